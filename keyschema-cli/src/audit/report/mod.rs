@@ -1,0 +1,202 @@
+//! What an audit tells. `text.rs` puts it in words.
+
+mod text;
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use keyschema_compiler::{RedisType, Ttl, text::show};
+use serde::Serialize;
+
+use super::tally::{Amount, Cases, Tally};
+
+/// How long the lists of the biggest things are.
+const TOP: usize = 10;
+
+/// What was audited.
+pub struct Scope {
+    pub has_schema: bool,
+    pub is_cluster: bool,
+    pub is_sample: bool,
+    pub stored: u64,
+    pub addresses: Vec<String>,
+    pub projected: Option<u16>,
+}
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    has_schema: bool,
+    cluster: bool,
+    sampled: bool,
+    stored_keys: u64,
+    #[serde(flatten)]
+    scanned: Amount,
+    vanished_keys: u64,
+    families: Vec<Named<&'a str>>,
+    undeclared: Vec<Undeclared>,
+    wrong_types: Vec<WrongType<'a>>,
+    missing_ttls: Vec<MissingTtl<'a>>,
+    biggest_tags: Vec<BigTag>,
+    over_per_tag: Vec<OverPerTag<'a>>,
+    /// How many keys the counts in the last two lists may lack.
+    tag_count_error: u64,
+    biggest_slots: Vec<BigSlot>,
+    nodes: Vec<Named<String>>,
+    projected_nodes: Vec<Named<String>>,
+}
+
+#[derive(Serialize)]
+struct Named<Name> {
+    name: Name,
+    #[serde(flatten)]
+    amount: Amount,
+}
+
+#[derive(Serialize)]
+struct Undeclared {
+    shape: String,
+    #[serde(flatten)]
+    cases: Cases,
+}
+
+#[derive(Serialize)]
+struct WrongType<'a> {
+    family: &'a str,
+    declared: &'static str,
+    actual: String,
+    #[serde(flatten)]
+    cases: Cases,
+}
+
+#[derive(Serialize)]
+struct MissingTtl<'a> {
+    family: &'a str,
+    declared: String,
+    #[serde(flatten)]
+    cases: Cases,
+}
+
+#[derive(Serialize)]
+struct BigTag {
+    tag: String,
+    slot: u16,
+    #[serde(flatten)]
+    amount: Amount,
+}
+
+#[derive(Serialize)]
+struct OverPerTag<'a> {
+    family: &'a str,
+    per_tag: u64,
+    #[serde(flatten)]
+    tag: BigTag,
+}
+
+#[derive(Serialize)]
+struct BigSlot {
+    slot: u16,
+    #[serde(flatten)]
+    amount: Amount,
+}
+
+fn sum(amounts: &[Amount]) -> Amount {
+    let mut sum = Amount::default();
+    amounts.iter().for_each(|&amount| sum += amount);
+    sum
+}
+
+impl<'a> Report<'a> {
+    pub fn new(mut tally: Tally<'a>, scope: Scope) -> Self {
+        let declared = tally.matcher.families();
+        let mut families: Vec<_> = declared
+            .iter()
+            .zip(tally.families)
+            .map(|(family, amount)| Named { name: family.name(), amount })
+            .collect();
+        families.sort_by_key(|family| Reverse(family.amount.bytes));
+
+        let (settled, mut by_shape) = (tally.shapes.settle(), BTreeMap::new());
+        for (shape, cases) in tally.undeclared {
+            by_shape
+                .entry(tally.shapes.spell(settled[shape.0]))
+                .and_modify(|known: &mut Cases| known.amount += cases.amount)
+                .or_insert(cases);
+        }
+        let mut undeclared: Vec<_> =
+            by_shape.into_iter().map(|(shape, cases)| Undeclared { shape, cases }).collect();
+        undeclared.sort_by_key(|each| Reverse(each.cases.amount));
+
+        let wrong_types = tally.wrong_types.into_iter().map(|((family, actual), cases)| {
+            let family = declared[family];
+            WrongType {
+                family: family.name(),
+                declared: family.redis_type.map_or("", RedisType::name),
+                actual: show(actual),
+                cases,
+            }
+        });
+        let missing_ttls = tally.missing_ttls.into_iter().map(|(family, cases)| {
+            let family = declared[family];
+            MissingTtl {
+                family: family.name(),
+                declared: family.ttl.as_ref().map(Ttl::to_string).unwrap_or_default(),
+                cases,
+            }
+        });
+
+        let tag_count_error = tally.tags.error.max(tally.tags_by_family.error);
+        let big_tag = |(slot, tag): super::tally::Tag, amount| BigTag { tag: show(tag), slot, amount };
+        let over_per_tag = tally.tags_by_family.ranked().into_iter().filter_map(|((family, tag), amount)| {
+            let per_tag = declared[family].per_tag.filter(|&per_tag| amount.keys > per_tag)?;
+            Some(OverPerTag { family: declared[family].name(), per_tag, tag: big_tag(tag, amount) })
+        });
+        let mut biggest_slots: Vec<_> = (0..)
+            .zip(&tally.slots)
+            .filter(|(_, amount)| amount.keys > 0)
+            .map(|(slot, &amount)| BigSlot { slot, amount })
+            .collect();
+        biggest_slots.sort_by_key(|slot| Reverse(slot.amount));
+        biggest_slots.truncate(TOP);
+
+        // Even ranges, as `redis-cli --cluster create` deals them.
+        let nodes = usize::from(scope.projected.unwrap_or(0));
+        let start = |node: usize| (node * tally.slots.len() + nodes / 2) / nodes;
+        let projected_nodes = (0..nodes).map(|node| {
+            let (first, end) = (start(node), start(node + 1));
+            Named { name: format!("slots {first}-{}", end - 1), amount: sum(&tally.slots[first..end]) }
+        });
+        Self {
+            has_schema: scope.has_schema,
+            cluster: scope.is_cluster,
+            sampled: scope.is_sample,
+            stored_keys: scope.stored,
+            scanned: sum(&tally.nodes),
+            vanished_keys: tally.vanished,
+            families,
+            undeclared,
+            wrong_types: wrong_types.collect(),
+            missing_ttls: missing_ttls.collect(),
+            biggest_tags: tally
+                .tags
+                .ranked()
+                .into_iter()
+                .take(TOP)
+                .map(|(tag, amount)| big_tag(tag, amount))
+                .collect(),
+            over_per_tag: over_per_tag.take(TOP).collect(),
+            tag_count_error,
+            biggest_slots,
+            projected_nodes: projected_nodes.collect(),
+            nodes: scope
+                .addresses
+                .into_iter()
+                .zip(tally.nodes)
+                .map(|(name, amount)| Named { name: show(name), amount })
+                .collect(),
+        }
+    }
+
+    pub fn has_findings(&self) -> bool {
+        self.has_schema
+            && !(self.undeclared.is_empty() && self.wrong_types.is_empty() && self.missing_ttls.is_empty())
+    }
+}

@@ -1,0 +1,149 @@
+//! The audit for a terminal.
+
+use std::fmt::{Display, Formatter, Result};
+
+use indicatif::{HumanBytes, HumanCount};
+use keyschema_compiler::text::count;
+
+use super::{Amount, Named, Report};
+
+/// JSON has all rows.
+const MOST_ROWS: usize = 50;
+const BAR_WIDTH: u64 = 30;
+
+fn section(
+    f: &mut Formatter<'_>,
+    title: &str,
+    rows: impl ExactSizeIterator<Item = (Amount, String)>,
+) -> Result {
+    let total = rows.len();
+    if total == 0 {
+        return Ok(());
+    }
+    writeln!(f, "{title}")?;
+    for (amount, text) in rows.take(MOST_ROWS) {
+        writeln!(f, "{}  {text}", columns(amount))?;
+    }
+    if total > MOST_ROWS {
+        writeln!(f, "  and {} more, which --format json lists", total - MOST_ROWS)?;
+    }
+    writeln!(f)
+}
+
+fn columns(amount: Amount) -> String {
+    format!(
+        "{:>12} {:<4} {:>11}",
+        HumanCount(amount.keys).to_string(),
+        if amount.keys == 1 { "key" } else { "keys" },
+        HumanBytes(amount.bytes).to_string()
+    )
+}
+
+fn chart(f: &mut Formatter<'_>, title: &str, nodes: &[Named<String>]) -> Result {
+    let (most, total) = nodes
+        .iter()
+        .fold((0, 0), |(most, total), node| (node.amount.bytes.max(most), total + node.amount.bytes));
+    if total == 0 {
+        return Ok(());
+    }
+    writeln!(
+        f,
+        "{title}: the fullest has {:.2} times the mean memory",
+        most as f64 * nodes.len() as f64 / total as f64
+    )?;
+    for node in nodes {
+        let bar = "█".repeat((node.amount.bytes * BAR_WIDTH).div_ceil(most) as usize);
+        writeln!(f, "{}  {bar:<width$}  {}", columns(node.amount), node.name, width = BAR_WIDTH as usize)?;
+    }
+    writeln!(f)
+}
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        section(f, "Families", self.families.iter().map(|family| (family.amount, family.name.to_owned())))?;
+        let undeclared = self
+            .undeclared
+            .iter()
+            .map(|each| (each.cases.amount, format!("{}, as in {}", each.shape, each.cases.example)));
+        section(f, if self.has_schema { "Undeclared keys" } else { "Keys by shape" }, undeclared)?;
+        let wrong_types = self.wrong_types.iter().map(|each| {
+            (
+                each.cases.amount,
+                format!(
+                    "{}: a {}, not a {}, as in {}",
+                    each.family, each.actual, each.declared, each.cases.example
+                ),
+            )
+        });
+        section(f, "Wrong types", wrong_types)?;
+        let missing_ttls = self.missing_ttls.iter().map(|each| {
+            (
+                each.cases.amount,
+                format!("{}: declared {}, as in {}", each.family, each.declared, each.cases.example),
+            )
+        });
+        section(f, "Missing TTLs", missing_ttls)?;
+
+        let approximate = match self.tag_count_error {
+            0 => String::new(),
+            error => format!(
+                " (approximate: there are too many tags to hold, so a count may lack up to {})",
+                count(error, "key")
+            ),
+        };
+        let over = self.over_per_tag.iter().map(|each| {
+            (
+                each.tag.amount,
+                format!("{} under {{{}}}, with per_tag = {}", each.family, each.tag.tag, each.per_tag),
+            )
+        });
+        section(f, &format!("Over per_tag{approximate}"), over)?;
+        section(
+            f,
+            &format!("Biggest tags{approximate}"),
+            self.biggest_tags
+                .iter()
+                .map(|each| (each.amount, format!("{{{}}} in slot {}", each.tag, each.slot))),
+        )?;
+        section(
+            f,
+            "Biggest slots",
+            self.biggest_slots.iter().map(|each| (each.amount, format!("slot {}", each.slot))),
+        )?;
+        if self.cluster {
+            chart(f, "Load per node", &self.nodes)?;
+        }
+        chart(
+            f,
+            &format!("Projected load on {}", count(self.projected_nodes.len() as u64, "node")),
+            &self.projected_nodes,
+        )?;
+
+        let servers =
+            count(self.nodes.len() as u64, if self.cluster { "master" } else { "standalone server" });
+        write!(
+            f,
+            "Scanned {} ({}) on {servers}",
+            count(self.scanned.keys, "key"),
+            HumanBytes(self.scanned.bytes)
+        )?;
+        if self.sampled {
+            write!(f, ", as a sample of {}; all figures are the sample's", self.stored_keys)?;
+        }
+        if self.vanished_keys > 0 {
+            write!(f, "; {} more vanished meanwhile", self.vanished_keys)?;
+        }
+        writeln!(f, ".")?;
+        let keys = |amounts: &mut dyn Iterator<Item = Amount>| amounts.map(|amount| amount.keys).sum::<u64>();
+        if self.has_schema {
+            writeln!(
+                f,
+                "Undeclared: {}. Wrong type: {}. Missing TTL: {}.",
+                keys(&mut self.undeclared.iter().map(|each| each.cases.amount)),
+                keys(&mut self.wrong_types.iter().map(|each| each.cases.amount)),
+                keys(&mut self.missing_ttls.iter().map(|each| each.cases.amount)),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Adds up what the scan sees.
+
+use std::collections::BTreeMap;
+
+use keyschema_compiler::{matcher::Matcher, text::show};
+use keyschema_runtime::{
+    __private::{SLOTS, tag},
+    slot,
+};
+use serde::Serialize;
+
+use super::{scan::Observed, top::Top};
+use crate::shapes::{ShapeId, Shapes};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Amount {
+    pub keys: u64,
+    pub bytes: u64,
+}
+
+impl std::ops::AddAssign for Amount {
+    fn add_assign(&mut self, other: Self) {
+        (self.keys, self.bytes) = (self.keys + other.keys, self.bytes + other.bytes);
+    }
+}
+
+/// Keys that have something in common, and the first of them.
+#[derive(Clone, Default, Serialize)]
+pub struct Cases {
+    #[serde(flatten)]
+    pub amount: Amount,
+    pub example: String,
+}
+
+impl Cases {
+    fn add(&mut self, key: &[u8], amount: Amount) {
+        if self.amount.keys == 0 {
+            self.example = show(shortened(key));
+        }
+        self.amount += amount;
+    }
+}
+
+fn shortened(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(200)]
+}
+
+/// A tag's slot and its text, cut short.
+pub type Tag = (u16, Box<[u8]>);
+
+pub struct Tally<'a> {
+    pub matcher: &'a Matcher<'a>,
+    pub vanished: u64,
+    pub nodes: Vec<Amount>,
+    pub slots: Vec<Amount>,
+    /// These three by the family's place in the matcher.
+    pub families: Vec<Amount>,
+    pub wrong_types: BTreeMap<(usize, String), Cases>,
+    pub missing_ttls: BTreeMap<usize, Cases>,
+    pub shapes: Shapes,
+    pub undeclared: BTreeMap<ShapeId, Cases>,
+    pub tags: Top<Tag>,
+    /// Only for families that state `per_tag`.
+    pub tags_by_family: Top<(usize, Tag)>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(matcher: &'a Matcher<'a>, nodes: usize) -> Self {
+        Self {
+            matcher,
+            vanished: 0,
+            nodes: vec![Amount::default(); nodes],
+            slots: vec![Amount::default(); SLOTS.into()],
+            families: vec![Amount::default(); matcher.families().len()],
+            wrong_types: BTreeMap::new(),
+            missing_ttls: BTreeMap::new(),
+            shapes: Shapes::default(),
+            undeclared: BTreeMap::new(),
+            tags: Top::default(),
+            tags_by_family: Top::default(),
+        }
+    }
+
+    pub fn add(&mut self, node: usize, Observed { key, family, bytes, wrong_type, lacks_ttl }: Observed) {
+        let Some(bytes) = bytes else { return self.vanished += 1 };
+        let (amount, slot) = (Amount { keys: 1, bytes }, slot(&key));
+        self.nodes[node] += amount;
+        self.slots[usize::from(slot)] += amount;
+        if let Some(tag) = tag(&key).map(shortened) {
+            self.tags.add((slot, tag.into()), amount);
+            if let Some(family) = family.filter(|&family| self.matcher.families()[family].per_tag.is_some()) {
+                self.tags_by_family.add((family, (slot, tag.into())), amount);
+            }
+        }
+        let Some(family) = family else {
+            return self.undeclared.entry(self.shapes.of(&key)).or_default().add(&key, amount);
+        };
+        self.families[family] += amount;
+        if let Some(actual) = wrong_type {
+            self.wrong_types.entry((family, actual)).or_default().add(&key, amount);
+        }
+        if lacks_ttl {
+            self.missing_ttls.entry(family).or_default().add(&key, amount);
+        }
+    }
+}

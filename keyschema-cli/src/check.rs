@@ -1,0 +1,80 @@
+//! `keyschema check`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use keyschema_compiler::{
+    Diagnostic, Level,
+    text::{count, show},
+};
+use serde_json::json;
+
+use crate::{Verdict, input, output};
+
+/// Runs every rule on schema files, or on the schemas in folders
+#[derive(Args)]
+#[command(after_help = "Example:\n  keyschema check schemas/ --deny-warnings")]
+pub struct Check {
+    /// Schema files or folders
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// `github` gives annotations for GitHub Actions
+    #[arg(long, value_enum, default_value = "human")]
+    format: Format,
+    /// Exit with 1 on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Github,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Verdict> {
+        let sources = input::sources(&self.paths)?;
+        let files = count(sources.len() as u64, "schema");
+        let diagnostics = keyschema_compiler::check(sources).diagnostics;
+        let errors = diagnostics.iter().filter(|found| found.level == Level::Error).count() as u64;
+        let warnings = diagnostics.len() as u64 - errors;
+        match self.format {
+            Format::Json => output::print_json(&json!({"diagnostics": diagnostics}))?,
+            Format::Github => output::print(&diagnostics.iter().map(annotation).collect::<String>())?,
+            Format::Human => {
+                let summary = match diagnostics.first() {
+                    None => format!("{files} checked: no findings\n"),
+                    Some(first) => format!(
+                        "{files} checked: {}, {}. For the reason behind a rule: keyschema explain {}\n",
+                        count(errors, "error"),
+                        count(warnings, "warning"),
+                        first.rule.name
+                    ),
+                };
+                output::print(&(output::rendered(&diagnostics, &std::io::stdout()) + &summary))?;
+            }
+        }
+        Ok(Verdict::findings_if(errors > 0 || (self.deny_warnings && warnings > 0)))
+    }
+}
+
+/// A workflow command of GitHub Actions.
+fn annotation(diagnostic: &Diagnostic) -> String {
+    let place = diagnostic.location();
+    let file = show(place.file()).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
+    let examples = diagnostic.examples.iter().map(|key| format!("example: {key}"));
+    let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
+    let help = diagnostic.help.iter().map(|help| format!("help: {help}"));
+    let lines = [diagnostic.message.clone()].into_iter().chain(examples).chain(notes).chain(help);
+    let message = lines.map(|line| line.replace('%', "%25")).collect::<Vec<_>>().join("%0A");
+    format!(
+        "::{} file={file},line={},col={},title={}::{message}\n",
+        diagnostic.level.name(),
+        place.line(),
+        place.column(),
+        diagnostic.rule.name
+    )
+}

@@ -1,0 +1,196 @@
+//! A trie of patterns, which finds the few that can share a key without comparing all pairs.
+//!
+//! A field stands in it as "any bytes of its alphabet", so the trie may name too many patterns but
+//! never too few. An exact check follows.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Budget, ByteSet, Exhausted};
+use crate::{
+    Schema,
+    model::{Atom, FieldKind},
+};
+
+type NodeId = u32;
+
+#[derive(Default)]
+struct Node {
+    literals: Vec<(u8, NodeId)>,
+    fields: Vec<NodeId>,
+    /// For a field's node: its alphabet. It is entered on these bytes and can repeat them.
+    alphabet: ByteSet,
+    /// For a field's node: it can also be entered without a byte.
+    optional: bool,
+    /// The patterns that end here.
+    entries: Vec<usize>,
+}
+
+pub(crate) struct Index {
+    nodes: Vec<Node>,
+}
+
+/// Enums are spelt out, as long as a pattern has at most this many spellings.
+const MOST_SPELLINGS: usize = 16;
+
+impl Index {
+    pub fn new() -> Self {
+        Self { nodes: vec![Node::default()] }
+    }
+
+    pub fn insert(&mut self, schema: &Schema, pattern: &[Atom], entry: usize) {
+        let mut ends = vec![0];
+        for &atom in pattern {
+            match atom {
+                Atom::Byte(byte) => ends.iter_mut().for_each(|end| *end = self.literal(*end, byte)),
+                Atom::Field(id) => match &schema[id].kind {
+                    FieldKind::Enum { values, .. }
+                        if ends.len() * values.len() <= MOST_SPELLINGS
+                            && values.iter().all(|value| value.len() <= 64) =>
+                    {
+                        let spellings =
+                            ends.iter().flat_map(|&end| values.iter().map(move |value| (end, value)));
+                        ends = spellings
+                            .map(|(end, value)| {
+                                value.bytes().fold(end, |node, byte| self.literal(node, byte))
+                            })
+                            .collect();
+                    }
+                    kind => {
+                        let (alphabet, optional) = (ByteSet::alphabet(kind), kind.may_be_empty());
+                        ends.iter_mut().for_each(|end| *end = self.field(*end, alphabet, optional));
+                    }
+                },
+            }
+        }
+        for end in ends {
+            self.nodes[end as usize].entries.push(entry);
+        }
+    }
+
+    fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id as usize]
+    }
+
+    fn literal(&mut self, parent: NodeId, byte: u8) -> NodeId {
+        if let Some(child) = self.node(parent).child(byte) {
+            return child;
+        }
+        let child = self.nodes.len() as NodeId;
+        self.nodes.push(Node::default());
+        self.nodes[parent as usize].literals.push((byte, child));
+        child
+    }
+
+    fn field(&mut self, parent: NodeId, alphabet: ByteSet, optional: bool) -> NodeId {
+        let is_same = |&&child: &&NodeId| {
+            self.node(child).alphabet == alphabet && self.node(child).optional == optional
+        };
+        if let Some(&child) = self.node(parent).fields.iter().find(is_same) {
+            return child;
+        }
+        let child = self.nodes.len() as NodeId;
+        self.nodes.push(Node { alphabet, optional, ..Node::default() });
+        self.nodes[parent as usize].fields.push(child);
+        child
+    }
+
+    /// The field nodes that one byte can lead to from `id`, itself included.
+    fn wild_moves(&self, id: NodeId) -> impl Iterator<Item = (ByteSet, NodeId)> {
+        let own = (!self.node(id).alphabet.is_empty()).then_some(id);
+        own.into_iter().chain(self.node(id).fields.iter().copied()).map(|to| (self.node(to).alphabet, to))
+    }
+
+    fn skips(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        self.node(id).fields.iter().copied().filter(|&child| self.node(child).optional)
+    }
+
+    /// The pairs of entries that may share a key, the lower first.
+    pub fn overlaps(&self, budget: &mut Budget) -> Result<BTreeSet<(usize, usize)>, Exhausted> {
+        // Each node is trivially reached together with itself, and two walks part only at a field.
+        let can_part =
+            |node: &Node| !node.fields.is_empty() || !node.alphabet.is_empty() || node.entries.len() > 1;
+        let mut pending: Vec<_> =
+            (0..).zip(&self.nodes).filter(|(_, node)| can_part(node)).map(|(id, _)| (id, id)).collect();
+        let (mut seen, mut overlaps) = (HashSet::new(), BTreeSet::new());
+        while let Some((a, b)) = pending.pop() {
+            let (first, second) = (self.node(a), self.node(b));
+            budget.spend(
+                usize::from(a != b)
+                    + first.entries.len() * second.entries.len()
+                    + first.fields.len() * second.fields.len(),
+            )?;
+            for &one in &first.entries {
+                overlaps.extend(
+                    second
+                        .entries
+                        .iter()
+                        .filter(|&&other| other != one)
+                        .map(|&other| (one.min(other), one.max(other))),
+                );
+            }
+            let mut reach = |a: NodeId, b: NodeId| {
+                if a != b && seen.insert((a.min(b), a.max(b))) {
+                    pending.push((a, b));
+                }
+            };
+            for &(byte, to) in &first.literals {
+                second.child(byte).into_iter().for_each(|other| reach(to, other));
+            }
+            for (a, b) in [(a, b), (b, a)] {
+                self.skips(a).for_each(|skipped| reach(skipped, b));
+                for (alphabet, to) in self.wild_moves(a) {
+                    self.node(b)
+                        .literals
+                        .iter()
+                        .filter(|&&(byte, _)| alphabet.contains(byte))
+                        .for_each(|&(_, other)| reach(to, other));
+                    self.wild_moves(b)
+                        .filter(|&(others, _)| !(alphabet & others).is_empty())
+                        .for_each(|(_, other)| reach(to, other));
+                }
+            }
+        }
+        Ok(overlaps)
+    }
+
+    /// The entries that may produce `key`, in order.
+    #[cfg(feature = "reports")]
+    pub fn candidates(&self, key: &[u8]) -> Vec<usize> {
+        let add = |nodes: &mut Vec<NodeId>, node: NodeId| {
+            let mut next = nodes.len();
+            if !nodes.contains(&node) {
+                nodes.push(node);
+            }
+            while let Some(&added) = nodes.get(next) {
+                for skipped in self.skips(added) {
+                    if !nodes.contains(&skipped) {
+                        nodes.push(skipped);
+                    }
+                }
+                next += 1;
+            }
+        };
+        let (mut current, mut following) = (Vec::new(), Vec::new());
+        add(&mut current, 0);
+        for &byte in key {
+            for id in current.drain(..) {
+                let wild =
+                    self.wild_moves(id).filter(|(alphabet, _)| alphabet.contains(byte)).map(|(_, to)| to);
+                wild.chain(self.node(id).child(byte)).for_each(|to| add(&mut following, to));
+            }
+            if following.is_empty() {
+                return Vec::new();
+            }
+            std::mem::swap(&mut current, &mut following);
+        }
+        let mut entries: Vec<_> = current.iter().flat_map(|&id| &self.node(id).entries).copied().collect();
+        entries.sort_unstable();
+        entries
+    }
+}
+
+impl Node {
+    fn child(&self, byte: u8) -> Option<NodeId> {
+        self.literals.iter().find(|&&(known, _)| known == byte).map(|&(_, child)| child)
+    }
+}

@@ -1,0 +1,248 @@
+//! `[fields]`.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::OnceLock};
+
+use keyschema_runtime::__private::MAX_PAD;
+
+use super::{Lowering, names, plain};
+use crate::{
+    limits,
+    model::{Chars, Field, FieldId, FieldKind, Integer, StrField},
+    source::At,
+    syntax::{self, Entry, FieldType, Values},
+    text::{pascal_case, toml_string},
+};
+
+impl Lowering {
+    pub(super) fn field(&mut self, entry: Entry<syntax::Field>) {
+        let name = entry.name.value.clone();
+        let id = self.checked_field(entry).map(|field| {
+            self.schema.fields.push(field);
+            FieldId(self.schema.fields.len() as u32 - 1)
+        });
+        self.fields.declared.insert(name, id);
+    }
+
+    fn checked_field(&mut self, Entry { name, value, damaged }: Entry<syntax::Field>) -> Option<Field> {
+        self.check_name(&name);
+        let before = self.errors.count();
+        let written = value?;
+        let declared = self.require(written.r#type.clone(), &name, damaged, "type")?;
+        self.refuse_foreign_options(&written, declared.value);
+        if let Some(path) = written.rust.as_ref().filter(|path| !names::is_type_path(&path.value)) {
+            self.errors.add(path.span, "`rust` must be the path of a type, as in \"crate::UserId\"");
+        }
+        let declared_cardinality = self.positive(written.cardinality.as_ref(), "cardinality");
+        let kind = self.kind(&name, &declared, &written, damaged)?;
+        let mut field = Field {
+            name,
+            declared: declared.value,
+            kind,
+            doc: plain(written.doc),
+            example: Vec::new(),
+            declared_cardinality,
+            clock: plain(written.clock).unwrap_or(false),
+            rust: plain(written.rust),
+            nfa: OnceLock::new(),
+        };
+        if damaged || self.errors.count() > before {
+            return None;
+        }
+        field.example = self.example(&field, written.example)?;
+        Some(field)
+    }
+
+    fn refuse_foreign_options(&mut self, written: &syntax::Field, declared: FieldType) {
+        let (is_str, is_unsigned) =
+            (declared == FieldType::Str, integer(declared).is_some_and(|integer| !integer.signed));
+        for (option, span, fits, owners) in [
+            ("pad", written.pad.as_ref().map(|at| at.span), is_unsigned, "unsigned integers"),
+            ("values", written.values.as_ref().map(|at| at.span), declared == FieldType::Enum, "`enum`"),
+            ("chars", written.chars.as_ref().map(|at| at.span), is_str, "`str`"),
+            ("min_len", written.min_len.as_ref().map(|at| at.span), is_str, "`str`"),
+            ("max_len", written.max_len.as_ref().map(|at| at.span), is_str, "`str`"),
+            ("not", written.not.as_ref().map(|at| at.span), is_str, "`str`"),
+        ] {
+            if let Some(span) = span.filter(|_| !fits) {
+                self.errors.add(span, format!("`{option}` is for {owners}, not for `{}`", declared.name()));
+            }
+        }
+    }
+
+    fn kind(
+        &mut self,
+        name: &At<String>,
+        declared: &At<FieldType>,
+        written: &syntax::Field,
+        damaged: bool,
+    ) -> Option<FieldKind> {
+        Some(match declared.value {
+            FieldType::Uuid => FieldKind::Uuid,
+            FieldType::Ip => FieldKind::Ip,
+            FieldType::Raw => FieldKind::Raw,
+            FieldType::Str => FieldKind::Str(self.str_field(written)?),
+            FieldType::Enum => {
+                let values = self.require(written.values.as_ref(), name, damaged, "values")?;
+                self.enum_field(values)
+            }
+            FieldType::Escaped => {
+                let separator = self.schema.separator;
+                if !separator.is_ascii_punctuation() || separator == '%' {
+                    self.errors
+                        .add(declared.span, format!("an `escaped` field cannot escape the separator {separator:?}"))
+                        .help("choose ASCII punctuation other than `%` as `separator`, or make this field a `str`");
+                }
+                FieldKind::Escaped { separator: separator as u8 }
+            }
+            other => {
+                let pad = self.at_most(written.pad.as_ref(), "pad", MAX_PAD as u32).unwrap_or(0);
+                FieldKind::Integer(Integer { pad: pad as usize, ..integer(other)? })
+            }
+        })
+    }
+
+    fn at_most(&mut self, number: Option<&At<u64>>, property: &str, limit: u32) -> Option<u32> {
+        let number = number?;
+        if number.value > limit.into() {
+            self.errors.add(number.span, format!("`{property}` is above the limit of {limit}"));
+            return None;
+        }
+        Some(number.value as u32)
+    }
+
+    fn is_within_limit(&mut self, text: &At<String>) -> bool {
+        let fits = text.value.len() <= limits::VALUE_BYTES;
+        if !fits {
+            self.errors.add(
+                text.span,
+                format!("this text is longer than the limit of {} bytes", limits::VALUE_BYTES),
+            );
+        }
+        fits
+    }
+
+    fn enum_field(&mut self, written: &At<Values>) -> FieldKind {
+        if written.value.0.is_empty() {
+            self.errors.add(written.span, "an `enum` needs at least one value");
+        }
+        let (mut seen_values, mut seen_variants) = (BTreeMap::new(), BTreeMap::new());
+        let (mut variants, mut values) = (Vec::new(), Vec::new());
+        for (name, value) in &written.value.0 {
+            let variant = pascal_case(&name.value);
+            let rename =
+                format!("name the values: `values = {{ some_name = {} }}`", toml_string(&value.value));
+            if !self.is_within_limit(value) || self.errors.is_full() {
+                continue;
+            } else if value.value.is_empty() || value.value.contains(['{', '}']) {
+                self.errors
+                    .add(value.span, "an enum's value cannot be empty or hold a brace")
+                    .note("either could change which part of a key is hashed");
+            } else if let Some(first) = seen_values.insert(&value.value, value.span) {
+                let first = self.schema.at(first);
+                self.errors
+                    .add(value.span, format!("the value `{}` is listed twice", value.value))
+                    .also(first, "first here");
+            } else if !name.value.is_ascii()
+                || !variant.starts_with(|first: char| first.is_ascii_alphabetic())
+                || variant == "Self"
+            {
+                self.errors
+                    .add(name.span, format!("`{}` gives no name for a Rust variant", name.value))
+                    .help(rename);
+            } else if let Some(first) = seen_variants.insert(variant.clone(), name.span) {
+                let first = self.schema.at(first);
+                self.errors
+                    .add(name.span, format!("two values give the Rust variant `{variant}`"))
+                    .also(first, "the other")
+                    .help(rename);
+            }
+            variants.push(variant);
+            values.push(Cow::Owned(value.value.clone()));
+        }
+        FieldKind::Enum { variants, values }
+    }
+
+    fn str_field(&mut self, written: &syntax::Field) -> Option<StrField> {
+        let min_len =
+            self.at_most(written.min_len.as_ref(), "min_len", limits::VALUE_BYTES as u32).unwrap_or(1);
+        let max_len = self.at_most(written.max_len.as_ref(), "max_len", u32::MAX);
+        if let Some(max) = written.max_len.as_ref().filter(|max| max.value < min_len.into()) {
+            self.errors.add(max.span, format!("`max_len` is below `min_len`, which is {min_len}"));
+        }
+        let words = written.not.iter().flat_map(|words| &words.value);
+        let reserved = words
+            .filter(|word| self.is_within_limit(word))
+            .map(|word| Cow::Owned(word.value.clone()))
+            .collect();
+        let chars = match &written.chars {
+            Some(chars) => self.chars(chars)?,
+            None => Chars::new(&[(self.schema.separator, self.schema.separator)], true),
+        };
+        Some(StrField { chars, min_len, max_len, reserved })
+    }
+
+    fn chars(&mut self, written: &At<String>) -> Option<Chars> {
+        self.is_within_limit(written).then_some(())?;
+        let negated = written.value.starts_with('^');
+        let listed: Vec<char> = written.value.chars().skip(negated.into()).collect();
+        let (mut ranges, mut rest) = (Vec::new(), listed.as_slice());
+        while let [first, '-', last, later @ ..] | [first @ last, later @ ..] = rest {
+            ranges.push((*first, *last));
+            rest = later;
+        }
+        let is_brace = |end: &char| matches!(end, '{' | '}');
+        let (message, help) = if let Some((first, last)) = ranges.iter().find(|(first, last)| first > last) {
+            (format!("the range `{first}-{last}` runs backwards"), "for a literal `-`, put it last")
+        } else if !negated && ranges.iter().any(|(first, last)| first == last && is_brace(first)) {
+            (
+                "a `str` field never holds a brace".into(),
+                "for values with braces, use the type `escaped`, or `raw` after the tag",
+            )
+        } else if written.value.starts_with('[')
+            && written.value.ends_with([']', '+', '*'])
+            && ranges.iter().any(|(first, last)| first < last)
+        {
+            (
+                "`chars` is not a regular expression".into(),
+                "leave out the brackets, as in \"a-z0-9\"; to allow a `[`, do not put it first",
+            )
+        } else if written.value.is_empty() {
+            ("`chars` is empty".into(), "list the allowed characters, as in \"a-z0-9\"")
+        } else {
+            return Some(Chars::new(&ranges, negated));
+        };
+        self.errors.add(written.span, message).help(help);
+        None
+    }
+
+    fn example(&mut self, field: &Field, written: Option<At<syntax::Example>>) -> Option<Vec<u8>> {
+        let name = &field.name.value;
+        let Some(At { value: syntax::Example(text), span }) = written else {
+            let value = field.plain_values(1).pop();
+            if value.is_none() {
+                self.errors.add(
+                    field.name.span,
+                    format!("no value fits the `chars`, lengths and `not` of `{name}`"),
+                );
+            }
+            return value;
+        };
+        self.is_within_limit(&At { value: text.clone(), span }).then_some(())?;
+        let encoded = field.kind.encode(&text);
+        if encoded.is_none() {
+            let why = match &field.kind {
+                FieldKind::Str(checked) => checked.rules().refusal(&text).map(|reason| reason.to_string()),
+                _ => None,
+            };
+            let why = why.unwrap_or_else(|| format!("is not a value of this `{}`", field.declared.name()));
+            self.errors.add(span, format!("the example of `{name}` {why}"));
+        }
+        encoded
+    }
+}
+
+fn integer(declared: FieldType) -> Option<Integer> {
+    let (sign, bits) = declared.name().split_at(1);
+    let signed = sign == "i";
+    Some(Integer { max: u128::MAX >> (128 - bits.parse::<u32>().ok()? + u32::from(signed)), signed, pad: 0 })
+}

@@ -1,0 +1,121 @@
+//! `[groups]`.
+
+use std::collections::BTreeSet;
+
+use super::{Lowering, plain};
+use crate::{
+    model::{Atom, FamilyId, FieldId, Group, GroupId},
+    source::At,
+    syntax::{self, Entry},
+};
+
+impl Lowering {
+    pub(super) fn group(&mut self, entry: Entry<syntax::Group>) {
+        let name = entry.name.value.clone();
+        let id = GroupId(self.schema.groups.len() as u32);
+        let id = self.checked_group(entry).map(|group| {
+            for member in &group.members {
+                self.schema.families[member.0 as usize].groups.push(id);
+            }
+            self.schema.groups.push(group);
+            id
+        });
+        self.groups.declared.insert(name, id);
+    }
+
+    fn checked_group(&mut self, Entry { name, value, damaged }: Entry<syntax::Group>) -> Option<Group> {
+        self.check_name(&name);
+        let written = value?;
+        let waivers = self.waivers(written.allow);
+        let colocate = plain(written.colocate).unwrap_or(true);
+        let spans = [
+            ("hot", written.hot.as_ref().map(|at| at.span)),
+            ("bind", written.bind.as_ref().map(|at| at.span)),
+        ];
+        for (property, span) in spans {
+            if let Some(span) = span.filter(|_| !colocate) {
+                self.errors.add(
+                    span,
+                    format!(
+                        "a group with `colocate = false` has no group value, so it cannot have `{property}`"
+                    ),
+                );
+            }
+        }
+        let keys = self.require(written.keys, &name, damaged, "keys")?;
+        if keys.value.is_empty() {
+            self.errors.add(keys.span, format!("the group `{}` has no keys", name.value));
+        }
+        let hot = written.hot.is_some() && colocate;
+        let mut seen = BTreeSet::new();
+        let members: Vec<_> = keys.value.iter().filter_map(|key| self.member(key, hot, &mut seen)).collect();
+        let is_whole = members.len() == keys.value.len();
+        let mut bind = Vec::new();
+        for field in plain(written.bind).unwrap_or_default() {
+            let id = self.fields.resolve(&field, &mut self.errors);
+            bind.extend(id.filter(|&id| !is_whole || self.may_bind(&field, id, &members, &bind)));
+        }
+        // The members that are known can still fail the proof, and that is worth telling at once.
+        (!damaged && !members.is_empty()).then_some(Group {
+            name,
+            members,
+            doc: plain(written.doc),
+            colocate,
+            hot,
+            bind,
+            waivers: waivers?,
+        })
+    }
+
+    fn member(&mut self, key: &At<String>, hot: bool, seen: &mut BTreeSet<FamilyId>) -> Option<FamilyId> {
+        let id = self.families.resolve(key, &mut self.errors)?;
+        if !seen.insert(id) {
+            self.errors.add(key.span, format!("`{}` is listed twice", key.value));
+            return None;
+        }
+        let family = &self.schema[id];
+        if let Some(&other) = family.groups.first().filter(|_| hot || self.schema.is_hot(family)) {
+            self.errors
+                .add(key.span, format!("`{}` is in a `hot` group, so it cannot be in another", key.value))
+                .also(self.schema.at(self.schema[other].name.span), "it is also in this group")
+                .note("the other group would go on using the tagged key after its tenant turned hot");
+            return None;
+        }
+        if hot && family.hashing.tagged && family.hashing.range.start <= self.schema.prefix.len() {
+            self.errors
+                .add(
+                    key.span,
+                    format!(
+                        "the tag of `{}` opens in the prefix, so a `hot` group cannot drop it",
+                        key.value
+                    ),
+                )
+                .help("move the tag from `prefix` into the patterns");
+        }
+        Some(id)
+    }
+
+    fn may_bind(
+        &mut self,
+        written: &At<String>,
+        id: FieldId,
+        members: &[FamilyId],
+        earlier: &[FieldId],
+    ) -> bool {
+        let is_in = |atoms: &[Atom]| atoms.contains(&Atom::Field(id));
+        let families = || members.iter().map(|&member| &self.schema[member]);
+        let problem = if earlier.contains(&id) {
+            "is listed twice"
+        } else if !families().any(|family| is_in(&family.pattern)) {
+            "is in none of the group's keys"
+        } else if is_in(&self.schema.prefix)
+            || families().all(|family| family.hashing.tagged && is_in(family.hashed()))
+        {
+            "is bound already: it is in the prefix or the tag"
+        } else {
+            return true;
+        };
+        self.errors.add(written.span, format!("`{}` {problem}", written.value));
+        false
+    }
+}

@@ -1,0 +1,178 @@
+//! From syntax to model: resolves names and reports `invalid-schema`.
+//!
+//! A declaration with an error is left out of the model, and so is whatever depends on it, without
+//! a second error.
+
+mod families;
+mod fields;
+mod groups;
+mod names;
+mod patterns;
+mod scripts;
+mod waivers;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    Diagnostic, Schema, Source, limits,
+    model::{FamilyId, FieldId, GroupId},
+    source::At,
+    syntax::{self, Errors, Named},
+    text,
+};
+
+pub use names::is_valid_name;
+
+pub(crate) fn lower(source: Source) -> (Schema, Vec<Diagnostic>) {
+    let source = Arc::new(source);
+    let mut lowering = Lowering {
+        errors: Errors { source: Arc::clone(&source), found: Vec::new() },
+        schema: Schema {
+            source,
+            separator: ':',
+            prefix: Vec::new(),
+            keyspace: None,
+            max_keys_per_tag: 64,
+            fields: Vec::new(),
+            families: Vec::new(),
+            groups: Vec::new(),
+            scripts: Vec::new(),
+            levels: BTreeMap::new(),
+            complete: true,
+        },
+        fields: Scope::new("field"),
+        families: Scope::new("key"),
+        groups: Scope::new("group"),
+    };
+    if let Some(file) = syntax::parse(&mut lowering.errors) {
+        lowering.file(file);
+    }
+    let Lowering { mut schema, mut errors, .. } = lowering;
+    schema.complete = errors.count() == 0;
+    if errors.is_full() {
+        errors.found.truncate(limits::ERRORS);
+        errors.add(0..0, format!("stopped after {} errors; there may be more", limits::ERRORS));
+    }
+    (schema, errors.found)
+}
+
+struct Lowering {
+    schema: Schema,
+    errors: Errors,
+    fields: Scope<FieldId>,
+    families: Scope<FamilyId>,
+    groups: Scope<GroupId>,
+}
+
+/// The declared names of one kind. `None` marks a declaration that was left out.
+struct Scope<Id> {
+    noun: &'static str,
+    declared: BTreeMap<String, Option<Id>>,
+    /// The whole table is missing or unreadable, and that has been reported.
+    lost: bool,
+}
+
+impl<Id: Copy> Scope<Id> {
+    fn new(noun: &'static str) -> Self {
+        Self { noun, declared: BTreeMap::new(), lost: false }
+    }
+
+    fn resolve(&self, name: &At<String>, errors: &mut Errors) -> Option<Id> {
+        if let Some(&id) = self.declared.get(&name.value) {
+            return id;
+        }
+        if !self.lost && !errors.is_full() {
+            // Suggestions compare against every name, which is too slow for a flood of errors.
+            let wants_suggestion = errors.count() < 50;
+            let names = self.declared.keys().map(String::as_str);
+            let help = match wants_suggestion.then(|| text::nearest(&name.value, names)).flatten() {
+                Some(near) => format!("did you mean `{near}`?"),
+                None if self.noun == "field" => {
+                    format!("declare it under `[fields]`, as in `{} = \"str\"`", name.value)
+                }
+                None => format!("declare it under `[{}s]`", self.noun),
+            };
+            errors.add(name.span, format!("there is no {} `{}`", self.noun, name.value)).help(help);
+        }
+        None
+    }
+}
+
+impl Lowering {
+    fn file(&mut self, file: syntax::File) {
+        // A misspelt `[feilds]` is one mistake, not one for each use of a field.
+        let root_is_damaged = self.errors.count() > 0;
+        self.fields.lost = root_is_damaged && file.fields.is_none();
+        self.families.lost = root_is_damaged && file.keys.is_none();
+        self.groups.lost = root_is_damaged && file.groups.is_none();
+
+        let settings = file.schema.map(|settings| settings.value).unwrap_or_default();
+        if let Some(format) = settings.format.as_ref().filter(|format| format.value != 1) {
+            // What a later format allows would only add noise.
+            self.errors.found.clear();
+            self.errors
+                .add(format.span, format!("schema format {} is not known to this keyschema", format.value))
+                .help("write `format = 1`, or upgrade keyschema");
+            return;
+        }
+        self.settings(&settings);
+        self.levels(Named::entries(file.rules));
+        for entry in Named::entries(file.fields) {
+            self.field(entry);
+        }
+        let prefix = settings.prefix.as_ref().map_or(Some(Vec::new()), |prefix| self.pattern(prefix, 0));
+        self.schema.prefix = prefix.clone().unwrap_or_default();
+        self.families(Named::entries(file.keys), prefix.is_some());
+        for entry in Named::entries(file.groups) {
+            self.group(entry);
+        }
+        for entry in Named::entries(file.scripts) {
+            self.script(entry);
+        }
+        self.waiver_targets();
+        self.rust_name_clashes();
+    }
+
+    fn settings(&mut self, settings: &syntax::Settings) {
+        if let Some(separator) = &settings.separator {
+            match separator.value.parse::<char>() {
+                Ok(character) if !matches!(character, '{' | '}') => self.schema.separator = character,
+                _ => {
+                    self.errors
+                        .add(separator.span, "`separator` must be one character, and not a brace")
+                        .note("it only decides what `str` fields refuse; patterns may hold any text, such as `::`");
+                }
+            }
+        }
+        self.schema.keyspace = settings.keyspace.as_ref().map(|keyspace| keyspace.value.clone());
+        if let Some(max) = self.positive(settings.max_keys_per_tag.as_ref(), "max_keys_per_tag") {
+            self.schema.max_keys_per_tag = max;
+        }
+    }
+
+    fn positive(&mut self, number: Option<&At<u64>>, property: &str) -> Option<u64> {
+        let number = number?;
+        if number.value == 0 {
+            self.errors.add(number.span, format!("`{property}` must be at least 1"));
+        }
+        Some(number.value.max(1))
+    }
+
+    /// Reports that `owner` lacks `property`, unless an error in it may already say so.
+    fn require<T>(
+        &mut self,
+        value: Option<T>,
+        owner: &At<String>,
+        damaged: bool,
+        property: &str,
+    ) -> Option<T> {
+        if value.is_none() && !damaged {
+            self.errors.add(owner.span, format!("`{}` needs `{property}`", owner.value));
+        }
+        value
+    }
+}
+
+fn plain<T>(property: Option<At<T>>) -> Option<T> {
+    property.map(|property| property.value)
+}

@@ -1,0 +1,78 @@
+//! `[rules]` and `allow`.
+
+use super::Lowering;
+use crate::{
+    Level, RULES, Rule,
+    model::Waiver,
+    rules::key_collision,
+    source::At,
+    syntax::{self, Entry, Named},
+};
+
+impl Lowering {
+    pub(super) fn levels(&mut self, entries: Vec<Entry<Level>>) {
+        for entry in entries {
+            if let Some(rule) = self.adjustable_rule(&entry.name, "set to another level") {
+                // An unreadable level has its error; the default might add findings that are not meant.
+                self.schema.levels.insert(rule.name, entry.value.unwrap_or(Level::Off));
+            }
+        }
+    }
+
+    /// `None` if a waiver is broken, since its owner would then be reported for what it waives.
+    pub(super) fn waivers(&mut self, allow: Option<At<Named<syntax::Waiver>>>) -> Option<Vec<Waiver>> {
+        let waivers: Vec<_> = Named::entries(allow).into_iter().map(|entry| self.waiver(entry)).collect();
+        waivers.into_iter().collect()
+    }
+
+    fn waiver(&mut self, Entry { name, value, damaged }: Entry<syntax::Waiver>) -> Option<Waiver> {
+        let rule = self.adjustable_rule(&name, "waived")?;
+        let written = value?;
+        let reason = self.require(written.reason, &name, damaged, "reason")?;
+        if reason.value.trim().is_empty() {
+            self.errors
+                .add(reason.span, "a waiver needs a reason")
+                .note("the key docs show it to whoever wonders later");
+        }
+        if let Some(with) = &written.with {
+            if *rule != key_collision::RULE {
+                self.errors.add(with.span, "only a waiver of `key-collision` can have `with`");
+            } else if with.value.is_empty() {
+                self.errors
+                    .add(with.span, "`with` is empty")
+                    .help("name the families, or leave `with` out to waive all collisions");
+            }
+        }
+        Some(Waiver { rule, reason: reason.value, with: super::plain(written.with).unwrap_or_default() })
+    }
+
+    fn adjustable_rule(&mut self, name: &At<String>, action: &str) -> Option<&'static Rule> {
+        let Some(rule) = Rule::named(&name.value) else {
+            let known: Vec<_> = RULES.iter().filter(|rule| !rule.fixed).map(|rule| rule.name).collect();
+            self.errors
+                .add(name.span, format!("there is no rule `{}`", name.value))
+                .suggest(&name.value, &known);
+            return None;
+        };
+        if rule.fixed {
+            self.errors
+                .add(name.span, format!("`{}` cannot be {action}", rule.name))
+                .note("the promise that what compiles never gets CROSSSLOT rests on it")
+                .help("for keys that are meant to stay apart, give their group `colocate = false`");
+            return None;
+        }
+        Some(rule)
+    }
+
+    /// Checks the names in `with`. In a keyspace they may belong to a file that is not at hand.
+    pub(super) fn waiver_targets(&mut self) {
+        if self.schema.keyspace.is_some() {
+            return;
+        }
+        let of_families = self.schema.families.iter().flat_map(|family| &family.waivers);
+        let waivers = of_families.chain(self.schema.groups.iter().flat_map(|group| &group.waivers));
+        for name in waivers.flat_map(|waiver| &waiver.with) {
+            self.families.resolve(name, &mut self.errors);
+        }
+    }
+}

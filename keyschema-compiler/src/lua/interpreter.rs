@@ -1,0 +1,466 @@
+//! Runs a script on sets of values until none grows.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    Findings, Problem, builtins,
+    keys::Slot,
+    tables::{ARGV, KEYS, Table, TableId},
+    tree::{Binary, Expr, FunctionId, Kind, Program, Statement, Suffix, Target, Unary, Variable},
+    value::{Case, Value, Values},
+};
+use crate::source::Span;
+
+/// Far more than a script of 1 MiB takes, unless its calls multiply.
+const MOST_STEPS: usize = 10_000_000;
+const MOST_CONTEXTS: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ContextId(usize);
+
+/// A function, as called through one chain of calls.
+struct Context {
+    function: FunctionId,
+    /// The context that made the closure, and holds its upvalues.
+    definer: ContextId,
+    call: Option<(ContextId, Span)>,
+    varargs: Option<Values>,
+    results: Option<Values>,
+}
+
+/// Where a call and its arguments are written.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub span: Span,
+    pub arguments: &'a [Expr],
+}
+
+pub(super) struct Interpreter<'a> {
+    program: &'a Program,
+    pub slot: Slot<'a>,
+    contexts: Vec<Context>,
+    callees: HashMap<(ContextId, Span, FunctionId, ContextId), ContextId>,
+    current: ContextId,
+    variables: HashMap<(Variable, ContextId), Value>,
+    pub tables: Vec<Table>,
+    constructed: HashMap<(ContextId, Span), TableId>,
+    escaped_closures: BTreeMap<(FunctionId, ContextId), Span>,
+    findings: Findings,
+    /// Some set has grown in this pass.
+    pub grew: bool,
+    pub steps: usize,
+}
+
+pub(super) fn run<'a>(program: &'a Program, slot: Slot<'a>) -> Findings {
+    let main = ContextId(0);
+    let mut this = Interpreter {
+        program,
+        tables: vec![Table::of(slot.keys()), Table::of(slot.args())],
+        slot,
+        contexts: vec![Context {
+            function: FunctionId(0),
+            definer: main,
+            call: None,
+            varargs: None,
+            results: None,
+        }],
+        callees: HashMap::new(),
+        current: main,
+        variables: HashMap::new(),
+        constructed: HashMap::new(),
+        escaped_closures: BTreeMap::new(),
+        findings: Findings::default(),
+        grew: true,
+        steps: 0,
+    };
+    // Only the last pass sees every possibility, so only its findings count.
+    while std::mem::take(&mut this.grew) {
+        this.findings = Findings::default();
+        this.pass();
+        if this.is_exhausted() {
+            return Findings {
+                problems: [((Span::default(), Problem::TooComplex), Vec::new())].into(),
+                keys_escape: None,
+            };
+        }
+    }
+    Findings { keys_escape: this.tables[KEYS.0].escape, ..this.findings }
+}
+
+impl<'a> Interpreter<'a> {
+    fn is_exhausted(&self) -> bool {
+        self.steps > MOST_STEPS || self.contexts.len() > MOST_CONTEXTS
+    }
+
+    fn pass(&mut self) {
+        let mut next = 0;
+        while let Some(context) = self.contexts.get(next).filter(|_| !self.is_exhausted()) {
+            self.current = ContextId(next);
+            self.program[context.function.0].body.iter().for_each(|statement| self.statement(statement));
+            next += 1;
+        }
+        self.current = ContextId(0);
+        self.steps += self.tables.len();
+        for id in 0..self.tables.len() {
+            if let Some(span) = self.tables[id].escape {
+                self.grew |= self.tables[id].write(&Case::Unknown, &Case::Unknown.into());
+                let contents = self.whole_table(TableId(id)).everything();
+                self.escape(&contents, span);
+            }
+        }
+        for ((function, definer), span) in self.escaped_closures.clone() {
+            let results = self.call_closure(function, definer, &Values::any_number_of(Case::Unknown), span);
+            self.escape(&results.all(), span);
+        }
+    }
+
+    pub fn report(&mut self, span: Span, problem: Problem) {
+        let calls = std::iter::successors(self.contexts[self.current.0].call, |(caller, _)| {
+            self.contexts[caller.0].call
+        });
+        self.findings
+            .problems
+            .entry((span, problem))
+            .or_insert_with(|| calls.map(|(_, span)| span).collect());
+    }
+
+    /// `value` goes where it cannot be followed: it may be changed, called or read from there.
+    pub fn escape(&mut self, value: &Value, span: Span) {
+        for case in value.cases() {
+            match *case {
+                Case::Table(id) if self.tables[id.0].escape.is_none() => {
+                    (self.tables[id.0].escape, self.grew) = (Some(span), true)
+                }
+                Case::Closure(function, definer)
+                    if !self.escaped_closures.contains_key(&(function, definer)) =>
+                {
+                    self.escaped_closures.insert((function, definer), span);
+                    self.grew = true;
+                }
+                _ if builtins::reaches_redis(case) => self.report(span, Problem::RedisEscapes),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn whole_table(&mut self, id: TableId) -> &mut Table {
+        self.steps += self.tables[id.0].size();
+        &mut self.tables[id.0]
+    }
+
+    fn variable(&mut self, variable: Variable, mut context: ContextId) -> &mut Value {
+        while self.contexts[context.0].function != variable.owner && context != ContextId(0) {
+            context = self.contexts[context.0].definer;
+        }
+        self.variables.entry((variable, context)).or_default()
+    }
+
+    fn assign(&mut self, variable: Variable, context: ContextId, value: &Value) {
+        self.steps += 1 + value.len();
+        self.grew |= self.variable(variable, context).join(value);
+    }
+
+    fn statement(&mut self, statement: &'a Statement) {
+        match statement {
+            Statement::Assign(targets, exprs) => {
+                let values = self.list(exprs);
+                for (index, target) in targets.iter().enumerate() {
+                    self.store(target, &values.get(index));
+                }
+            }
+            Statement::Iterate(variables, exprs, span) => {
+                let (iterator, Some(&first)) = (self.list(exprs), variables.first()) else { return };
+                let control = iterator.get(2).or(self.variable(first, self.current).clone());
+                let arguments = Values::from(control).after(iterator.get(1));
+                let items = self.call(&iterator.get(0), &arguments, Site { span: *span, arguments: &[] });
+                for (index, &variable) in variables.iter().enumerate() {
+                    self.assign(variable, self.current, &items.get(index));
+                }
+            }
+            Statement::Return(exprs) => {
+                let values = self.list(exprs);
+                self.grew |= Values::join(&mut self.contexts[self.current.0].results, &values);
+            }
+        }
+    }
+
+    fn store(&mut self, target: &'a Target, value: &Value) {
+        match target {
+            Target::Local(variable) => self.assign(*variable, self.current, value),
+            Target::Global(span) => self.report(*span, Problem::ChangedGlobal),
+            Target::Field { table, key } => {
+                let (tables, keys) = (self.value(table), self.value(key));
+                self.write(&tables, &keys, value, table.span);
+            }
+            Target::Append(table) => match self.value(table) {
+                // With several tables, the length could be that of another.
+                tables if tables.cases().filter(|case| **case != Case::Falsy).count() > 1 => {
+                    self.write(&tables, &Case::Number.into(), value, table.span);
+                }
+                tables => self.change(&tables, value, table.span, |table| table.append(value)),
+            },
+        }
+    }
+
+    fn write(&mut self, tables: &Value, keys: &Value, value: &Value, span: Span) {
+        // `pairs` gives keys back as unknown.
+        self.escape(keys, span);
+        self.change(tables, value, span, |table| {
+            keys.cases().fold(false, |grew, key| table.write(key, value) | grew)
+        });
+    }
+
+    /// Applies `change`, which stores `stored`, to each of `tables`.
+    pub fn change(
+        &mut self,
+        tables: &Value,
+        stored: &Value,
+        span: Span,
+        change: impl Fn(&mut Table) -> bool,
+    ) {
+        for case in tables.cases() {
+            self.steps += 1 + stored.len();
+            match *case {
+                // The generated code vouches for KEYS only as it was sent.
+                Case::Table(KEYS) => self.escape(&stored.clone().or(Case::Table(KEYS)), span),
+                Case::Table(id) => self.grew |= change(&mut self.tables[id.0]),
+                Case::Unknown => self.escape(stored, span),
+                Case::Library(_) => self.report(span, Problem::ChangedGlobal),
+                _ => {}
+            }
+        }
+    }
+
+    fn list(&mut self, exprs: &'a [Expr]) -> Values {
+        let Some((last, earlier)) = exprs.split_last() else { return Values::default() };
+        let fixed: Vec<_> = earlier.iter().map(|expr| self.value(expr)).collect();
+        let mut values = self.values(last);
+        values.fixed.splice(0..0, fixed);
+        self.steps += values.fixed.len();
+        values
+    }
+
+    fn values(&mut self, expr: &'a Expr) -> Values {
+        match &expr.kind {
+            Kind::Varargs => self.contexts[self.current.0].varargs.clone().unwrap_or_default(),
+            Kind::Suffixed(first, suffixes) => {
+                let first = self.value(first).into();
+                suffixes
+                    .iter()
+                    .fold(first, |values: Values, (suffix, span)| self.suffix(&values.get(0), suffix, *span))
+            }
+            _ => self.value(expr).into(),
+        }
+    }
+
+    fn suffix(&mut self, subject: &Value, suffix: &'a Suffix, span: Span) -> Values {
+        match suffix {
+            Suffix::Index(key) => {
+                let keys = self.value(key);
+                self.index(subject, &keys, span).into()
+            }
+            Suffix::Call(arguments) => {
+                let values = self.list(arguments);
+                self.call(subject, &values, Site { span, arguments })
+            }
+            Suffix::Method(name, arguments) => {
+                let name = self.value(name);
+                let (method, values) = (self.index(subject, &name, span), self.list(arguments));
+                self.call(&method, &values.after(subject.clone()), Site { span, arguments: &[] })
+            }
+        }
+    }
+
+    fn index(&mut self, subject: &Value, keys: &Value, span: Span) -> Value {
+        if let (Some(Case::Table(KEYS)), Some(index)) = (subject.only(), keys.integer())
+            && self.tables[KEYS.0].escape.is_none()
+            && self.tables[KEYS.0].lacks(index)
+        {
+            self.report(span, Problem::NoSuchKey(index));
+        }
+        let mut found = Value::default();
+        for (case, key) in subject.cases().flat_map(|case| keys.cases().map(move |key| (case, key))) {
+            self.steps += 1;
+            found.join(&match (case, key.bytes()) {
+                (&Case::Table(id), Some(_)) => self.tables[id.0].read(key),
+                (&Case::Table(id), None) => self.whole_table(id).read(key),
+                (Case::Library(library), Some(name)) => builtins::member(library, &name).into(),
+                (Case::Text(_) | Case::Tagged | Case::OnlyKey, Some(name)) => {
+                    builtins::member("string", &name).into()
+                }
+                (Case::Library(_) | Case::Text(_) | Case::Tagged | Case::OnlyKey | Case::Unknown, _) => {
+                    self.escape(&case.clone().into(), span);
+                    Case::Unknown.into()
+                }
+                _ => Value::default(),
+            });
+        }
+        found
+    }
+
+    fn value(&mut self, expr: &'a Expr) -> Value {
+        if self.is_exhausted() {
+            return Value::default();
+        }
+        let value: Value = match &expr.kind {
+            Kind::Falsy => Case::Falsy.into(),
+            Kind::True => Case::True.into(),
+            Kind::Number(number) => number.map_or(Case::Number, Case::Integer).into(),
+            Kind::Text(bytes) => {
+                let short = bytes.as_deref().filter(|bytes| bytes.len() <= 2 * crate::limits::PATTERN_BYTES);
+                short.map_or_else(Case::any_text, Case::literal).into()
+            }
+            Kind::Local(variable) => self.variable(*variable, self.current).clone(),
+            Kind::Global(name) => self.global(name, expr.span).into(),
+            Kind::Function(function) => Case::Closure(*function, self.current).into(),
+            Kind::Table { list, fields } => self.table(list, fields, expr.span),
+            Kind::First(inner) => self.value(inner),
+            Kind::Varargs | Kind::Suffixed(..) => self.values(expr).get(0),
+            Kind::Unary(operator, operand) => {
+                let operand = self.value(operand);
+                operand.cases().flat_map(|case| self.unary(*operator, case)).collect()
+            }
+            Kind::Binary(first, later) => {
+                let first = self.value(first);
+                later.iter().fold(first, |left, (operator, right)| {
+                    let right = self.value(right);
+                    self.binary(*operator, &left, right)
+                })
+            }
+        };
+        self.steps += 1 + value.len();
+        value
+    }
+
+    fn global(&mut self, name: &str, span: Span) -> Case {
+        match name {
+            "KEYS" => Case::Table(KEYS),
+            "ARGV" => Case::Table(ARGV),
+            _ => builtins::global(name).unwrap_or_else(|| {
+                self.report(span, Problem::ForeignGlobal(name.to_owned()));
+                Case::Unknown
+            }),
+        }
+    }
+
+    fn table(&mut self, list: &'a [Expr], fields: &'a [(Expr, Expr)], span: Span) -> Value {
+        let id = *self.constructed.entry((self.current, span)).or_insert_with(|| {
+            self.tables.push(Table::default());
+            TableId(self.tables.len() - 1)
+        });
+        let (table, items) = (Case::Table(id).into(), self.list(list));
+        self.grew |= Values::join(&mut self.tables[id.0].list, &items);
+        for (key, value) in fields {
+            let (key, value) = (self.value(key), self.value(value));
+            self.write(&table, &key, &value, span);
+        }
+        table
+    }
+
+    fn unary(&mut self, operator: Unary, operand: &Case) -> Vec<Case> {
+        match (operator, operand) {
+            (Unary::Not, _) => vec![Case::Falsy, Case::True],
+            (Unary::Length, &Case::Table(id)) => {
+                let items = self.whole_table(id).items();
+                vec![if items.rest.is_empty() {
+                    Case::Integer(items.fixed.len() as i64)
+                } else {
+                    Case::Number
+                }]
+            }
+            // Not for 0, whose negative prints as `-0`.
+            (Unary::Negate, &Case::Integer(number @ 1..)) => vec![Case::Integer(-number)],
+            _ => vec![Case::Number],
+        }
+    }
+
+    fn binary(&mut self, operator: Binary, left: &Value, right: Value) -> Value {
+        let arithmetic = |pair: (&Case, &Case)| match pair {
+            (Case::Integer(a), Case::Integer(b)) if operator != Binary::OtherArithmetic => {
+                let result = if operator == Binary::Add { a + b } else { a - b };
+                i32::try_from(result).map_or(Case::Number, |_| Case::Integer(result))
+            }
+            _ => Case::Number,
+        };
+        self.steps += left.len() * right.len();
+        match operator {
+            Binary::And if left.may_be_falsy() => right.or(Case::Falsy),
+            Binary::And => right,
+            Binary::Or => {
+                let truthy: Value = left.cases().filter(|case| **case != Case::Falsy).cloned().collect();
+                if left.may_be_falsy() { truthy.or(right) } else { truthy }
+            }
+            Binary::Concat => {
+                let bytes: usize = left
+                    .cases()
+                    .chain(right.cases())
+                    .filter_map(Case::pieces)
+                    .map(|pieces| pieces.len())
+                    .max()
+                    .unwrap_or(0);
+                self.steps += left.len() * right.len() * bytes / 16;
+                self.slot.concat(left, &right)
+            }
+            Binary::Compare => Value::from(Case::Falsy).or(Case::True),
+            _ => left.cases().flat_map(|a| right.cases().map(move |b| (a, b))).map(arithmetic).collect(),
+        }
+    }
+
+    pub fn call(&mut self, callee: &Value, arguments: &Values, site: Site<'_>) -> Values {
+        let mut results = None;
+        for case in callee.cases() {
+            self.steps += 1 + arguments.fixed.len();
+            let result = match *case {
+                _ if self.is_exhausted() => break,
+                Case::Closure(function, definer) => {
+                    self.call_closure(function, definer, arguments, site.span)
+                }
+                Case::Builtin(builtin) => self.call_builtin(builtin, arguments, site),
+                Case::Unknown => self.call_unknown(arguments, site.span),
+                _ => continue,
+            };
+            Values::join(&mut results, &result);
+        }
+        results.unwrap_or_default()
+    }
+
+    pub fn call_unknown(&mut self, arguments: &Values, span: Span) -> Values {
+        self.escape(&arguments.all(), span);
+        Values::any_number_of(Case::Unknown)
+    }
+
+    fn call_closure(
+        &mut self,
+        function: FunctionId,
+        definer: ContextId,
+        arguments: &Values,
+        span: Span,
+    ) -> Values {
+        let callee = *self.callees.entry((self.current, span, function, definer)).or_insert_with(|| {
+            // Recursion goes back into the context that it came from.
+            let mut callers =
+                std::iter::successors(Some(self.current), |id| Some(self.contexts[id.0].call?.0))
+                    .inspect(|_| self.steps += 1);
+            let recursive = callers.find(|id| {
+                (self.contexts[id.0].function, self.contexts[id.0].definer) == (function, definer)
+            });
+            recursive.unwrap_or_else(|| {
+                self.contexts.push(Context {
+                    function,
+                    definer,
+                    call: Some((self.current, span)),
+                    varargs: None,
+                    results: None,
+                });
+                self.grew = true;
+                ContextId(self.contexts.len() - 1)
+            })
+        });
+        let params = &self.program[function.0].params;
+        for (index, &param) in params.iter().enumerate() {
+            self.assign(param, callee, &arguments.get(index));
+        }
+        self.grew |= Values::join(&mut self.contexts[callee.0].varargs, &arguments.skip(params.len()));
+        self.contexts[callee.0].results.clone().unwrap_or_default()
+    }
+}

@@ -1,0 +1,146 @@
+//! Refuses a script that is nested deeper than the server accepts, before a parser recurses into it.
+//!
+//! Lua 5.1 counts a level for each block and for each expression in progress, which includes every
+//! operator that still waits for its right operand. This counts the same from the tokens.
+
+use full_moon::{
+    LuaVersion,
+    tokenizer::{Lexer, LexerResult, Symbol, Token, TokenType},
+};
+
+use super::{Refusal, resolve::token_span};
+
+/// `LUAI_MAXCCALLS`.
+const MOST_LEVELS: usize = 200;
+
+/// A block or a pair of brackets.
+struct Frame {
+    closer: Symbol,
+    /// The levels of all that encloses it, and its own if it is a block.
+    outer_levels: usize,
+    in_expression: bool,
+    /// The right priority of each operator that waits.
+    operators: Vec<u8>,
+}
+
+impl Frame {
+    fn levels(&self) -> usize {
+        self.outer_levels + usize::from(self.in_expression) + self.operators.len()
+    }
+
+    fn is_block(&self) -> bool {
+        matches!(self.closer, Symbol::End | Symbol::Until)
+    }
+
+    fn start(&mut self, in_expression: bool) {
+        self.in_expression = in_expression || !self.is_block();
+        self.operators.clear();
+    }
+}
+
+pub(super) fn check(code: &str) -> Result<(), Refusal> {
+    let tokens = match Lexer::new(code, LuaVersion::lua51()).collect() {
+        LexerResult::Ok(tokens) => tokens,
+        LexerResult::Fatal(errors) | LexerResult::Recovered(_, errors) => {
+            return Err(super::resolve::syntax_error(
+                errors.into_iter().map(full_moon::Error::TokenizerError),
+            ));
+        }
+    };
+    let mut frame =
+        Frame { closer: Symbol::End, outer_levels: 1, in_expression: false, operators: Vec::new() };
+    let (mut outer, mut after_operand) = (Vec::new(), false);
+    for token in tokens.iter().filter(|token| !token.token_type().is_trivia()) {
+        let symbol = if let TokenType::Symbol { symbol } = token.token_type() { Some(*symbol) } else { None };
+        if symbol == Some(frame.closer)
+            && let Some(enclosing) = outer.pop()
+        {
+            frame = enclosing;
+            after_operand = symbol != Some(Symbol::Until);
+            if !after_operand {
+                frame.start(true);
+            }
+            continue;
+        }
+        let closer = step(&mut frame, token, symbol, &mut after_operand);
+        if let Some(closer) = closer {
+            let is_block = matches!(closer, Symbol::End | Symbol::Until);
+            let in_expression = !is_block || symbol == Some(Symbol::If);
+            // A condition is outside the block that follows it, but never deeper than that.
+            let inner = Frame {
+                closer,
+                outer_levels: frame.levels() + usize::from(is_block),
+                in_expression,
+                operators: Vec::new(),
+            };
+            outer.push(std::mem::replace(&mut frame, inner));
+        }
+        // Empty brackets and a condition hold less than was counted.
+        if frame.levels()
+            > MOST_LEVELS
+                + usize::from(
+                    closer.is_some() || frame.is_block() && frame.in_expression && frame.operators.is_empty(),
+                )
+        {
+            return Err(Refusal {
+                span: token_span(token),
+                message: format!(
+                    "the script is nested deeper than the {MOST_LEVELS} levels that the server accepts"
+                ),
+                help: Some(
+                    "move inner parts into local variables or functions; each `..` in a row is a level too",
+                ),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Takes in a token that closes nothing. Gives the closer of the frame that it opens.
+fn step(
+    frame: &mut Frame,
+    token: &Token,
+    symbol: Option<Symbol>,
+    after_operand: &mut bool,
+) -> Option<Symbol> {
+    use Symbol::*;
+    const UNARY: u8 = 8;
+
+    let follows_operand =
+        std::mem::replace(after_operand, matches!(symbol, None | Some(Nil | True | False | Ellipsis)));
+    let (left, right) = match symbol {
+        Some(Not | Hash) => (u8::MAX, UNARY),
+        Some(Minus) if !follows_operand => (u8::MAX, UNARY),
+        Some(Or) => (1, 1),
+        Some(And) => (2, 2),
+        Some(LessThan | GreaterThan | LessThanEqual | GreaterThanEqual | TildeEqual | TwoEqual) => (3, 3),
+        Some(TwoDots) => (5, 4),
+        Some(Plus | Minus) => (6, 6),
+        Some(Star | Slash | Percent) => (7, 7),
+        Some(Caret) => (10, 9),
+        Some(LeftParen) => return Some(RightParen),
+        Some(LeftBrace) => return Some(RightBrace),
+        Some(LeftBracket) => return Some(RightBracket),
+        _ => {
+            let is_new_statement = follows_operand
+                && (symbol == Some(Function) || matches!(token.token_type(), TokenType::Identifier { .. }));
+            match symbol {
+                Some(Equal | Return | In | While | ElseIf) => frame.start(true),
+                Some(Comma) => frame.operators.clear(),
+                Some(Do | If | Repeat | Then | Else | Local | For | Semicolon | Break) => frame.start(false),
+                _ if is_new_statement => frame.start(false),
+                _ => {}
+            }
+            return match symbol {
+                Some(Function | Do | If) => Some(End),
+                Some(Repeat) => Some(Until),
+                _ => None,
+            };
+        }
+    };
+    while frame.operators.last().is_some_and(|&waiting| waiting >= left) {
+        frame.operators.pop();
+    }
+    frame.operators.push(right);
+    None
+}

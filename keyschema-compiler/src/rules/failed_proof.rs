@@ -1,0 +1,135 @@
+//! What `missing-tag` and `tag-mismatch` have in common: keys that differ from their group.
+
+use std::collections::BTreeSet;
+
+use super::{MOST_LABELS, Report, Rule, malformed_tag};
+use crate::{
+    Diagnostic, Family, Schema,
+    model::{Atom, Group},
+    proof,
+    text::toml_string,
+};
+
+/// Which groups fail their proof.
+pub(super) struct Unsettled(Vec<bool>);
+
+impl Unsettled {
+    pub fn new(schema: &Schema) -> Self {
+        Self(schema.groups.iter().map(|group| group.colocate && !proof::is_proven(schema, group)).collect())
+    }
+
+    pub fn holds(&self, family: &Family) -> bool {
+        family.groups.iter().any(|id| self.0[id.0 as usize])
+    }
+}
+
+/// Keys of one group that do not hash what `reference` does.
+pub(super) struct Strays<'a> {
+    pub group: &'a Group,
+    pub reference: &'a Family,
+    pub families: Vec<&'a Family>,
+}
+
+/// The strays that are `tagged`, or those that are not. A key that strays from several groups in
+/// the same way is named once.
+pub(super) fn strays(schema: &Schema, tagged: bool) -> Vec<Strays<'_>> {
+    let mut named = BTreeSet::new();
+    let of_group = |group| {
+        let reference = proof::reference(schema, group);
+        let differs = |family: &Family| family.hashed() != reference.hashed();
+        // Where no key has a tag, none is more right than another.
+        let needs_tag = group.hot || (!reference.hashing.tagged && schema.members(group).any(differs));
+        let families: Vec<_> = schema
+            .members(group)
+            .filter(|family| family.hashing.tagged == tagged && (differs(family) || (needs_tag && !tagged)))
+            .filter(|family| named.insert((family.name(), reference.hashed())))
+            .collect();
+        (!families.is_empty()).then_some(Strays { group, reference, families })
+    };
+    schema.colocated_groups().filter_map(of_group).collect()
+}
+
+impl Strays<'_> {
+    pub fn report(&self, rule: &'static Rule, message: String, report: &mut Report<'_>) {
+        let (schema, first) = (report.schema, self.families[0]);
+        let diagnostic = report.add(rule, first.pattern_span, message).label(describe(schema, first));
+        let shows_reference = self.reference.hashing.tagged.then_some(&self.reference);
+        for family in self.families.iter().take(MOST_LABELS).skip(1).chain(shows_reference) {
+            diagnostic.also(schema.at(family.pattern_span), describe(schema, family));
+        }
+        diagnostic.also(schema.at(self.group.name.span), "these keys must share a slot");
+
+        let pairs = self
+            .families
+            .iter()
+            .take(MOST_LABELS)
+            .map(|family| [self.reference.pattern.as_slice(), &family.pattern]);
+        let bound: Vec<_> = crate::model::fields_of(&[&schema.prefix, self.reference.hashed()].concat());
+        let mut differing = pairs.filter(|[one, other]| one != other);
+        diagnostic.examples(
+            differing.find_map(|pair| proof::counterexample(schema, pair, &bound)).into_iter().flatten(),
+        );
+        if let Some(family) = self.families.iter().find(|family| malformed_tag::has_second_tag(family)) {
+            diagnostic.note(format!(
+                "Redis hashes only the first `{{…}}` of `{}`, and ignores the second",
+                family.name()
+            ));
+        }
+        self.advise(schema, diagnostic);
+    }
+
+    fn advise(&self, schema: &Schema, diagnostic: &mut Diagnostic) {
+        let tag = proof::suggested_tag(schema, self.group, self.reference);
+        let is_tagged = self.families[0].hashing.tagged;
+        // Keys that agree with the reference change too, if its tag is not the one to have.
+        let followers = schema
+            .members(self.group)
+            .filter(|family| family.hashed() == self.reference.hashed() && family.hashing.tagged);
+        let followers = followers.filter(|family| family.hashed() != tag);
+        let changing = self.families.iter().copied().filter(|family| !is_tagged || family.hashed() != tag);
+        for family in followers.chain(changing).take(MOST_LABELS) {
+            let mut others = family.groups.iter().map(|&id| &schema[id]);
+            if let Some(other) = others
+                .find(|other| other.colocate && other.members.len() > 1 && proof::is_proven(schema, other))
+            {
+                diagnostic.note(format!(
+                    "the group `{}` needs `{}` as it is, and a key has only one slot",
+                    other.name.value,
+                    family.name()
+                ));
+            } else if let Some(pattern) = proof::retagged(schema, family, &tag) {
+                diagnostic.help(format!(
+                    "write the pattern of `{}` as {}",
+                    family.name(),
+                    toml_string(&pattern)
+                ));
+                if let Some(new) =
+                    tag.iter().find(|atom| atom.field().is_some() && !family.pattern.contains(atom))
+                {
+                    diagnostic.note(format!(
+                        "that splits `{}` into a key for each `{}`",
+                        family.name(),
+                        schema.spell(&[*new])
+                    ));
+                }
+            } else if schema.prefix.contains(&Atom::OPEN) {
+                diagnostic.help("take the `{` out of `prefix`: it is the first brace of every key");
+                break;
+            }
+        }
+        diagnostic.help(format!(
+            "if these keys are meant to stay apart, add `colocate = false` to the group `{}`",
+            self.group.name.value
+        ));
+    }
+}
+
+fn describe(schema: &Schema, family: &Family) -> String {
+    match family.hashing.tagged {
+        true => format!("hashed by `{}`", schema.spell(family.hashed())),
+        false if schema.prefix.is_empty() => "no tag, so the whole key is hashed".to_owned(),
+        false => {
+            format!("no tag, so the whole key is hashed, with the prefix `{}`", schema.spell(&schema.prefix))
+        }
+    }
+}

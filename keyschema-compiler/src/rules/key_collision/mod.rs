@@ -1,0 +1,219 @@
+mod remedy;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Diagnostic, Family, Level, MOST_LABELS, Report, Rule, Schema, invalid_schema, schema, search_budget,
+};
+use crate::{
+    language::{self, Budget, Exhausted, Goal, Index, Side, Witness},
+    model::{Atom, Pattern, fields_of},
+    text::{self, show},
+};
+
+pub(crate) static RULE: Rule = Rule {
+    name: "key-collision",
+    default: Level::Error,
+    fixed: false,
+    finds: "two families can produce the same key under one prefix",
+    why: "When an id can spell another family's key, one value overwrites that key or gets WRONGTYPE from it. The \
+          check is exact over what the constructors accept, so `chars`, `not` or a narrower type settles it. Files \
+          that name one `keyspace` are checked against each other by `keyschema check`. Channels and stored keys \
+          never collide. A waiver can name the families it is for: \
+          `allow.key-collision = { with = [\"meta\"], reason = \"…\" }`.",
+    bad: schema(
+        r#"[fields]
+job_id = "str"
+
+[keys]
+meta = "jobs:meta"
+job = "jobs:<job_id>"
+"#,
+    ),
+    good: schema(
+        r#"[fields]
+job_id = { type = "str", not = ["meta"] }
+
+[keys]
+meta = "jobs:meta"
+job = "jobs:<job_id>"
+"#,
+    ),
+};
+
+/// A family's pattern, or its spread pattern.
+struct Form<'a> {
+    schema: &'a Schema,
+    family: &'a Family,
+    pattern: Pattern,
+}
+
+impl Form<'_> {
+    fn own(&self) -> &[Atom] {
+        &self.pattern[self.schema.prefix.len()..]
+    }
+
+    fn title(&self) -> String {
+        let spread = if self.pattern == self.family.pattern { "" } else { " (spread)" };
+        format!("{}{spread}", self.family.name())
+    }
+
+    fn waives(&self, other: &Self) -> bool {
+        self.schema.waivers_of(self.family, &RULE).any(|waiver| {
+            waiver.with.is_empty() || waiver.with.iter().any(|name| name.value == other.family.name())
+        })
+    }
+
+    /// Both forms for a search. An equal prefix is left out, since it has one value for both.
+    fn sides(&self, other: &Self) -> [Side; 2] {
+        let is_shared = have_one_prefix(self.schema, other.schema);
+        [self, other].map(|form| match is_shared {
+            true => Side::new(form.schema, form.own(), &fields_of(&form.schema.prefix)),
+            false => Side::new(form.schema, &form.pattern, &[]),
+        })
+    }
+}
+
+fn have_one_prefix(one: &Schema, other: &Schema) -> bool {
+    let is_same = |pair: (&Atom, &Atom)| match pair {
+        (&Atom::Field(a), &Atom::Field(b)) => {
+            one[a].name.value == other[b].name.value && one[a].kind == other[b].kind
+        }
+        (a, b) => a == b,
+    };
+    std::ptr::eq(one, other)
+        || (one.prefix.len() == other.prefix.len() && one.prefix.iter().zip(&other.prefix).all(is_same))
+}
+
+pub(super) fn check(files: &[&Schema], diagnostics: &mut Vec<Diagnostic>) {
+    let mut forms = Vec::new();
+    for &schema in files {
+        for family in &schema.families {
+            // What waives every collision need not be searched.
+            if schema.waivers_of(family, &RULE).all(|waiver| !waiver.with.is_empty()) {
+                forms.extend(schema.forms(family).into_iter().map(|pattern| Form {
+                    schema,
+                    family,
+                    pattern,
+                }));
+            }
+        }
+    }
+    if files.iter().all(|schema| schema.level(&RULE) == Level::Off) {
+        return;
+    }
+    let mut budget = search_budget(forms.len());
+    let (collisions, is_complete) = search(&forms, &mut budget);
+    let mut remedy_budget = search_budget(0);
+    for (&culprit, others) in &collisions {
+        let others: Vec<_> = others.iter().map(|(other, outcome)| (&forms[*other], outcome)).collect();
+        report(&forms[culprit], &others, &mut remedy_budget, diagnostics);
+    }
+    if !is_complete {
+        Report { schema: files[0], diagnostics }
+            .add(&invalid_schema::RULE, Default::default(), "the search for colliding keys reached its limit, so some pairs are unchecked")
+            .note("that takes thousands of patterns that overlap, mostly through `raw` fields or a wide `chars`")
+            .help("start the patterns with distinct text, or write `key-collision = \"off\"` under `[rules]`");
+    }
+}
+
+type Outcome = Result<Witness, Exhausted>;
+
+/// For each form that is to blame, what it collides with; and whether all pairs were searched.
+fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usize, Outcome)>>, bool) {
+    let skips_prefix = forms.iter().all(|form| have_one_prefix(form.schema, forms[0].schema));
+    let (mut stored, mut channels) = (Index::new(), Index::new());
+    for (entry, form) in forms.iter().enumerate() {
+        let index = if form.family.is_channel() { &mut channels } else { &mut stored };
+        index.insert(form.schema, if skips_prefix { form.own() } else { &form.pattern }, entry);
+    }
+    let mut collisions = BTreeMap::<_, Vec<_>>::new();
+    let (Ok(stored), Ok(channels)) = (stored.overlaps(budget), channels.overlaps(budget)) else {
+        return (collisions, false);
+    };
+    // Equal patterns all collide with each other, but they are one cause.
+    let mut duplicates = BTreeSet::new();
+    for (earlier, later) in stored.into_iter().chain(channels) {
+        let fields = |entry: usize| fields_of(forms[entry].own()).len();
+        let is_on = |entry: usize| forms[entry].schema.level(&RULE) != Level::Off;
+        let is_duplicate = std::ptr::eq(forms[earlier].schema, forms[later].schema)
+            && forms[earlier].pattern == forms[later].pattern;
+        // The pattern with more fields is the one that swallows the other.
+        let blames_earlier = (is_on(earlier), fields(earlier)) > (is_on(later), fields(later));
+        let (culprit, other) = if blames_earlier { (earlier, later) } else { (later, earlier) };
+        if !is_on(culprit)
+            || forms[culprit].waives(&forms[other])
+            || forms[other].waives(&forms[culprit])
+            || (is_duplicate && !duplicates.insert(later))
+        {
+            continue;
+        }
+        let sides = forms[culprit].sides(&forms[other]);
+        let outcome = budget.share(|budget| language::common_key(sides, Goal::Common, budget));
+        if budget.0 == 0 {
+            return (collisions, false);
+        }
+        if let Some(outcome) = outcome.transpose() {
+            collisions.entry(culprit).or_default().push((other, outcome));
+        }
+    }
+    (collisions, true)
+}
+
+fn report(
+    culprit: &Form<'_>,
+    others: &[(&Form<'_>, &Outcome)],
+    budget: &mut Budget,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    let shown: Vec<_> =
+        others.iter().filter_map(|&(other, outcome)| Some((other, outcome.as_ref().ok()?))).collect();
+    let undecided: Vec<_> =
+        others.iter().filter(|(_, outcome)| outcome.is_err()).map(|&(other, _)| other).collect();
+    let mut report = Report { schema: culprit.schema, diagnostics };
+    let waiver = |others: &mut dyn Iterator<Item = &Form<'_>>| {
+        let with: Vec<_> = others.take(32).map(|other| format!("\"{}\"", other.family.name())).collect();
+        format!(
+            "add `allow.key-collision = {{ with = [{}], reason = \"…\" }}` to `{}`",
+            with.join(", "),
+            culprit.family.name()
+        )
+    };
+
+    if !shown.is_empty() {
+        let titles = text::names(shown.iter().map(|(other, _)| other.title()));
+        let diagnostic = report.add(
+            &RULE,
+            culprit.family.pattern_span,
+            format!("`{}` can produce the same key as {titles}", culprit.title()),
+        );
+        for (other, witness) in shown.iter().take(MOST_LABELS) {
+            let key = culprit.schema.fill(&culprit.pattern, &witness[0]);
+            diagnostic
+                .also(other.schema.at(other.family.pattern_span), format!("both give `{}`", show(&key)))
+                .examples([key]);
+        }
+        diagnostic.help(remedy::remedy(culprit, &shown, budget)).help(format!(
+            "if such values never occur, {}",
+            waiver(&mut shown.iter().map(|&(other, _)| other))
+        ));
+    }
+    if !undecided.is_empty() {
+        let titles = text::names(undecided.iter().map(|other| other.title()));
+        let diagnostic = report.add(
+            &RULE,
+            culprit.family.pattern_span,
+            format!("cannot tell whether `{}` can produce the same key as {titles}", culprit.title()),
+        );
+        for other in undecided.iter().take(MOST_LABELS) {
+            diagnostic.also(other.schema.at(other.family.pattern_span), "");
+        }
+        diagnostic
+            .note("the search reached its limit, which repeated fields can cause")
+            .help("give each pattern some text of its own")
+            .help(format!(
+                "if you can tell that they never meet, {}",
+                waiver(&mut undecided.iter().copied())
+            ));
+    }
+}

@@ -1,0 +1,84 @@
+//! The `not` or `chars` that would part colliding families. Each is tried before it is offered.
+
+use std::borrow::Cow;
+
+use super::Form;
+use crate::{
+    language::{self, Budget, Goal, Witness},
+    model::{Atom, FieldId, FieldKind, StrField},
+    text::toml_string,
+};
+
+pub(super) fn remedy(
+    culprit: &Form<'_>,
+    collisions: &[(&Form<'_>, &Witness)],
+    budget: &mut Budget,
+) -> String {
+    let from_either_side = [(culprit, 0), (collisions[0].0, 1)].into_iter().find_map(|(form, side)| {
+        // The last fields first, since those mostly swallow another pattern's ending.
+        form.schema.own_fields(&form.pattern).into_iter().rev().find_map(|id| {
+            let FieldKind::Str(field) = &form.schema[id].kind else { return None };
+            let values =
+                collisions.iter().filter(|(other, _)| side == 0 || std::ptr::eq(other.schema, form.schema));
+            let values = values.filter_map(|(_, witness)| witness[side].iter().find(|(of, _)| *of == id));
+            let values: Vec<_> =
+                values.filter_map(|(_, value)| String::from_utf8(value.clone()).ok()).collect();
+            let mut changes =
+                [with_words(field, &values)].into_iter().chain(without_character(form, field, &values));
+            let (property, _) =
+                changes.find(|(_, changed)| parts_all(culprit, collisions, (form, id), changed, budget))?;
+            Some(format!("give the field `{}` {property}", form.schema[id].name.value))
+        })
+    });
+    from_either_side.unwrap_or_else(|| {
+        "give each pattern some text of its own, where the other cannot have it".to_owned()
+    })
+}
+
+fn parts_all(
+    culprit: &Form<'_>,
+    collisions: &[(&Form<'_>, &Witness)],
+    (owner, id): (&Form<'_>, FieldId),
+    changed: &StrField,
+    budget: &mut Budget,
+) -> bool {
+    let kind = FieldKind::Str(changed.clone());
+    let has_values = language::another_value(&language::Nfa::of(&kind), &[]).is_some();
+    has_values
+        && collisions.iter().all(|(other, _)| {
+            let mut sides = culprit.sides(other);
+            for (side, _) in sides
+                .iter_mut()
+                .zip([culprit, other])
+                .filter(|(_, form)| std::ptr::eq(form.schema, owner.schema))
+            {
+                side.replace(id, &kind);
+            }
+            matches!(budget.share(|budget| language::common_key(sides, Goal::Common, budget)), Ok(None))
+        })
+}
+
+fn with_words(field: &StrField, values: &[String]) -> (String, StrField) {
+    let mut changed = field.clone();
+    for value in values {
+        if !changed.reserved.iter().any(|word| word == value) {
+            changed.reserved.push(Cow::Owned(value.clone()));
+        }
+    }
+    let words: Vec<_> = changed.reserved.iter().map(|word| toml_string(word)).collect();
+    (format!("`not = [{}]`", words.join(", ")), changed)
+}
+
+/// The field without each punctuation mark that its colliding values hold.
+fn without_character(form: &Form<'_>, field: &StrField, values: &[String]) -> Vec<(String, StrField)> {
+    let mut marks: Vec<u8> = values.concat().into_bytes();
+    marks.retain(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+    marks.sort_by_key(|&mark| (!form.pattern.contains(&Atom::Byte(mark)), mark));
+    marks.dedup();
+    let change = |mark: u8| {
+        let mut changed = field.clone();
+        changed.chars.ascii &= !(1 << mark);
+        (format!("`chars = {}`", toml_string(&changed.chars.spell())), changed)
+    };
+    marks.into_iter().map(change).collect()
+}

@@ -1,0 +1,73 @@
+use super::{Level, Report, Rule, Schema, by_tag, clock_tag, names_of, schema};
+use crate::{load::Loads, model::fields_of, text::count};
+
+pub(super) static RULE: Rule = Rule {
+    name: "low-cardinality-tag",
+    default: Level::Warning,
+    fixed: false,
+    finds: "a tag of fields with under 1,000 values, over a family with other fields",
+    why: "A tag with few values uses few slots, and chance deals those unevenly: with 16 values on 10 nodes, the \
+          busiest node can expect 2.5 times the mean load. Nothing fails until that node is full. The number of \
+          values comes from `cardinality`, from an enum's `values`, or from the types `u8` and `i8`.",
+    bad: schema(
+        r#"[fields]
+region = { type = "enum", values = ["eu", "us"] }
+user_id = "u64"
+
+[keys]
+cart = "cart:{<region>}:<user_id>"
+coupons = "coupons:{<region>}:<user_id>"
+
+[groups.checkout]
+keys = ["cart", "coupons"]
+allow.oversized-tag = "not the point of this example"
+"#,
+    ),
+    good: schema(
+        r#"[fields]
+region = { type = "enum", values = ["eu", "us"] }
+user_id = "u64"
+
+[keys]
+cart = "cart:<region>:{<user_id>}"
+coupons = "coupons:<region>:{<user_id>}"
+
+[groups.checkout]
+keys = ["cart", "coupons"]
+bind = ["region"]
+"#,
+    ),
+};
+
+const ENOUGH_VALUES: u64 = 1000;
+
+pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+    let mut loads = Loads::default();
+    for (tag, mut families) in by_tag(schema, &RULE) {
+        let fields = fields_of(tag);
+        let Some(values) =
+            schema.cardinality(&fields).filter(|&values| !fields.is_empty() && values < ENOUGH_VALUES)
+        else {
+            continue;
+        };
+        families.retain(|family| {
+            schema.own_fields(&family.pattern).iter().any(|id| !fields.contains(id))
+                && !clock_tag::covers(schema, family)
+        });
+        if families.is_empty() {
+            continue;
+        }
+        let [three, ten, hundred] = loads.busiest(values);
+        let message = format!(
+            "the tag `{{{}}}` has only {}, so {} will load the nodes unevenly",
+            schema.spell(tag),
+            count(values, "value"),
+            names_of(&families)
+        );
+        report
+            .add_for(&RULE, &families, message)
+            .note(format!("expect the busiest node to carry {three:.2} times the mean load on 3 nodes, {ten:.2} times on 10, and {hundred:.1} times on 100"))
+            .help("tag a field with many values, or add one to the tag")
+            .offer_waiver("the key or its group");
+    }
+}

@@ -1,0 +1,47 @@
+use super::{Level, Report, Rule, Schema, failed_proof, names_of, schema};
+
+pub(super) static RULE: Rule = Rule {
+    name: "tag-mismatch",
+    default: Level::Error,
+    fixed: true,
+    finds: "grouped keys have different tags",
+    why: "Keys share a slot only if the bytes between their first braces are equal. A tag on the part that \
+          differs, or with other text around the field, parts them as surely as no tag.",
+    bad: schema(
+        r#"[fields]
+order_id = "u64"
+
+[keys]
+items = "order:{<order_id>}:items"
+status = "{order:<order_id>}:status"
+
+[groups.order]
+keys = ["items", "status"]
+"#,
+    ),
+    good: schema(
+        r#"[fields]
+order_id = "u64"
+
+[keys]
+items = "order:{<order_id>}:items"
+status = "order:{<order_id>}:status"
+
+[groups.order]
+keys = ["items", "status"]
+"#,
+    ),
+};
+
+pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+    for strays in failed_proof::strays(schema, true) {
+        let has = if strays.families.len() == 1 { "has" } else { "have" };
+        let message = format!(
+            "{} {has} another hash tag than `{}`, in the same group `{}`",
+            names_of(&strays.families),
+            strays.reference.name(),
+            strays.group.name.value
+        );
+        strays.report(&RULE, message, report);
+    }
+}

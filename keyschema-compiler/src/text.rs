@@ -1,0 +1,138 @@
+//! Puts users' text into messages and documents, where it must stay text.
+
+use std::fmt::{Display, Write};
+
+/// `bytes` on one line and safe for a terminal: whatever is invisible or not UTF-8 is escaped.
+pub fn show(bytes: impl AsRef<[u8]>) -> String {
+    let mut shown = String::new();
+    for chunk in bytes.as_ref().utf8_chunks() {
+        for character in chunk.valid().chars() {
+            let _ = match character {
+                _ if !is_invisible(character) => shown.write_char(character),
+                '\0'..='\x7f' => write!(shown, "\\x{:02x}", u32::from(character)),
+                _ => write!(shown, "{}", character.escape_unicode()),
+            };
+        }
+        shown.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    shown
+}
+
+/// Control characters, and those that break lines or reorder the text around them.
+fn is_invisible(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// `text` as a TOML string, ready to paste.
+pub fn toml_string(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        let _ = match character {
+            '"' | '\\' => write!(quoted, "\\{character}"),
+            _ if is_invisible(character) => write!(quoted, "\\u{:04X}", u32::from(character)),
+            _ => quoted.write_char(character),
+        };
+    }
+    quoted + "\""
+}
+
+/// The candidate that `written` most likely means.
+pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Beyond a few thousand comparisons a suggestion costs more than it helps.
+    const MOST_CANDIDATES: usize = 2000;
+    if written.len() > crate::limits::NAME_BYTES {
+        return None;
+    }
+    let written = written.to_lowercase();
+    let tolerance = written.len().max(3) / 3;
+    let scored = candidates.into_iter().take(MOST_CANDIDATES).filter_map(|candidate| {
+        let is_stem = |short: &str, long: &str| short.len() >= 3 && long.starts_with(short);
+        let lower = candidate.to_lowercase();
+        let related = is_stem(&written, &lower) || is_stem(&lower, &written);
+        if !related && written.len().abs_diff(lower.len()) > tolerance {
+            return None;
+        }
+        let distance = strsim::osa_distance(&written, &lower);
+        (related || distance <= tolerance).then_some((distance, candidate))
+    });
+    scored.min().map(|(_, candidate)| candidate)
+}
+
+/// "`a`, `b` and `c`", cut short when there are many.
+pub(crate) fn names<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 4;
+    let mut items: Vec<_> = items.into_iter().map(|item| format!("`{item}`")).collect();
+    if items.len() > MOST + 1 {
+        items[MOST] = format!("{} more", items.len() - MOST);
+        items.truncate(MOST + 1);
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// "1 key", "2 keys".
+pub fn count(number: u64, noun: &str) -> String {
+    match (number, noun.strip_suffix("ly")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{number} {stem}lies"),
+        (_, None) => format!("{number} {noun}s"),
+    }
+}
+
+/// `item_price` as `ItemPrice`.
+pub(crate) fn pascal_case(name: &str) -> String {
+    let capitalised = |word: &str| {
+        let (first, rest) = word.split_at(1);
+        let shouted = !rest.contains(|letter: char| letter.is_ascii_lowercase());
+        first.to_ascii_uppercase() + &if shouted { rest.to_ascii_lowercase() } else { rest.to_owned() }
+    };
+    name.split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(capitalised)
+        .collect()
+}
+
+/// Prose for Markdown and rustdoc, on one line. Only code spans keep their meaning.
+pub(crate) fn markdown(text: &str) -> String {
+    let line = show(text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let pieces: Vec<&str> = line.split('`').collect();
+    let has_spans =
+        pieces.len() % 2 == 1 && pieces.iter().skip(1).rev().skip(1).all(|piece| !piece.is_empty());
+    let escape = |prose: &str| {
+        let mut escaped = String::new();
+        for (at, character) in prose.char_indices() {
+            let (before, after) = (&prose[..at], &prose[at + character.len_utf8()..]);
+            let special = match character {
+                '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '#' | '$' => true,
+                '-' | '+' | '=' => before.is_empty(),
+                '.' | ')' => !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit()),
+                ':' => after.starts_with("//"),
+                _ => false,
+            };
+            if special {
+                escaped.push('\\');
+            }
+            escaped.push(character);
+        }
+        escaped
+    };
+    if !has_spans {
+        return escape(&line);
+    }
+    let render =
+        |(index, piece): (usize, &&str)| if index % 2 == 1 { code_span(piece) } else { escape(piece) };
+    pieces.iter().enumerate().map(render).collect()
+}
+
+/// A Markdown code span, whatever `bytes` holds.
+pub(crate) fn code_span(bytes: impl AsRef<[u8]>) -> String {
+    let text = show(bytes);
+    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    let needs_margin = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
+    let margin = if needs_margin { " " } else { "" };
+    format!("{fence}{margin}{text}{margin}{fence}")
+}

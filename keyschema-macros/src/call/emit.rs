@@ -1,0 +1,210 @@
+//! The code for a checked operation. What only types can tell is left to trait bounds, placed so
+//! that rustc points at the argument.
+
+use keyschema_compiler::RedisType;
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, ExprForLoop};
+
+use super::{
+    Macro,
+    layout::{Layout, Step},
+    origin::{GroupKey, Origin},
+    syntax,
+};
+
+pub struct Emitter<'a> {
+    pub runtime: &'a TokenStream,
+    pub origin: Origin<'a>,
+}
+
+/// A variable that the caller's expressions cannot see.
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// The places of the first and last token of `expr`. Code with these spans is reported at `expr`,
+/// but is not linted as if the caller had written it.
+fn ends(expr: &impl ToTokens) -> (Span, Span) {
+    let mut spans =
+        expr.to_token_stream().into_iter().map(|token| Span::mixed_site().located_at(token.span()));
+    let first = spans.next().unwrap_or_else(Span::mixed_site);
+    (first, spans.last().unwrap_or(first))
+}
+
+/// `&(value)`, reported at `place`.
+fn borrowed(value: impl ToTokens, place: &impl ToTokens) -> TokenStream {
+    let (first, last) = ends(place);
+    let mut parentheses = Group::new(Delimiter::Parenthesis, value.into_token_stream());
+    parentheses.set_span(last);
+    quote_spanned!(first=> &#parentheses)
+}
+
+/// A statement that uses `argument` and asks nothing of it.
+pub fn mention(argument: &Expr) -> TokenStream {
+    match syntax::for_loop(argument) {
+        Ok(Some((each, body))) => repeated(each, mention(body)),
+        Ok(None) => {
+            let argument = borrowed(argument, argument);
+            quote!(let _ = #argument;)
+        }
+        Err(_) => quote!(),
+    }
+}
+
+fn repeated(ExprForLoop { pat, expr, .. }: &ExprForLoop, body: TokenStream) -> TokenStream {
+    quote!(for #pat in #expr { #body })
+}
+
+impl Emitter<'_> {
+    pub fn operation(&self, which: Macro, layouts: &[Layout<'_>]) -> TokenStream {
+        let (runtime, shared, transaction) = (self.runtime, local("shared"), local("transaction"));
+        let borrow = match self.origin {
+            Origin::Lone => quote!(),
+            Origin::Variable(key) => {
+                let key = borrowed(key, key);
+                quote!(let #shared = #runtime::schema_key(#key);)
+            }
+            Origin::Group(group) => {
+                let group = borrowed(group, group);
+                quote!(let #shared = #runtime::view(#group);)
+            }
+        };
+        let commands = layouts.iter().map(|layout| self.command(layout));
+        let ignored = layouts.iter().map(|layout| layout.ignored);
+        match which {
+            Macro::Command => quote!({ #borrow #runtime::Arguments::finish(#(#commands)*) }),
+            Macro::Atomic => quote!({
+                #borrow
+                let mut #transaction = #runtime::TransactionBuilder::default();
+                #(#transaction.push(#commands, #ignored);)*
+                #transaction.finish()
+            }),
+        }
+    }
+
+    fn command(&self, layout: &Layout<'_>) -> TokenStream {
+        let (runtime, arguments, tail) = (self.runtime, local("arguments"), local("tail"));
+        let name = layout.command.name.split(' ').next();
+        let mut code = quote!(let mut #arguments = #runtime::Arguments::new(#name););
+        code.extend(layout.shortage.as_ref().map(|_| quote!(let #tail = #runtime::OnlySingles;)));
+        for (index, step) in layout.steps.iter().enumerate() {
+            code.extend(match step {
+                Step::Tail(value) if layout.shortage.is_some() => {
+                    let (value, held) = (borrowed(value, value), local("value"));
+                    quote!(let #tail = match #value { #held => {
+                        use #runtime::{ProbeAny as _, ProbeSingle as _};
+                        #arguments.tail(#held);
+                        #tail.and((&#runtime::Probe(#held)).keyschema_width())
+                    }};)
+                }
+                // The first key's type is what RENAME and COPY give the second.
+                Step::Key(key, _)
+                    if index == 1 && matches!(layout.command.name, "RENAME" | "RENAMENX" | "COPY") =>
+                {
+                    let (kind, source) = (local("kind"), local("source"));
+                    let (step, checked) = (self.step(layout, step, &arguments), borrowed(&kind, key));
+                    quote!(let #source = #kind; #step #runtime::same_type(&#source, #checked);)
+                }
+                step => self.step(layout, step, &arguments),
+            });
+        }
+        if let Some((message, span)) = &layout.shortage {
+            let label = "none of the last arguments is a list that could make up for it";
+            code.extend(bound(
+                message,
+                label,
+                [quote!(#runtime::SomeList)],
+                &tail,
+                &Ident::new("command", *span),
+            ));
+        }
+        quote!({ #code #arguments })
+    }
+
+    fn step(&self, layout: &Layout<'_>, step: &Step<'_>, out: &Ident) -> TokenStream {
+        let (runtime, keys, ids) = (self.runtime, local("keys"), local("ids"));
+        let steps = |steps: &[Step<'_>], out: &Ident| {
+            steps.iter().map(|step| self.step(layout, step, out)).collect::<TokenStream>()
+        };
+        let call = |target: &Ident, method: &str, value: &Expr| {
+            let (method, value) = (Ident::new(method, Span::call_site()), borrowed(value, value));
+            quote!(#target.#method(#value);)
+        };
+        match step {
+            Step::Key(key, types) => self.key(layout.command.name, key, types, out),
+            Step::Single(value) => call(out, "single", value),
+            Step::Tail(value) => call(out, "tail", value),
+            Step::Id(value) => call(&ids, "single", value),
+            Step::For(each, body) => repeated(each, steps(body, out)),
+            Step::Counted(counted) => {
+                let counted = steps(counted, &keys);
+                quote!(let mut #keys = #runtime::Arguments::default(); #counted #out.counted(&#keys);)
+            }
+            Step::Streams(pairs) => {
+                let pairs = steps(pairs, out);
+                quote!(let mut #ids = #runtime::Arguments::default(); #pairs #out.append(&#ids);)
+            }
+        }
+    }
+
+    fn key(&self, command: &str, written: &Expr, types: &[RedisType], out: &Ident) -> TokenStream {
+        let (runtime, shared, kind) = (self.runtime, local("shared"), local("kind"));
+        let key = match (&self.origin, GroupKey::read(written)) {
+            (Origin::Variable(_), _) => quote!(#shared),
+            (Origin::Group(_), Some(GroupKey { call, unwrapping, .. })) => {
+                let view = Ident::new("shared", ends(&call.receiver).0);
+                let mut call = call.clone();
+                *call.receiver = Expr::Verbatim(view.into_token_stream());
+                let unwrapping = match unwrapping {
+                    Some(Expr::Try(tried)) => tried.question_token.to_token_stream(),
+                    Some(Expr::MethodCall(syn::ExprMethodCall { method, args, .. })) => {
+                        quote!(.#method(#args))
+                    }
+                    _ => quote!(),
+                };
+                let key = borrowed(quote!(#call #unwrapping), written);
+                quote!(#runtime::group_key(#key))
+            }
+            _ => {
+                let key = borrowed(written, written);
+                quote!(#runtime::schema_key(#key))
+            }
+        };
+        let needed = match types {
+            [] => "a type that schemas cannot name".to_owned(),
+            [.., _, _, _, _] => "a stored key".to_owned(),
+            _ => format!("a {}", types.iter().map(|each| each.name()).collect::<Vec<_>>().join(" or ")),
+        };
+        let kinds = types.iter().map(|each| each.name()).chain(["unchecked"]).map(|name| {
+            let name = Ident::new(name, Span::call_site());
+            quote!(#runtime::kind::#name)
+        });
+        let check = bound(
+            &format!("wrong Redis type: {command} needs {needed} here"),
+            "the schema says that this is a `{Self}`",
+            kinds,
+            &kind,
+            written,
+        );
+        quote!(let #kind = #out.key(#key); #check)
+    }
+}
+
+/// Fails with `message`, at `place`, unless the variable `marker` stands for one of `allowed`.
+fn bound(
+    message: &str,
+    label: &str,
+    allowed: impl IntoIterator<Item = TokenStream>,
+    marker: &Ident,
+    place: &impl ToTokens,
+) -> TokenStream {
+    let (allowed, marker) = (allowed.into_iter(), borrowed(quote!(#marker.marker()), place));
+    quote!({
+        #[diagnostic::on_unimplemented(message = #message, label = #label)]
+        trait Fits {}
+        #(#[diagnostic::do_not_recommend] impl Fits for #allowed {})*
+        fn fits<T: Fits>(_: &::core::marker::PhantomData<T>) {}
+        fits(#marker);
+    })
+}

@@ -1,0 +1,81 @@
+//! How field values are written in keys. Stored data depends on every byte of this.
+
+use crate::bytes::Bytes;
+use alloc::vec::Vec;
+use core::{fmt, fmt::Write, net::IpAddr};
+
+/// The widest `pad`.
+pub const MAX_PAD: usize = 64;
+
+/// In decimal.
+#[inline]
+pub fn integer(value: impl itoa::Integer) -> Bytes {
+    Bytes::concat(&[itoa::Buffer::new().format(value).as_bytes()])
+}
+
+/// In decimal, filled with zeros to at least `width` digits.
+#[inline]
+pub fn padded(value: impl itoa::Integer, width: usize) -> Bytes {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value).as_bytes();
+    Bytes::concat(&[&[b'0'; MAX_PAD][..width.saturating_sub(digits.len())], digits])
+}
+
+/// In lower case, hyphenated.
+#[cfg(feature = "uuid")]
+#[inline]
+pub fn uuid(value: uuid::Uuid) -> Bytes {
+    Bytes::concat(&[value.hyphenated().encode_lower(&mut [0; 36]).as_bytes()])
+}
+
+/// As it displays.
+pub fn ip(value: IpAddr) -> Bytes {
+    displayed(value)
+}
+
+/// For a script's argument: the shortest text that reads back as `value`.
+pub fn float(value: f64) -> Bytes {
+    displayed(format_args!("{value:?}"))
+}
+
+/// For a script's argument.
+pub fn boolean(value: bool) -> &'static [u8] {
+    if value { b"1" } else { b"0" }
+}
+
+fn displayed(value: impl fmt::Display) -> Bytes {
+    struct Text(Bytes);
+    impl Write for Text {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.push(text.as_bytes());
+            Ok(())
+        }
+    }
+    let mut text = Text(Bytes::concat(&[]));
+    // `Text` takes whatever it is given.
+    let _ = write!(text, "{value}");
+    text.0
+}
+
+/// With `%XX` for `%`, braces and `separator`. The empty string is `%`, so a tag is never empty.
+pub fn escaped(value: &str, separator: u8) -> Bytes {
+    let special = |byte: &u8| [b'%', b'{', b'}', separator].contains(byte);
+    let value = value.as_bytes();
+    let len = value.len() + 2 * value.iter().filter(|byte| special(byte)).count();
+    if value.is_empty() {
+        return Bytes::concat(&[b"%"]);
+    }
+    let (mut short, mut long) = ([0; 64], Vec::new());
+    let out = short.get_mut(..len).unwrap_or_else(|| {
+        long.resize(len, 0);
+        &mut long
+    });
+    let mut at = 0;
+    for byte in value {
+        let hex = |digit: u8| b"0123456789ABCDEF"[usize::from(digit)];
+        let piece: &[u8] = if special(byte) { &[b'%', hex(byte >> 4), hex(byte & 15)] } else { &[*byte] };
+        out[at..at + piece.len()].copy_from_slice(piece);
+        at += piece.len();
+    }
+    Bytes::concat(&[out])
+}

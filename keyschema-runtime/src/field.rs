@@ -1,0 +1,104 @@
+//! Newtypes as field values.
+
+use alloc::{borrow::Cow, boxed::Box, rc::Rc, string::String, vec::Vec};
+use core::borrow::Borrow;
+
+use crate::{bytes::Bytes, encode};
+
+/// A type that stands for a field's value. Derive it on a newtype, and name the newtype in the
+/// field's `rust` property.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the value of a key's field",
+    note = "put `#[derive(keyschema::KeyField)]` on a newtype around an integer, `String`, `Vec<u8>`, `Uuid`, `IpAddr` or an enum of the schema"
+)]
+pub trait KeyField {
+    /// The type that the schema gives the field: `u64`, `str`, `[u8]` and so on.
+    type Base: ?Sized;
+
+    /// The value to write into a key. It is checked like any other.
+    fn base(&self) -> &Self::Base;
+
+    /// Wraps a value that was read from a key.
+    fn from_base(base: &Self::Base) -> Self;
+}
+
+/// The value inside a newtype, whose base must be the field's type `B`.
+#[inline]
+pub fn base<'a, T: KeyField<Base = B> + 'a, B: ?Sized>(value: &'a impl Borrow<T>) -> &'a B {
+    value.borrow().base()
+}
+
+/// The reverse of [`base`].
+pub fn from_base<T: KeyField<Base = B>, B: ?Sized>(base: &B) -> T {
+    T::from_base(base)
+}
+
+/// A base type as a command argument: as in a key, but neither padded nor escaped.
+pub trait Plain {
+    /// The argument's bytes.
+    fn plain(&self) -> Bytes;
+}
+
+impl Plain for str {
+    fn plain(&self) -> Bytes {
+        self.as_bytes().into()
+    }
+}
+
+impl Plain for [u8] {
+    fn plain(&self) -> Bytes {
+        self.into()
+    }
+}
+
+macro_rules! own_base {
+    ($encode:path: $($base:ty),*) => {$(
+        impl Plain for $base {
+            fn plain(&self) -> Bytes {
+                $encode(*self)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl KeyField for $base {
+            type Base = Self;
+
+            #[inline]
+            fn base(&self) -> &Self {
+                self
+            }
+
+            fn from_base(base: &Self) -> Self {
+                *base
+            }
+        }
+    )*};
+}
+
+own_base!(encode::integer: u8, u16, u32, u64, u128, i8, i16, i32, i64, i128);
+own_base!(encode::ip: core::net::IpAddr);
+#[cfg(feature = "uuid")]
+own_base!(encode::uuid: uuid::Uuid);
+
+macro_rules! owner_of {
+    ($base:ty: $($owner:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl KeyField for $owner {
+            type Base = $base;
+
+            #[inline]
+            fn base(&self) -> &$base {
+                self
+            }
+
+            fn from_base(base: &$base) -> Self {
+                alloc::borrow::ToOwned::to_owned(base).into()
+            }
+        }
+    )*};
+}
+
+owner_of!(str: String, Box<str>, Rc<str>, Cow<'static, str>);
+owner_of!([u8]: Vec<u8>, Box<[u8]>);
+#[cfg(target_has_atomic = "ptr")]
+owner_of!(str: alloc::sync::Arc<str>);

@@ -1,0 +1,43 @@
+//! The run-time half of `keyschema`: the slot function, [`Key`] and field encoding.
+//!
+//! Services depend on `keyschema`, which re-exports what they need from here. The schema compiler
+//! uses this crate too, so that it cannot disagree with a running service about a key.
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod bytes;
+mod clients;
+mod encode;
+mod error;
+mod family;
+mod field;
+mod glob;
+mod key;
+mod parse;
+mod slot;
+mod str_rules;
+
+pub use error::{KeyError, KeyErrorReason};
+pub use family::{Family, Placement};
+pub use field::KeyField;
+pub use key::Key;
+pub use slot::{by_slot, slot};
+
+/// What generated code and the compiler need. Not public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::bytes::Bytes;
+    pub use crate::encode::*;
+    pub use crate::family::kind;
+    pub use crate::field::{Plain, base, from_base};
+    pub use crate::glob::glob;
+    pub use crate::key::key;
+    pub use crate::parse::{Format, Part, read, read_str, split, split_into, unescape};
+    pub use crate::slot::{SLOTS, hash_parts, tag};
+    pub use crate::str_rules::StrRules;
+    pub use alloc::{borrow::Cow, string::String, vec::Vec};
+    #[cfg(feature = "uuid")]
+    pub use uuid::Uuid;
+}

@@ -1,0 +1,101 @@
+//! Which slot a key lives in.
+
+use alloc::{collections::BTreeMap, vec::Vec};
+use crc16::{CrcType, XMODEM};
+
+/// How many slots a cluster has.
+pub const SLOTS: u16 = 16384;
+
+/// The Redis Cluster slot of `key`, as `CLUSTER KEYSLOT` gives it.
+#[inline]
+#[must_use]
+pub fn slot(key: impl AsRef<[u8]>) -> u16 {
+    slot_of(key.as_ref())
+}
+
+#[inline]
+fn slot_of(key: &[u8]) -> u16 {
+    hash(tag(key).unwrap_or(key))
+}
+
+/// Groups `keys` by slot. Within a slot they keep the order in which they came.
+pub fn by_slot<K: AsRef<[u8]>>(keys: impl IntoIterator<Item = K>) -> BTreeMap<u16, Vec<K>> {
+    let mut slots = BTreeMap::<u16, Vec<K>>::new();
+    for key in keys {
+        slots.entry(slot(&key)).or_default().push(key);
+    }
+    slots
+}
+
+/// What stands between the first `{` and the next `}`, unless that is empty.
+#[inline]
+pub fn tag(key: &[u8]) -> Option<&[u8]> {
+    let rest = &key[find(b'{', key)? + 1..];
+    let tag = &rest[..find(b'}', rest)?];
+    (!tag.is_empty()).then_some(tag)
+}
+
+/// Searches eight bytes at a time.
+#[inline]
+fn find(needle: u8, haystack: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = haystack.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let zeroed = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
+        // The lowest bit set marks the first zero byte; higher ones may be borrows.
+        let found = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(words.len() * 8 + tail.iter().position(|&byte| byte == needle)?)
+}
+
+/// The slot of a key whose hashed part is `parts`, joined.
+#[inline(always)]
+pub fn hash_parts(parts: &[&[u8]]) -> u16 {
+    match parts {
+        [only] => hash(only),
+        _ => hash(&crate::bytes::Bytes::concat(parts)),
+    }
+}
+
+#[inline]
+fn hash(hashed: &[u8]) -> u16 {
+    // `crc16` keeps the plain remainder of the bytes so far, so its state can be advanced by a
+    // whole block with independent look-ups, and then handed back for the tail.
+    let (blocks, tail) = hashed.as_chunks::<8>();
+    let mut state = 0_u16;
+    for block in blocks {
+        let [high, low] = state.to_be_bytes();
+        let [a, b, c, d, e, f, g, h] = *block;
+        state = [f, e, d, c, b, a, low, high]
+            .iter()
+            .zip(&SHIFTED)
+            .fold(u16::from_be_bytes([g, h]), |sum, (&byte, table)| sum ^ table[usize::from(byte)]);
+    }
+    if !tail.is_empty() {
+        state = XMODEM::update(state, tail);
+    }
+    // What `XMODEM::get` does, in two independent look-ups and without a call.
+    let [high, low] = state.to_be_bytes();
+    (SHIFTED[1][usize::from(high)] ^ SHIFTED[0][usize::from(low)]) % SLOTS
+}
+
+/// `SHIFTED[n][byte]` is the remainder of `byte` followed by `n + 2` zero bytes.
+static SHIFTED: [[u16; 256]; 8] = {
+    const POLYNOMIAL: u16 = 0x1021;
+    let mut tables = [[0; 256]; 8];
+    let mut byte = 0;
+    while byte < 256 {
+        let mut remainder = (byte as u16) << 8;
+        let mut bit = 0;
+        while bit < 64 {
+            remainder = (remainder << 1) ^ ((remainder >> 15) * POLYNOMIAL);
+            tables[bit / 8][byte] = remainder;
+            bit += 1;
+        }
+        byte += 1;
+    }
+    tables
+};

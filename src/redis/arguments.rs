@@ -1,0 +1,56 @@
+//! Collects the arguments of a command that a macro has laid out.
+
+use core::marker::PhantomData;
+
+use redis::{Arg, Cmd, ToRedisArgs};
+
+use super::bounds::{Kind, OneArgument};
+use crate::{Family, Key};
+
+#[derive(Debug, Default)]
+pub struct Arguments {
+    command: Cmd,
+    pub(super) keys: usize,
+}
+
+impl Arguments {
+    pub fn new(name: &str) -> Self {
+        // Room for most commands, so that they allocate once.
+        let mut command = Cmd::with_capacity(8, 128);
+        command.arg(name);
+        Self { command, keys: 0 }
+    }
+
+    pub fn key<F: Family>(&mut self, key: &Key<F>) -> Kind<F::Kind> {
+        self.command.arg(key.as_bytes());
+        self.keys += 1;
+        Kind(PhantomData)
+    }
+
+    pub fn single(&mut self, value: &impl OneArgument) {
+        value.write_to(&mut self.command);
+    }
+
+    pub fn tail(&mut self, values: &impl ToRedisArgs) {
+        values.write_redis_args(&mut self.command);
+    }
+
+    /// Appends `numkeys`, then the keys.
+    pub fn counted(&mut self, keys: &Self) {
+        self.command.arg(keys.keys);
+        self.append(keys);
+    }
+
+    pub fn append(&mut self, more: &Self) {
+        for argument in more.command.args_iter() {
+            if let Arg::Simple(bytes) = argument {
+                self.command.arg(bytes);
+            }
+        }
+        self.keys += more.keys;
+    }
+
+    pub fn finish(self) -> Cmd {
+        self.command
+    }
+}

@@ -1,0 +1,107 @@
+//! Prints `keyschema-compiler/src/commands/table.tsv` from the `COMMAND` replies of live servers.
+//! Where they differ, the earlier server wins.
+
+use std::{collections::BTreeMap, error::Error};
+
+use redis::{FromRedisValue, Value};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+type Map = BTreeMap<String, Value>;
+
+const HEADER: &str = "\
+# Made by `cargo run -p command-table -- URL…`. Do not edit.
+# Columns: name, arity, then `PLACE: TYPES` for each run of keys. The name is position 0.
+# Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.";
+
+fn main() -> Result<()> {
+    let urls: Vec<String> = std::env::args().skip(1).collect();
+    if urls.is_empty() {
+        return Err("usage: command-table URL… > keyschema-compiler/src/commands/table.tsv".into());
+    }
+    let (mut rows, mut servers) = (BTreeMap::new(), Vec::new());
+    for url in urls {
+        let mut server = redis::Client::open(url)?.get_connection()?;
+        let hello: Map = redis::cmd("HELLO").query(&mut server)?;
+        servers.push(format!("{} {}", get::<String>(&hello, "server")?, get::<String>(&hello, "version")?));
+        for command in redis::cmd("COMMAND").query::<Vec<Value>>(&mut server)? {
+            add_rows(command, &mut rows)?;
+        }
+    }
+    println!("{HEADER}\n# Servers: {}", servers.join(", "));
+    for (name, columns) in rows {
+        println!("{name}\t{}", columns.join("\t"));
+    }
+    Ok(())
+}
+
+fn get<T: FromRedisValue>(map: &Map, name: &str) -> Result<T> {
+    Ok(T::from_redis_value_ref(map.get(name).ok_or_else(|| format!("the reply has no `{name}`"))?)?)
+}
+
+fn add_rows(command: Value, rows: &mut BTreeMap<String, Vec<String>>) -> Result<()> {
+    let parts = Vec::<Value>::from_redis_value(command)?;
+    let [name, arity, _, _, _, _, categories, _, specs, subcommands, ..] = &parts[..] else {
+        return Err("the server is older than Redis 7.0, and has no key specs".into());
+    };
+    let name = String::from_redis_value_ref(name)?.to_uppercase().replace('|', " ");
+    let categories = Vec::<String>::from_redis_value_ref(categories)?;
+    let subcommands = Vec::<Value>::from_redis_value_ref(subcommands)?;
+    let mut columns = vec![i64::from_redis_value_ref(arity)?.to_string()];
+    columns.extend((!subcommands.is_empty()).then(|| "subcommands".to_owned()));
+    for (index, spec) in Vec::<Map>::from_redis_value_ref(specs)?.iter().enumerate() {
+        let is_key = !get::<Vec<String>>(spec, "flags")?.iter().any(|flag| flag == "not_key");
+        // Sharded channels are routed like keys; a scan's cursor is not one.
+        if is_key || categories.iter().any(|category| category == "@pubsub") {
+            let types = types(&name, &categories, index);
+            columns.extend(places(spec)?.into_iter().map(|place| format!("{place}: {types}")));
+        }
+    }
+    rows.entry(name).or_insert(columns);
+    subcommands.into_iter().try_for_each(|subcommand| add_rows(subcommand, rows))
+}
+
+fn places(spec: &Map) -> Result<Vec<String>> {
+    let (begin, find): (Map, Map) = (get(spec, "begin_search")?, get(spec, "find_keys")?);
+    if get::<String>(&begin, "type")? != "index" {
+        return Ok(vec!["keyword".to_owned()]);
+    }
+    let first: i64 = get(&get(&begin, "spec")?, "index")?;
+    let number = |name| get::<i64>(&get(&find, "spec")?, name);
+    Ok(match get::<String>(&find, "type")?.as_str() {
+        "range" if number("limit")? == 0 => match (number("lastkey")?, number("keystep")?) {
+            (last @ 0.., 1) => (first..=first + last).map(|at| format!("at {at}")).collect(),
+            (last @ ..0, step) => vec![format!("rest {first} {step} {}", -last - 1)],
+            _ => return Err(format!("a new form of range: {spec:?}").into()),
+        },
+        "keynum" if number("keynumidx")? == 0 && number("firstkey")? == 1 => {
+            vec![format!("counted {first} {}", number("keystep")?)]
+        }
+        _ => return Err(format!("a new form of key spec: {spec:?}").into()),
+    })
+}
+
+/// The types that the keys of a command's spec number `index` may have. The server tells a
+/// command's data type, but not where a command reads or writes another.
+fn types(name: &str, categories: &[String], index: usize) -> &'static str {
+    const STORED: &str = "string hash list set zset stream";
+    match (name, index) {
+        ("SORT" | "SORT_RO", 0) => return "list set zset",
+        ("SORT", _) => return "list",
+        ("ZUNION" | "ZINTER" | "ZDIFF" | "ZINTERCARD", _)
+        | ("ZUNIONSTORE" | "ZINTERSTORE" | "ZDIFFSTORE", 1) => return "set zset",
+        ("MEMORY USAGE", _) => return STORED,
+        _ => {}
+    }
+    let of_category = |category: &String| match category.as_str() {
+        "@string" | "@bitmap" | "@hyperloglog" => Some("string"),
+        "@hash" => Some("hash"),
+        "@list" => Some("list"),
+        "@set" => Some("set"),
+        "@sortedset" | "@geo" => Some("zset"),
+        "@stream" => Some("stream"),
+        "@pubsub" => Some("channel"),
+        "@keyspace" | "@transaction" | "@scripting" => Some(STORED),
+        _ => None,
+    };
+    categories.iter().find_map(of_category).unwrap_or("other")
+}
