@@ -45,7 +45,7 @@ impl Check {
             Format::Json => output::print_json(&json!({"diagnostics": diagnostics}))?,
             Format::Github => output::print(&diagnostics.iter().map(annotation).collect::<String>())?,
             Format::Human => {
-                let summary = match diagnostics.first() {
+                let summary = match diagnostics.iter().min_by_key(|found| found.level) {
                     None => format!("{files} checked: no findings\n"),
                     Some(first) => format!(
                         "{files} checked: {}, {}. For the reason behind a rule: keyschema explain {}\n",

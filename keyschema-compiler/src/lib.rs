@@ -51,6 +51,11 @@ impl Checked {
         self.diagnostics.iter().all(|diagnostic| diagnostic.level != Level::Error).then_some(&self.schemas)
     }
 
+    /// The Rust types that the schemas would define, as far as broken ones tell.
+    pub fn declared_types(&self) -> Vec<String> {
+        self.schemas.iter().flat_map(|schema| syntax::declared_types(&schema.source)).collect()
+    }
+
     /// Every file on disk that the schemas name.
     pub fn script_paths(&self) -> impl Iterator<Item = std::path::PathBuf> {
         self.schemas.iter().flat_map(|schema| {

@@ -1,44 +1,42 @@
 //! How unevenly chance deals tag values to nodes.
 
-use std::collections::BTreeMap;
-
 /// The cluster sizes for which estimates are given.
-pub(crate) const NODE_COUNTS: [usize; 3] = [3, 10, 100];
+pub(crate) const NODE_COUNTS: [u32; 3] = [3, 10, 100];
 
-/// Estimates, each worked out once.
-#[derive(Default)]
-pub(crate) struct Loads(BTreeMap<u64, [f64; 3]>);
-
-impl Loads {
-    /// For each of `NODE_COUNTS`: the median load of the busiest node over the mean load, when
-    /// `values` equally loaded tag values fall on the nodes at random.
-    pub fn busiest(&mut self, values: u64) -> [f64; 3] {
-        // Beyond this many values, the excess over the mean shrinks with their square root.
-        const MOST_SIMULATED: u64 = 1000;
-        let simulated = values.clamp(1, MOST_SIMULATED);
-        let ratios =
-            *self.0.entry(simulated).or_insert_with(|| NODE_COUNTS.map(|nodes| simulate(simulated, nodes)));
-        ratios.map(|ratio| 1.0 + (ratio - 1.0) * (simulated as f64 / values.max(1) as f64).sqrt())
-    }
+/// For each of `NODE_COUNTS`: the median load of the busiest node over the mean load, when `values`
+/// equally loaded tag values fall on the nodes at random.
+pub(crate) fn busiest(values: u64) -> [f64; 3] {
+    // Beyond this many values, the excess over the mean shrinks with their square root.
+    const MOST_COUNTED: f64 = 1000.0;
+    let values = values.max(1) as f64;
+    let counted = values.min(MOST_COUNTED);
+    NODE_COUNTS.map(|nodes| {
+        let ratio = median_of_most(counted, nodes.into()) * f64::from(nodes) / counted;
+        1.0 + (ratio - 1.0) * (counted / values).sqrt()
+    })
 }
 
-fn simulate(values: u64, nodes: usize) -> f64 {
-    // Few values give coarse steps, and then the median needs more trials to settle.
-    let trials = (200_000 / values).min(4000) | 1;
-    // A fixed linear congruential sequence keeps messages the same from build to build.
-    let mut state = 1_u64;
-    let mut busiest: Vec<u32> = (0..trials)
-        .map(|_| {
-            let mut loads = vec![0; nodes];
-            for _ in 0..values {
-                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-                loads[(((state >> 32) * nodes as u64) >> 32) as usize] += 1;
-            }
-            loads.into_iter().max().unwrap_or(0)
-        })
-        .collect();
-    busiest.sort_unstable();
-    f64::from(busiest[busiest.len() / 2]) * nodes as f64 / values as f64
+/// The least `most` such that, half the time, no node has more values.
+///
+/// The nodes' counts are independent Poisson counts, given that they add up to `values`. So the
+/// chance is that of each count staying within `most`, times the chance of that sum from counts so
+/// cut off, over its chance without the cut. Both sums are taken as normal.
+fn median_of_most(values: f64, nodes: f64) -> f64 {
+    let mean = values / nodes;
+    let (mut most, mut exactly) = (0.0, (-mean).exp());
+    let (mut within, mut sum, mut squares) = (exactly, 0.0, 0.0);
+    loop {
+        most += 1.0;
+        exactly *= mean / most;
+        (within, sum, squares) = (within + exactly, sum + exactly * most, squares + exactly * most * most);
+        let (cut_mean, cut_variance) =
+            (nodes * sum / within, nodes * (squares / within - (sum / within).powi(2)));
+        let likelihood =
+            (values / cut_variance).sqrt() * (-(values - cut_mean).powi(2) / (2.0 * cut_variance)).exp();
+        if most >= values || (most >= mean && within.powf(nodes) * likelihood >= 0.5) {
+            return most;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -53,7 +51,7 @@ mod tests {
             (1000, [1.04, 1.15, 1.9]),
             (100_000, [1.004, 1.015, 1.08]),
         ] {
-            for (estimate, measured) in super::Loads::default().busiest(values).into_iter().zip(measured) {
+            for (estimate, measured) in super::busiest(values).into_iter().zip(measured) {
                 assert!(
                     (estimate / measured - 1.0).abs() < 0.015,
                     "{values} values: {estimate}, measured {measured}"

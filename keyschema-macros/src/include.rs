@@ -8,7 +8,7 @@ use keyschema_compiler::{
     text::show,
 };
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{LitStr, Token, parse::Parser};
 
 pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
@@ -19,6 +19,7 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
         return refusal(
             Span::call_site(),
             ["expected the path of a schema, as in `include_schema!(\"schemas/shop.toml\")`".to_owned()],
+            &[],
         );
     };
     let (name, span) = (literal.value(), literal.span());
@@ -33,6 +34,7 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
                     "cannot read the schema `{}`: {error}\nthe path is relative to the crate's Cargo.toml",
                     show(&name)
                 )],
+                &[],
             );
         }
     };
@@ -48,7 +50,11 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
         checked.script_paths().chain([path]).filter_map(|path| track(&path)).collect();
     match schema {
         Some(schema) if errors.is_empty() => code.extend(rust::generate(schema, &target)),
-        _ => code.extend(refusal(span, errors.iter().map(|error| error.render(Style::Rustc)))),
+        _ => code.extend(refusal(
+            span,
+            errors.iter().map(|error| error.render(Style::Rustc)),
+            &checked.declared_types(),
+        )),
     }
     code.extend(warnings.into_iter().map(|found| warning(span, found)));
     code
@@ -62,16 +68,22 @@ fn track(path: &Path) -> Option<TokenStream> {
     ))
 }
 
-/// The errors, in place of the schema's items.
+/// The errors, and stand-ins for `types`, so that their uses add no errors.
 ///
-/// A glob import that fails tells rustc that any name might have come from it, so uses of the
-/// missing items add no errors; and since it fails in a module with an error, it adds none itself.
-fn refusal(span: Span, messages: impl IntoIterator<Item = String>) -> TokenStream {
+/// rustc is silent about uses of a name whose import failed, and about a failed import from a module
+/// that has an error. Where no name is known, a failed glob import stands for all, at the cost of one
+/// more error.
+fn refusal(span: Span, messages: impl IntoIterator<Item = String>, types: &[String]) -> TokenStream {
     let errors =
         messages.into_iter().map(|message| quote_spanned!(span=> ::core::compile_error! { #message }));
+    let types: Vec<_> = types.iter().map(|name| format_ident!("{name}")).collect();
+    let Some(first) = types.first() else {
+        return quote!(#(#errors)* pub use ::core::the_schema_has_an_error::*;);
+    };
+    let module = format_ident!("errors_beside_{}", first.to_string().to_lowercase());
     quote! {
-        mod schema_with_errors { #(#errors)* }
-        pub use self::schema_with_errors::its_items::*;
+        mod #module { #(#errors)* }
+        pub use self::#module::{#(#types),*};
     }
 }
 

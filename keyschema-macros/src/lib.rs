@@ -42,6 +42,13 @@ pub fn atomic(input: TokenStream) -> TokenStream {
     call::expand(call::Macro::Atomic, &keyschema, input).into()
 }
 
+#[cfg(feature = "commands")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn type_bounds(_: TokenStream) -> TokenStream {
+    call::type_bounds::expand().into()
+}
+
 fn split_crate(input: TokenStream) -> (proc_macro2::TokenStream, proc_macro2::TokenStream) {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     (tokens.next().into_iter().collect(), tokens.collect())

@@ -1,9 +1,9 @@
 //! A byte string that stays off the heap while it is short.
 
 use alloc::boxed::Box;
-use core::{fmt, hash, ops::Deref};
+use core::{fmt, hash, num::NonZeroU16, ops::Deref};
 
-/// With the length and the variant, this fills 64 bytes.
+/// With the length, this fills 64 bytes.
 const INLINE: usize = 62;
 
 /// The bytes of a key, or of one encoded field.
@@ -12,34 +12,103 @@ pub struct Bytes(Storage);
 
 #[derive(Clone)]
 enum Storage {
-    Inline { len: u8, data: [u8; INLINE] },
+    Inline(Inline),
     Heap(Box<[u8]>),
 }
 
+/// The bytes come first and the variant hides in the length, so that moves are of whole words. A
+/// load that spans several fresh stores stalls, and such stalls are most of what a key can cost.
+#[derive(Clone)]
+#[repr(C)]
+struct Inline {
+    data: [u8; INLINE],
+    len_plus_one: NonZeroU16,
+}
+
 impl Bytes {
-    /// Joins `parts`. Always inlined, so that a pattern's literal text becomes plain stores.
+    #[inline(always)]
+    fn inline(data: [u8; INLINE], len: usize) -> Self {
+        Self(Storage::Inline(Inline { data, len_plus_one: NonZeroU16::MIN.saturating_add(len as u16) }))
+    }
+
+    /// The first `len` bytes of `words`, the lowest first.
+    #[inline(always)]
+    pub(crate) fn from_words(words: [u64; 4], len: usize) -> Self {
+        let mut data = [0; INLINE];
+        for (place, word) in data.as_chunks_mut().0.iter_mut().zip(words) {
+            *place = word.to_le_bytes();
+        }
+        Self::inline(data, len)
+    }
+
+    /// Joins `parts`. A short result is put together in registers, where a pattern's literal text
+    /// is a constant once this is inlined.
     #[inline(always)]
     pub fn concat(parts: &[&[u8]]) -> Self {
-        let mut data = [0; INLINE];
-        let mut len = 0;
+        let (mut words, mut len) = ([0; 4], 0);
         for part in parts {
-            match data.get_mut(len..len + part.len()) {
-                Some(room) => room.copy_from_slice(part),
-                None => return Self::on_heap(parts),
+            if part.len() > 16 || len + part.len() > 32 {
+                return Self::concat_long(parts);
+            }
+            words = with_word(words, len, word(&part[..part.len().min(8)]));
+            if part.len() > 8 {
+                words = with_word(words, len + part.len() - 8, word(&part[part.len() - 8..]));
             }
             len += part.len();
         }
-        Self(Storage::Inline { len: len as u8, data })
+        Self::from_words(words, len)
     }
 
-    #[cold]
-    fn on_heap(parts: &[&[u8]]) -> Self {
-        Self(Storage::Heap(parts.concat().into()))
+    /// Inlined around its two calls, so that the short case need not share their memory.
+    #[inline(always)]
+    pub(crate) fn concat_long(parts: &[&[u8]]) -> Self {
+        fn on_heap(parts: &[&[u8]]) -> Box<[u8]> {
+            parts.concat().into()
+        }
+        fn in_place(parts: &[&[u8]], mut room: &mut [u8]) {
+            for part in parts {
+                let (place, rest) = room.split_at_mut(part.len());
+                place.copy_from_slice(part);
+                room = rest;
+            }
+        }
+        let (mut data, len) = ([0; INLINE], parts.iter().map(|part| part.len()).sum());
+        if len > INLINE {
+            return Self(Storage::Heap(on_heap(parts)));
+        }
+        in_place(parts, &mut data);
+        Self::inline(data, len)
     }
 
     /// Appends `more`.
     pub(crate) fn push(&mut self, more: &[u8]) {
-        *self = Self::concat(&[self, more]);
+        *self = Self::concat_long(&[self, more]);
+    }
+}
+
+/// Up to eight bytes as a number, the first lowest. It reads both ends, which may overlap.
+#[inline(always)]
+fn word(bytes: &[u8]) -> u64 {
+    if let Some(all) = bytes.first_chunk() {
+        u64::from_le_bytes(*all)
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u64::from(u32::from_le_bytes(*first))
+            | u64::from(u32::from_le_bytes(*last)) << (8 * (bytes.len() - 4))
+    } else {
+        bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+}
+
+/// `words` with the bytes of `word` from byte `at` on. Indexing by `at` would put them in memory.
+#[inline(always)]
+pub(crate) fn with_word([a, b, c, d]: [u64; 4], at: usize, word: u64) -> [u64; 4] {
+    let shift = at % 8 * 8;
+    let (low, high) = (word << shift, word >> 1 >> (63 - shift));
+    match at {
+        ..8 => [a | low, b | high, c, d],
+        8..16 => [a, b | low, c | high, d],
+        16..24 => [a, b, c | low, d | high],
+        _ => [a, b, c, d | low],
     }
 }
 
@@ -63,7 +132,7 @@ impl Deref for Bytes {
     #[inline]
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Storage::Inline { len, data } => &data[..usize::from(*len)],
+            Storage::Inline(inline) => &inline.data[..usize::from(inline.len_plus_one.get() - 1)],
             Storage::Heap(data) => data,
         }
     }

@@ -1,6 +1,6 @@
 //! How field values are written in keys. Stored data depends on every byte of this.
 
-use crate::bytes::Bytes;
+use crate::bytes::{Bytes, with_word};
 use alloc::vec::Vec;
 use core::{fmt, fmt::Write, net::IpAddr};
 
@@ -8,13 +8,38 @@ use core::{fmt, fmt::Write, net::IpAddr};
 pub const MAX_PAD: usize = 64;
 
 /// In decimal.
-#[inline]
-pub fn integer(value: impl itoa::Integer) -> Bytes {
-    Bytes::concat(&[itoa::Buffer::new().format(value).as_bytes()])
+#[inline(always)]
+pub fn integer(value: impl itoa::Integer + TryInto<u64>) -> Bytes {
+    const EIGHT_DIGITS: u64 = 100_000_000;
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    let (head, tail) = match value.try_into() {
+        Ok(value @ ..EIGHT_DIGITS) => (value, None),
+        Ok(value) if value < EIGHT_DIGITS * EIGHT_DIGITS => {
+            (value / EIGHT_DIGITS, Some(value % EIGHT_DIGITS))
+        }
+        _ => return Bytes::concat_long(&[itoa::Buffer::new().format(value).as_bytes()]),
+    };
+    let head = digits_of(head);
+    let zeros = (head | 1 << 56).trailing_zeros() as usize / 8;
+    let words = [(head | ZEROS) >> (8 * zeros), 0, 0, 0];
+    match tail {
+        None => Bytes::from_words(words, 8 - zeros),
+        Some(tail) => Bytes::from_words(with_word(words, 8 - zeros, digits_of(tail) | ZEROS), 16 - zeros),
+    }
+}
+
+/// The eight digits of `value`, one to a byte, the first lowest. Unlike `itoa` this stays in
+/// registers: it halves the number three times over, dividing all parts with one multiplication.
+#[inline(always)]
+fn digits_of(value: u64) -> u64 {
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
 }
 
 /// In decimal, filled with zeros to at least `width` digits.
-#[inline]
 pub fn padded(value: impl itoa::Integer, width: usize) -> Bytes {
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value).as_bytes();

@@ -28,27 +28,29 @@ pub fn by_slot<K: AsRef<[u8]>>(keys: impl IntoIterator<Item = K>) -> BTreeMap<u1
 }
 
 /// What stands between the first `{` and the next `}`, unless that is empty.
-#[inline]
+#[inline(always)]
 pub fn tag(key: &[u8]) -> Option<&[u8]> {
-    let rest = &key[find(b'{', key)? + 1..];
-    let tag = &rest[..find(b'}', rest)?];
+    let start = find(b'{', key, 0)? + 1;
+    let tag = &key[start..find(b'}', key, start)?];
     (!tag.is_empty()).then_some(tag)
 }
 
-/// Searches eight bytes at a time.
-#[inline]
-fn find(needle: u8, haystack: &[u8]) -> Option<usize> {
+/// The first `needle` from `start` on. It reads eight bytes at a time, at the places where a fresh
+/// key's words were stored.
+#[inline(always)]
+fn find(needle: u8, haystack: &[u8], start: usize) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (words, tail) = haystack.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let zeroed = u64::from_le_bytes(*word) ^ (ONES * u64::from(needle));
+    let (mut at, mut skipped) = (start / 8 * 8, (1 << (start % 8 * 8)) - 1);
+    while let Some(word) = haystack[at..].first_chunk() {
+        let zeroed = (u64::from_le_bytes(*word) ^ (ONES * u64::from(needle))) | skipped;
         // The lowest bit set marks the first zero byte; higher ones may be borrows.
         let found = zeroed.wrapping_sub(ONES) & !zeroed & (ONES << 7);
         if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+            return Some(at + found.trailing_zeros() as usize / 8);
         }
+        (at, skipped) = (at + 8, 0);
     }
-    Some(words.len() * 8 + tail.iter().position(|&byte| byte == needle)?)
+    (at.max(start)..haystack.len()).find(|&at| haystack[at] == needle)
 }
 
 /// The slot of a key whose hashed part is `parts`, joined.

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use redis::{Arg, Cmd, ToRedisArgs};
 
-use super::bounds::{Kind, OneArgument};
+use super::bounds::{Added, OneArgument};
 use crate::{Family, Key};
 
 #[derive(Debug, Default)]
@@ -21,10 +21,10 @@ impl Arguments {
         Self { command, keys: 0 }
     }
 
-    pub fn key<F: Family>(&mut self, key: &Key<F>) -> Kind<F::Kind> {
+    pub fn key<F: Family>(&mut self, key: &Key<F>) -> Added<F> {
         self.command.arg(key.as_bytes());
         self.keys += 1;
-        Kind(PhantomData)
+        Added(PhantomData)
     }
 
     pub fn single(&mut self, value: &impl OneArgument) {

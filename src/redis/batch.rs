@@ -1,11 +1,10 @@
 //! GET, SET and DEL for keys in any slots.
 
 use alloc::{vec, vec::Vec};
+use core::borrow::Borrow;
 
-use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, ToSingleRedisArg, Value};
+use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, ToRedisArgs, ToSingleRedisArg, Value};
 
-#[cfg(feature = "redis")]
-use super::fan_out::send_async;
 use super::fan_out::{BatchConnection, converted, send};
 use crate::by_slot;
 
@@ -13,31 +12,22 @@ use crate::by_slot;
 ///
 /// # Errors
 /// If any node fails to answer, or a value is not a `T`. The result is never short.
-pub fn get_many<T: FromRedisValue, C: BatchConnection>(
-    con: &mut C,
+pub fn get_many<T: FromRedisValue>(
+    con: &mut impl BatchConnection,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<Vec<Option<T>>> {
-    let batch = Batch::new(
-        ["GET", "MGET"],
-        keys.into_iter().map(|key| (key, ())),
-        C::TAKES_MULTI_KEY_COMMANDS,
-        |_, ()| {},
-    );
-    batch.values(send(con, &batch.commands)?)
+    converted(Batch::of_keys(GET, keys).run(con)?)
 }
 
 /// Sets each key to its value, without a TTL. Of two values for one key the later wins. Not atomic.
 ///
 /// # Errors
 /// If any node fails to answer. Some keys may have been set.
-pub fn set_many<C: BatchConnection>(
-    con: &mut C,
+pub fn set_many(
+    con: &mut impl BatchConnection,
     pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
 ) -> RedisResult<()> {
-    let batch = Batch::new(["SET", "MSET"], pairs, C::TAKES_MULTI_KEY_COMMANDS, |command, value| {
-        value.write_redis_args(command)
-    });
-    converted::<()>(send(con, &batch.commands)?).map(drop)
+    Batch::of_pairs(SET, pairs).run(con).map(drop)
 }
 
 /// Deletes `keys`. Not atomic.
@@ -50,8 +40,7 @@ pub fn delete_many(
     con: &mut impl BatchConnection,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<()> {
-    let batch = Batch::new(["DEL", "DEL"], keys.into_iter().map(|key| (key, ())), true, |_, ()| {});
-    converted::<()>(send(con, &batch.commands)?).map(drop)
+    Batch::of_keys(DELETE, keys).run(con).map(drop)
 }
 
 /// [`get_many`], on an async connection.
@@ -63,8 +52,7 @@ pub async fn get_many_async<T: FromRedisValue>(
     con: &mut (impl redis::aio::ConnectionLike + Clone),
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<Vec<Option<T>>> {
-    let batch = Batch::new(["GET", "MGET"], keys.into_iter().map(|key| (key, ())), true, |_, ()| {});
-    batch.values(send_async(con, &batch.commands).await?)
+    converted(Batch::of_keys(GET, keys).run_async(con).await?)
 }
 
 /// [`set_many`], on an async connection.
@@ -76,8 +64,7 @@ pub async fn set_many_async(
     con: &mut (impl redis::aio::ConnectionLike + Clone),
     pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
 ) -> RedisResult<()> {
-    let batch = Batch::new(["SET", "MSET"], pairs, true, |command, value| value.write_redis_args(command));
-    converted::<()>(send_async(con, &batch.commands).await?).map(drop)
+    Batch::of_pairs(SET, pairs).run_async(con).await.map(drop)
 }
 
 /// [`delete_many`], on an async connection.
@@ -89,21 +76,22 @@ pub async fn delete_many_async(
     con: &mut (impl redis::aio::ConnectionLike + Clone),
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<()> {
-    let batch = Batch::new(["DEL", "DEL"], keys.into_iter().map(|key| (key, ())), true, |_, ()| {});
-    converted::<()>(send_async(con, &batch.commands).await?).map(drop)
+    Batch::of_keys(DELETE, keys).run_async(con).await.map(drop)
 }
 
-/// Commands that each keep to one slot.
-struct Batch {
-    commands: Vec<Cmd>,
-    /// For each key in the order of the commands, its place in the caller's order.
-    places: Vec<usize>,
-}
+/// The commands for one key and for several.
+#[derive(Clone, Copy, PartialEq)]
+struct Verb(&'static str, &'static str);
+
+const GET: Verb = Verb("GET", "MGET");
+const SET: Verb = Verb("SET", "MSET");
+const DELETE: Verb = Verb("DEL", "DEL");
 
 struct Entry<K, V> {
+    /// In the caller's order.
     place: usize,
     key: K,
-    value: V,
+    value: Option<V>,
 }
 
 impl<K: AsRef<[u8]>, V> AsRef<[u8]> for Entry<K, V> {
@@ -112,32 +100,100 @@ impl<K: AsRef<[u8]>, V> AsRef<[u8]> for Entry<K, V> {
     }
 }
 
-impl Batch {
-    /// Uses the command `several` for the keys of a slot if `may_join` allows it, and else `one`.
-    fn new<K: AsRef<[u8]>, V>(
-        [one, several]: [&str; 2],
-        pairs: impl IntoIterator<Item = (K, V)>,
-        may_join: bool,
-        write_value: impl Fn(&mut Cmd, &V),
-    ) -> Self {
-        let slots =
-            by_slot(pairs.into_iter().enumerate().map(|(place, (key, value))| Entry { place, key, value }));
-        // A lone command needs no pipeline.
-        let per_command = if may_join || slots.len() == 1 { usize::MAX } else { 1 };
-        let mut batch = Self { commands: Vec::with_capacity(slots.len()), places: Vec::new() };
-        for entries in slots.values().flat_map(|entries| entries.chunks(per_command)) {
-            let mut command = Cmd::with_capacity(1 + entries.len(), 64 * entries.len());
-            command.arg(if per_command == 1 { one } else { several });
-            for entry in entries {
-                write_value(command.arg(entry.as_ref()), &entry.value);
-                batch.places.push(entry.place);
-            }
-            batch.commands.push(command);
+struct Batch<K, V> {
+    verb: Verb,
+    entries: Vec<Entry<K, V>>,
+}
+
+/// Commands, and for each key in them its place in the caller's order.
+struct Plan {
+    verb: Verb,
+    commands: Vec<Cmd>,
+    places: Vec<usize>,
+}
+
+impl<K: AsRef<[u8]>> Batch<K, u8> {
+    fn of_keys(verb: Verb, keys: impl IntoIterator<Item = K>) -> Self {
+        Self {
+            verb,
+            entries: keys
+                .into_iter()
+                .enumerate()
+                .map(|(place, key)| Entry { place, key, value: None })
+                .collect(),
         }
-        batch
+    }
+}
+
+impl<K: AsRef<[u8]>, V: ToRedisArgs> Batch<K, V> {
+    fn of_pairs(verb: Verb, pairs: impl IntoIterator<Item = (K, V)>) -> Self {
+        Self {
+            verb,
+            entries: pairs
+                .into_iter()
+                .enumerate()
+                .map(|(place, (key, value))| Entry { place, key, value: Some(value) })
+                .collect(),
+        }
     }
 
-    fn values<T: FromRedisValue>(&self, replies: Vec<Value>) -> RedisResult<Vec<Option<T>>> {
+    fn run(self, con: &mut impl BatchConnection) -> RedisResult<Vec<Value>> {
+        let plan = self.per_slot(con.takes_multi_key_commands());
+        plan.values(send(con, &plan.commands)?)
+    }
+
+    /// The async cluster client splits a command by slot and asks all nodes at once, faster than it
+    /// takes a command for each slot. Those are for a plain connection to a cluster of one master.
+    #[cfg(feature = "redis")]
+    async fn run_async(self, con: &mut (impl redis::aio::ConnectionLike + Clone)) -> RedisResult<Vec<Value>> {
+        use super::fan_out::{IN_FLIGHT, send_async};
+
+        let whole = self.plan(self.verb.1, self.entries.chunks(IN_FLIGHT));
+        let mut replies = Vec::new();
+        for command in &whole.commands {
+            match con.req_packed_command(command).await.and_then(Value::extract_error) {
+                Err(error) if error.code() == Some("CROSSSLOT") => {
+                    let plan = self.per_slot(true);
+                    return plan.values(send_async(con, &plan.commands).await?);
+                }
+                reply => replies.push(reply?),
+            }
+        }
+        whole.values(replies)
+    }
+
+    /// A command for each slot if `may_join` allows it, and else one for each key.
+    fn per_slot(&self, may_join: bool) -> Plan {
+        let slots = by_slot(&self.entries);
+        // A lone command needs no pipeline.
+        let (name, keys) =
+            if may_join || slots.len() == 1 { (self.verb.1, usize::MAX) } else { (self.verb.0, 1) };
+        self.plan(name, slots.values().flat_map(|entries| entries.chunks(keys)))
+    }
+
+    fn plan<'e, E: Borrow<Entry<K, V>> + 'e>(
+        &self,
+        name: &str,
+        lists: impl Iterator<Item = &'e [E]>,
+    ) -> Plan {
+        let mut plan =
+            Plan { verb: self.verb, commands: Vec::new(), places: Vec::with_capacity(self.entries.len()) };
+        for entries in lists {
+            let mut command = Cmd::with_capacity(1 + entries.len(), 64 * entries.len());
+            command.arg(name);
+            for Entry { place, key, value } in entries.iter().map(E::borrow) {
+                command.arg(key.as_ref()).arg(value);
+                plan.places.push(*place);
+            }
+            plan.commands.push(command);
+        }
+        plan
+    }
+}
+
+impl Plan {
+    /// The values that were read, in the caller's order.
+    fn values(&self, replies: Vec<Value>) -> RedisResult<Vec<Value>> {
         let mut found = Vec::with_capacity(self.places.len());
         for reply in replies {
             match reply {
@@ -146,6 +202,9 @@ impl Batch {
                 Value::ServerError(error) if error.code() == "WRONGTYPE" => found.push(Value::Nil),
                 value => found.push(value.extract_error()?),
             }
+        }
+        if self.verb != GET {
+            return Ok(Vec::new());
         }
         if found.len() != self.places.len() {
             return Err((
@@ -158,6 +217,6 @@ impl Batch {
         for (&place, value) in self.places.iter().zip(found) {
             ordered[place] = value;
         }
-        converted(ordered)
+        Ok(ordered)
     }
 }

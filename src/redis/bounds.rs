@@ -5,7 +5,7 @@ use core::{marker::PhantomData, ops::Deref};
 use keyschema_runtime::__private::{key, kind};
 use redis::{Cmd, ToSingleRedisArg};
 
-use crate::Key;
+use crate::{Family, Key};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a key of the schema",
@@ -13,26 +13,28 @@ use crate::Key;
     note = "build the key with its family's `key(…)` or a group value's method, and add `?` if that returns a `Result`",
     note = "for a list of keys, write `for item in items {{ value.family(item) }}`"
 )]
-pub trait SchemaKey<F> {
-    fn key(&self) -> &Key<F>;
+pub trait SchemaKey {
+    type Family;
+
+    fn typed_key(&self) -> &Key<Self::Family>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<F> SchemaKey<F> for Key<F> {
-    fn key(&self) -> &Self {
+impl<F> SchemaKey for Key<F> {
+    type Family = F;
+
+    fn typed_key(&self) -> &Self {
         self
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<F, K: SchemaKey<F>> SchemaKey<F> for &K {
-    fn key(&self) -> &Key<F> {
-        K::key(self)
-    }
-}
+impl<K: SchemaKey> SchemaKey for &K {
+    type Family = K::Family;
 
-pub fn schema_key<F>(key: &impl SchemaKey<F>) -> &Key<F> {
-    key.key()
+    fn typed_key(&self) -> &Key<K::Family> {
+        K::typed_key(self)
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -60,10 +62,6 @@ impl<P: Deref<Target: Group>> Group for P {
     }
 }
 
-pub fn view<G: Group>(group: &G) -> G::View<'_> {
-    group.view()
-}
-
 /// A key that a group's view made.
 #[derive(Debug)]
 pub struct InGroup<F>(Key<F>);
@@ -78,19 +76,36 @@ pub fn in_group<F>(parts: &[&[u8]]) -> InGroup<F> {
     label = "expected `value.family(…)`",
     note = "add `?` if the method returns a `Result`; a helper of your own could return a key in any slot"
 )]
-pub trait GroupKey<F> {
-    fn key(&self) -> &Key<F>;
+pub trait GroupKey {
+    type Family;
+
+    fn typed_key(&self) -> &Key<Self::Family>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<F> GroupKey<F> for InGroup<F> {
-    fn key(&self) -> &Key<F> {
+impl<F> GroupKey for InGroup<F> {
+    type Family = F;
+
+    fn typed_key(&self) -> &Key<F> {
         &self.0
     }
 }
 
-pub fn group_key<F>(key: &impl GroupKey<F>) -> &Key<F> {
-    key.key()
+#[derive(Debug)]
+pub struct Check;
+
+impl Check {
+    pub fn schema_key<K: SchemaKey>(self, key: &K) -> &Key<K::Family> {
+        key.typed_key()
+    }
+
+    pub fn view<G: Group>(self, group: &G) -> G::View<'_> {
+        group.view()
+    }
+
+    pub fn group_key<K: GroupKey>(self, key: &K) -> &Key<K::Family> {
+        key.typed_key()
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -109,36 +124,29 @@ impl<T: ToSingleRedisArg> OneArgument for T {
     }
 }
 
-/// Stands for the Redis type `K` of a key that was added to a command.
+/// Stands for the family of a key that was added to a command.
 #[derive(Debug)]
-pub struct Kind<K>(pub(super) PhantomData<K>);
+pub struct Added<F>(pub(super) PhantomData<F>);
 
-impl<K> Kind<K> {
-    pub fn marker(&self) -> PhantomData<K> {
-        self.0
+impl<F: Family> Added<F> {
+    pub fn kind(&self) -> PhantomData<F::Kind> {
+        PhantomData
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "wrong Redis type: this key would get the type of the first",
-    label = "the schema says that this is a `{Self}`, and the first a `{Source}`"
-)]
-pub trait Takes<Source> {}
+#[allow(non_camel_case_types, missing_debug_implementations)]
+pub mod need {
+    use super::{Added, PhantomData, kind};
 
-macro_rules! takes {
-    ($($kind:ident)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Takes<kind::$kind> for kind::$kind {}
-        #[diagnostic::do_not_recommend]
-        impl Takes<kind::unchecked> for kind::$kind {}
-    )*};
+    keyschema_macros::type_bounds!();
 }
 
-takes!(string hash list set zset stream channel);
-#[diagnostic::do_not_recommend]
-impl<Source> Takes<Source> for kind::unchecked {}
+/// What `need` falls back on: for the right types, and for a generic family.
+pub trait AnyType: Sized {
+    fn check_type<F>(self, _: &Added<F>) {}
+}
 
-pub fn same_type<Source, Target: Takes<Source>>(_: &Kind<Source>, _: &Kind<Target>) {}
+impl<T> AnyType for T {}
 
 // A command that is written with too few arguments is right if one of them is a list. Method
 // resolution tries `ProbeSingle` first, since it needs no further `&`.
@@ -172,18 +180,10 @@ impl OnlySingles {
     pub fn and<Width>(self, next: Width) -> Width {
         next
     }
-
-    pub fn marker(&self) -> PhantomData<Self> {
-        PhantomData
-    }
 }
 
 impl SomeList {
     pub fn and<Width>(self, _: Width) -> Self {
         self
-    }
-
-    pub fn marker(&self) -> PhantomData<Self> {
-        PhantomData
     }
 }

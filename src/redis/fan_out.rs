@@ -6,7 +6,7 @@ use redis::{Cmd, Connection, ConnectionLike, RedisResult, Value, cluster::Cluste
 
 /// A sync connection that can ask all nodes before it waits for any: `redis::Connection` and
 /// `redis::cluster::ClusterConnection`. For a pooled one, pass `&mut *pooled`.
-pub trait BatchConnection: sealed::Send {}
+pub trait BatchConnection: sealed::Pipelines {}
 
 impl BatchConnection for Connection {}
 impl BatchConnection for ClusterConnection {}
@@ -14,17 +14,19 @@ impl BatchConnection for ClusterConnection {}
 pub(super) mod sealed {
     use super::{Cmd, RedisResult, Value, Vec};
 
-    pub trait Send: redis::ConnectionLike {
+    pub trait Pipelines: redis::ConnectionLike {
         /// The cluster pipeline refuses MGET and MSET by name, even within one slot.
-        const TAKES_MULTI_KEY_COMMANDS: bool;
+        fn takes_multi_key_commands(&self) -> bool;
 
         /// The replies in order, with the servers' errors among them.
         fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>>;
     }
 }
 
-impl sealed::Send for Connection {
-    const TAKES_MULTI_KEY_COMMANDS: bool = true;
+impl sealed::Pipelines for Connection {
+    fn takes_multi_key_commands(&self) -> bool {
+        true
+    }
 
     fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>> {
         let mut pipeline = redis::Pipeline::with_capacity(commands.len());
@@ -35,8 +37,10 @@ impl sealed::Send for Connection {
     }
 }
 
-impl sealed::Send for ClusterConnection {
-    const TAKES_MULTI_KEY_COMMANDS: bool = false;
+impl sealed::Pipelines for ClusterConnection {
+    fn takes_multi_key_commands(&self) -> bool {
+        false
+    }
 
     fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>> {
         let mut pipeline = redis::cluster::ClusterPipeline::with_capacity(commands.len());
@@ -65,15 +69,16 @@ pub(super) fn send(con: &mut impl BatchConnection, commands: &[Cmd]) -> RedisRes
     }
 }
 
+/// A timeout runs from a command's start, so a huge batch must not start all at once.
+#[cfg(feature = "redis")]
+pub(super) const IN_FLIGHT: usize = 2048;
+
 /// [`send`], on an async connection. Its clones share its sockets, so the commands are pipelined.
 #[cfg(feature = "redis")]
 pub(super) async fn send_async(
     con: &mut (impl redis::aio::ConnectionLike + Clone),
     commands: &[Cmd],
 ) -> RedisResult<Vec<Value>> {
-    /// Each command's timeout runs from its start, so a huge batch must not start all at once.
-    const IN_FLIGHT: usize = 2048;
-
     let mut replies = Vec::with_capacity(commands.len());
     let mut clones = alloc::vec![con.clone(); commands.len().min(IN_FLIGHT)];
     for chunk in commands.chunks(IN_FLIGHT) {

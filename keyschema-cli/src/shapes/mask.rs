@@ -145,7 +145,7 @@ mod tests {
             (b"s:550E8400-e29b-41d4-a716-446655440000_x", "s:<uuid>_x"),
             (b"stat:2024-01-31T09", "stat:<date>T<id>"),
             (b"c:d41d8cd98f00b204e9800998ecf8427e", "c:<hash>"),
-            (b"rate/10.0.0.1/a1B2c3D4e5", "rate/<ip>/<token>"),
+            (b"rate/10.0.0.1/x1B2c3D4e5", "rate/<ip>/<token>"),
             ("用户:{7}:decade".as_bytes(), "用户:{<id>}:decade"),
             (b"blob:a\xff:1", "blob:<bytes>"),
             (b"", ""),

@@ -8,11 +8,11 @@ use super::{
 };
 use crate::{
     ExampleKey, RedisType, Schema, Ttl,
-    load::{Loads, NODE_COUNTS},
+    load::{self, NODE_COUNTS},
     model::{self, ArgValue, Atom, FieldKind, Piece, fields_of},
 };
 
-pub(super) fn file<'a>(schema: &'a Schema, loads: &mut Loads) -> File<'a> {
+pub(super) fn file<'a>(schema: &'a Schema) -> File<'a> {
     let waivers = |on, name: &'a str, waivers: &'a [model::Waiver]| {
         waivers.iter().map(move |waiver| {
             let with = waiver.with.iter().map(|name| name.value.as_str()).collect();
@@ -34,7 +34,7 @@ pub(super) fn file<'a>(schema: &'a Schema, loads: &mut Loads) -> File<'a> {
         rules: schema.levels.iter().map(|(&rule, level)| (rule, level.name())).collect(),
         fields: schema.fields.iter().map(field).collect(),
         families: schema.families.iter().map(|each| family(schema, each)).collect(),
-        groups: schema.groups.iter().map(|each| group(schema, each, loads)).collect(),
+        groups: schema.groups.iter().map(|each| group(schema, each)).collect(),
         scripts: schema.scripts.iter().map(|each| script(schema, each)).collect(),
         waivers: of_families.chain(of_groups).chain(of_scripts).collect(),
     }
@@ -98,17 +98,17 @@ fn family<'a>(schema: &'a Schema, family: &'a crate::Family) -> Family<'a> {
     }
 }
 
-fn group<'a>(schema: &'a Schema, group: &'a model::Group, loads: &mut Loads) -> Group<'a> {
+fn group<'a>(schema: &'a Schema, group: &'a model::Group) -> Group<'a> {
     let values = schema.cardinality(&fields_of(schema.hashed_by(group))).filter(|_| group.colocate);
     let load = values.map(|values| {
         let mut stored = schema.members(group).filter(|family| !family.is_channel());
         let per_value =
             stored.try_fold(0_u64, |sum, family| Some(sum.saturating_add(schema.keys_per_tag(family)?)));
         let keys = per_value.map(|per_value| per_value.saturating_mul(values));
-        let busiest = NODE_COUNTS.into_iter().zip(loads.busiest(values)).map(|(nodes, ratio)| Busiest {
+        let busiest = NODE_COUNTS.into_iter().zip(load::busiest(values)).map(|(nodes, ratio)| Busiest {
             nodes,
             times_mean: (ratio * 1000.0).round() / 1000.0,
-            keys: keys.map(|keys| (keys as f64 * ratio / nodes as f64).round() as u64),
+            keys: keys.map(|keys| (keys as f64 * ratio / f64::from(nodes)).round() as u64),
         });
         Load { values, keys, busiest_node: busiest.collect() }
     });

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use rules::{explanation, rules_page};
 
-use crate::{ExampleKey, Schema, load::Loads};
+use crate::{ExampleKey, Schema};
 
 /// What there is to know about the keys of some checked schemas. `docs/json.md` describes each field.
 #[derive(Serialize)]
@@ -111,7 +111,7 @@ struct Load {
 
 #[derive(Serialize)]
 struct Busiest {
-    nodes: usize,
+    nodes: u32,
     times_mean: f64,
     keys: Option<u64>,
 }
@@ -162,8 +162,7 @@ struct Waiver<'a> {
 impl<'a> Reference<'a> {
     /// The reference for `schemas`.
     pub fn new(schemas: &'a [Schema]) -> Self {
-        let mut loads = Loads::default();
-        Self { format: 1, schemas: schemas.iter().map(|schema| collect::file(schema, &mut loads)).collect() }
+        Self { format: 1, schemas: schemas.iter().map(collect::file).collect() }
     }
 
     fn title(&self) -> String {

@@ -135,7 +135,7 @@ impl Lowering {
             let error = self.errors.add(span, message);
             match first {
                 Some(first) => error
-                    .also(self.schema.at(first), "so does this")
+                    .also(self.schema.at(first), "taken by this")
                     .help("rename one of them; names never appear in keys"),
                 None => error
                     .note("keyschema generates that name itself")

@@ -148,6 +148,7 @@ pub(crate) struct Group {
 #[derive(Debug)]
 pub(crate) struct Waiver {
     pub rule: &'static Rule,
+    #[cfg_attr(not(feature = "reports"), expect(dead_code, reason = "only the docs show it"))]
     pub reason: String,
     /// If not empty, only collisions with these families are waived.
     pub with: Vec<At<String>>,

@@ -15,6 +15,7 @@ pub(crate) struct Script {
     pub keys: Vec<ScriptKey>,
     pub args: Vec<ScriptArg>,
     pub doc: Option<String>,
+    #[cfg_attr(not(any(feature = "lua", feature = "reports")), expect(dead_code))]
     pub waivers: Vec<Waiver>,
 }
 

@@ -1,5 +1,5 @@
 use super::{Level, Report, Rule, Schema, by_tag, clock_tag, names_of, schema};
-use crate::{load::Loads, model::fields_of, text::count};
+use crate::{load, model::fields_of, text::count};
 
 pub(super) static RULE: Rule = Rule {
     name: "low-cardinality-tag",
@@ -42,7 +42,6 @@ bind = ["region"]
 const ENOUGH_VALUES: u64 = 1000;
 
 pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    let mut loads = Loads::default();
     for (tag, mut families) in by_tag(schema, &RULE) {
         let fields = fields_of(tag);
         let Some(values) =
@@ -57,7 +56,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
         if families.is_empty() {
             continue;
         }
-        let [three, ten, hundred] = loads.busiest(values);
+        let [three, ten, hundred] = load::busiest(values);
         let message = format!(
             "the tag `{{{}}}` has only {}, so {} will load the nodes unevenly",
             schema.spell(tag),

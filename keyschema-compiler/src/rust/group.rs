@@ -133,8 +133,8 @@ impl Generator<'_> {
     /// to the group type is not on it, and a blanket trait's method cannot return `InGroup`.
     fn view(&self, group: &Group, name: &Ident, bound: &[FieldId]) -> TokenStream {
         let runtime = &self.runtime;
-        let view = ident(&format!("_SchemaKeysOf{name}"));
-        let stored = Stored { holder: quote!(self.0), fields: bound.to_vec() };
+        let (view, count) = (ident(&format!("_SchemaKeysOf{name}")), bound.len());
+        let stored = Stored { holder: quote!(self), fields: bound.to_vec() };
         let methods = self.schema.members(group).map(|family| {
             let (method, family_type) = (ident(family.name()), type_ident(family.name()));
             let signature = self.signature_for(&family.pattern, &stored);
@@ -148,7 +148,7 @@ impl Generator<'_> {
         });
         quote! {
             #[doc(hidden)]
-            pub struct #view<'a>(&'a #name);
+            pub struct #view<'a>(&'a [#runtime::Bytes; #count]);
 
             impl #view<'_> { #(#methods)* }
 
@@ -156,7 +156,7 @@ impl Generator<'_> {
                 type View<'a> = #view<'a>;
 
                 #[inline]
-                fn view(&self) -> #view<'_> { #view(self) }
+                fn view(&self) -> #view<'_> { #view(&self.0) }
             }
         }
     }

@@ -2,12 +2,14 @@
 
 mod reader;
 
+use std::collections::BTreeSet;
+
 use toml::de::{DeTable, DeValue};
 
 use reader::table;
 pub(crate) use reader::{Entry, Errors, FromToml, Named, Value, words};
 
-use crate::{Level, limits, model::RedisType, source::At};
+use crate::{Level, limits, model::RedisType, source::At, text::pascal_case};
 
 /// Reads a file as far as it can be read.
 pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
@@ -19,11 +21,13 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
         return None;
     }
     let (table, problems) = DeTable::parse_recoverable(source.text());
-    let mut lines = std::collections::BTreeSet::new();
+    let mut lines = BTreeSet::new();
+    let is_duplicate = |problem: &toml::de::Error| problem.message().starts_with("duplicate key");
     for problem in problems.iter().take(limits::ERRORS) {
         let span = problem.span().unwrap_or_default();
-        // After its first error, the parser misreads the rest of a line.
-        if lines.insert(source.line_of(span.start)) {
+        // After an error the parser misreads the rest of the line, and may put later keys in the wrong table.
+        let is_consequence = is_duplicate(problem) && !is_duplicate(&problems[0]);
+        if !is_consequence && lines.insert(source.line_of(span.start)) {
             errors.add(span, format!("invalid TOML: {}", problem.message()));
         }
     }
@@ -31,6 +35,31 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
         return None;
     }
     File::read(&Value::new(table.span(), DeValue::Table(table.into_inner())), source.name(), errors)
+}
+
+/// The names of the Rust types that `source` asks for, read with no regard for its errors.
+pub(crate) fn declared_types(source: &crate::Source) -> BTreeSet<String> {
+    let mut types = BTreeSet::new();
+    let text = if source.text().len() > limits::SCHEMA_BYTES { "" } else { source.text() };
+    let (root, _) = DeTable::parse_recoverable(text);
+    for (table, entries) in
+        root.get_ref().iter().filter_map(|(key, value)| Some((key.get_ref(), value.get_ref().as_table()?)))
+    {
+        for (name, entry) in entries {
+            let (name, has) =
+                (pascal_case(name.get_ref()), |property| entry.get_ref().get(property).is_some());
+            match table.as_ref() {
+                "schema" if name == "Prefix" => types.extend([name]),
+                "fields" if has("values") => types.extend([name]),
+                "groups" if has("hot") => types.extend([format!("{name}Spread"), name]),
+                "keys" | "groups" => types.extend([name]),
+                _ => {}
+            }
+        }
+    }
+
+    types.retain(|name| name.starts_with(|first: char| first.is_ascii_alphabetic()) && name != "Self");
+    types
 }
 
 /// False for TOML that has none of a schema's tables, such as a `Cargo.toml`.

@@ -223,6 +223,9 @@ macro_rules! words {
         }
 
         impl $enum {
+            /// Every variant.
+            $visibility const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// The word that stands for it in a schema.
             $visibility fn name(self) -> &'static str {
                 match self { $(Self::$variant => $word,)* }
@@ -230,7 +233,7 @@ macro_rules! words {
 
             /// What `word` stands for.
             $visibility fn from_name(word: &str) -> Option<Self> {
-                [$(Self::$variant),*].into_iter().find(|known| known.name() == word)
+                Self::ALL.iter().copied().find(|known| known.name() == word)
             }
         }
 

@@ -10,7 +10,7 @@ use super::{
     Macro,
     layout::{Layout, Step},
     origin::{GroupKey, Origin},
-    syntax,
+    syntax, type_bounds,
 };
 
 pub struct Emitter<'a> {
@@ -62,12 +62,12 @@ impl Emitter<'_> {
         let borrow = match self.origin {
             Origin::Lone => quote!(),
             Origin::Variable(key) => {
-                let key = borrowed(key, key);
-                quote!(let #shared = #runtime::schema_key(#key);)
+                let key = self.checked("schema_key", key, key);
+                quote!(let #shared = #key;)
             }
             Origin::Group(group) => {
-                let group = borrowed(group, group);
-                quote!(let #shared = #runtime::view(#group);)
+                let view = self.checked("view", group, group);
+                quote!(let #shared = #view;)
             }
         };
         let commands = layouts.iter().map(|layout| self.command(layout));
@@ -81,6 +81,13 @@ impl Emitter<'_> {
                 #transaction.finish()
             }),
         }
+    }
+
+    /// A call of a method of the runtime's `Check`. With a method, all that rustc marks is at `place`.
+    fn checked(&self, method: &str, value: impl ToTokens, place: &Expr) -> TokenStream {
+        let (runtime, method, value) =
+            (self.runtime, Ident::new(method, ends(place).0), borrowed(value, place));
+        quote!(#runtime::Check.#method(#value))
     }
 
     fn command(&self, layout: &Layout<'_>) -> TokenStream {
@@ -104,20 +111,14 @@ impl Emitter<'_> {
                 {
                     let (kind, source) = (local("kind"), local("source"));
                     let (step, checked) = (self.step(layout, step, &arguments), borrowed(&kind, key));
-                    quote!(let #source = #kind; #step #runtime::same_type(&#source, #checked);)
+                    let check = Ident::new("check_type", ends(key).0);
+ quote!(let #source = #kind; #step { use #runtime::AnyType as _; #runtime::need::SameType(#source.kind(), #kind.kind()).#check(#checked); })
                 }
                 step => self.step(layout, step, &arguments),
             });
         }
         if let Some((message, span)) = &layout.shortage {
-            let label = "none of the last arguments is a list that could make up for it";
-            code.extend(bound(
-                message,
-                label,
-                [quote!(#runtime::SomeList)],
-                &tail,
-                &Ident::new("command", *span),
-            ));
+            code.extend(needs_list(runtime, message, &tail, *span));
         }
         quote!({ #code #arguments })
     }
@@ -128,7 +129,7 @@ impl Emitter<'_> {
             steps.iter().map(|step| self.step(layout, step, out)).collect::<TokenStream>()
         };
         let call = |target: &Ident, method: &str, value: &Expr| {
-            let (method, value) = (Ident::new(method, Span::call_site()), borrowed(value, value));
+            let (method, value) = (Ident::new(method, ends(value).0), borrowed(value, value));
             quote!(#target.#method(#value);)
         };
         match step {
@@ -163,48 +164,26 @@ impl Emitter<'_> {
                     }
                     _ => quote!(),
                 };
-                let key = borrowed(quote!(#call #unwrapping), written);
-                quote!(#runtime::group_key(#key))
+                self.checked("group_key", quote!(#call #unwrapping), written)
             }
-            _ => {
-                let key = borrowed(written, written);
-                quote!(#runtime::schema_key(#key))
-            }
+            _ => self.checked("schema_key", written, written),
         };
-        let needed = match types {
-            [] => "a type that schemas cannot name".to_owned(),
-            [.., _, _, _, _] => "a stored key".to_owned(),
-            _ => format!("a {}", types.iter().map(|each| each.name()).collect::<Vec<_>>().join(" or ")),
-        };
-        let kinds = types.iter().map(|each| each.name()).chain(["unchecked"]).map(|name| {
-            let name = Ident::new(name, Span::call_site());
-            quote!(#runtime::kind::#name)
-        });
-        let check = bound(
-            &format!("wrong Redis type: {command} needs {needed} here"),
-            "the schema says that this is a `{Self}`",
-            kinds,
-            &kind,
-            written,
-        );
-        quote!(let #kind = #out.key(#key); #check)
+        let (need, checked) = (type_bounds::need(command, types), borrowed(&kind, written));
+        let check = Ident::new("check_type", ends(written).0);
+        quote!(let #kind = #out.key(#key); { use #runtime::AnyType as _; #runtime::need::#need(#kind.kind()).#check(#checked); })
     }
 }
 
-/// Fails with `message`, at `place`, unless the variable `marker` stands for one of `allowed`.
-fn bound(
-    message: &str,
-    label: &str,
-    allowed: impl IntoIterator<Item = TokenStream>,
-    marker: &Ident,
-    place: &impl ToTokens,
-) -> TokenStream {
-    let (allowed, marker) = (allowed.into_iter(), borrowed(quote!(#marker.marker()), place));
+/// Fails with `message` at `span`, unless the variable `tail` says that some argument is a list.
+fn needs_list(runtime: &TokenStream, message: &str, tail: &Ident, span: Span) -> TokenStream {
+    let name = Ident::new("command", span);
+    let (tail, check) = (borrowed(tail, &name), Ident::new("check", ends(&name).0));
     quote!({
-        #[diagnostic::on_unimplemented(message = #message, label = #label)]
-        trait Fits {}
-        #(#[diagnostic::do_not_recommend] impl Fits for #allowed {})*
-        fn fits<T: Fits>(_: &::core::marker::PhantomData<T>) {}
-        fits(#marker);
+        #[diagnostic::on_unimplemented(message = #message, label = "none of its last arguments is a list")]
+        trait Enough {}
+        #[diagnostic::do_not_recommend]
+        impl Enough for #runtime::SomeList {}
+        fn #check(_: &impl Enough) {}
+        #check(#tail);
     })
 }

@@ -99,7 +99,7 @@ fn refusal(command: &Command, which: Macro) -> Option<String> {
         "EVAL" | "EVALSHA" | "EVAL_RO" | "EVALSHA_RO" | "FCALL" | "FCALL_RO" => format!(
             "{name} runs code whose keys cannot be seen from here\nhelp: declare the script under `[scripts]` in the schema, and call its method on the group value"
         ),
-        "MIGRATE" => "MIGRATE moves keys between nodes, and clients misroute it\nhelp: use DUMP and RESTORE, or `redis-cli --cluster reshard`".into(),
+        "MIGRATE" => "MIGRATE moves keys between nodes, and its KEYS form does not reach the right one\nhelp: use DUMP and RESTORE, or `redis-cli --cluster reshard`".into(),
         "MSETEX" => "MSETEX is missing from Redis 7, and Valkey 9.1 stores its keys on the wrong node\nhelp: use `atomic!` with a `SET(key, value, \"EX\", seconds)` for each key".into(),
         "WATCH" if which == Macro::Atomic => {
             "WATCH cannot be part of a transaction\nhelp: send `command!(WATCH(…))` first, on a connection that nothing else uses; or use a script".into()
@@ -239,7 +239,10 @@ impl<'a> Reader<'_, 'a> {
                     return Err(Error::new_spanned(literal, message));
                 }
                 None if keys.is_empty() => {
-                    return Err(Error::new_spanned(literal, "leave out `numkeys`: the macro counts the keys"));
+                    return Err(Error::new_spanned(
+                        literal,
+                        "leave out `numkeys`: the macro counts the keys",
+                    ));
                 }
                 None => {
                     return Err(Error::new_spanned(

@@ -6,6 +6,7 @@ mod layout;
 mod options;
 mod origin;
 mod syntax;
+pub mod type_bounds;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -64,5 +65,38 @@ fn checked(
     match origin::Origin::of(&layouts) {
         Ok(origin) if errors.is_empty() => Ok(emit::Emitter { runtime, origin }.operation(which, &layouts)),
         origin => Err(errors.into_iter().chain(origin.err()).collect()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use keyschema_compiler::commands::{Command, Place};
+
+    use super::*;
+
+    /// `tests/cluster/commands.rs` has those whose keys do not stand at fixed places.
+    #[test]
+    fn every_command_with_fixed_keys_is_built() {
+        let is_fixed = |command: &&Command| {
+            !command.keys.is_empty() && command.keys.iter().all(|spec| matches!(spec.place, Place::At(_)))
+        };
+        // The name of RESTORE-ASKING, which only servers send, is no identifier.
+        let commands: Vec<_> =
+            Command::all().filter(is_fixed).filter(|command| !command.name.contains('-')).collect();
+        assert!(commands.len() > 180);
+        for command in commands {
+            let (name, subcommand) = command.name.split_once(' ').unwrap_or((command.name, ""));
+            let argument = |position| match command.keys.iter().any(|spec| spec.place == Place::At(position))
+            {
+                true => "group.key()".to_owned(),
+                false => format!("{subcommand:?}"),
+            };
+            let arguments: Vec<_> = (1..command.arity.unsigned_abs()).map(argument).collect();
+            let builds = |arguments: &[String]| {
+                let call = syn::parse_str::<Expr>(&format!("{name}({})", arguments.join(", "))).unwrap();
+                checked(Macro::Atomic, &quote!(runtime), &[call].into_iter().collect()).is_ok()
+            };
+            assert!(builds(&arguments) && !builds(&arguments[..arguments.len() - 1]), "{name}");
+        }
     }
 }

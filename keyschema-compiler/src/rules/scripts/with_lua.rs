@@ -106,7 +106,7 @@ fn describe(
         ),
         Problem::UnknownKey => (
             format!("cannot tell whether this key of the script `{name}` is in {slot}"),
-            "this comes from data or a plain argument, or is built in a way that is not followed",
+            "from data or a plain argument, or built in a way that is not followed",
             BUILD_KEYS,
         ),
         Problem::MixedKey => (

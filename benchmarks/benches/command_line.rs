@@ -1,0 +1,109 @@
+//! `triage` on 2 GB of ever-new ids, and `audit` of a million keys beside `redis-cli --memkeys`.
+//! Needs GNU time as /usr/bin/time, and 2 GB in the temporary folder.
+
+use std::{
+    fs::File,
+    io::{BufWriter, Write},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use test_servers::Server;
+
+const CAPTURE_BYTES: usize = 2_000_000_000;
+const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas/shop.toml");
+
+/// The seconds and the peak megabytes of a run.
+fn measure(program: &Path, args: &[&str], status: i32) -> (f64, f64) {
+    let output = Command::new("/usr/bin/time")
+        .args(["-f", "%e %M"])
+        .arg(program)
+        .args(args)
+        .stdout(Stdio::null())
+        .output()
+        .unwrap();
+    let text = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{text}");
+    let (seconds, kilobytes) = text.lines().last().unwrap().split_once(' ').unwrap();
+    (seconds.parse().unwrap(), kilobytes.parse::<f64>().unwrap() * 1.024e-3)
+}
+
+/// Of every eleven lines, six belong to operations that fail.
+fn write_capture(path: &Path) {
+    let (mut file, mut rng, mut written) =
+        (BufWriter::new(File::create(path).unwrap()), fastrand::Rng::with_seed(1), 0);
+    while written < CAPTURE_BYTES {
+        let (id, other, uuid) = (
+            rng.u32(..),
+            rng.u32(..),
+            format!("{:08x}-e29b-41d4-a716-{:012x}", rng.u32(..), rng.u64(..1 << 48)),
+        );
+        let name: String = (0..9).map(|_| rng.lowercase()).collect();
+        let time = format!(
+            "1798218739.{:06} [0 10.0.{}.{}:{}]",
+            rng.u32(..1_000_000),
+            rng.u8(..),
+            rng.u8(..),
+            rng.u16(1024..)
+        );
+        let lines = format!(
+            r#"{time} "GET" "item:{{sku{id}}}:price"
+{time} "SET" "session:{uuid}" "{{\"user\":{id},\"roles\":[\"buyer\"]}}" "EX" "3600"
+{time} "MGET" "item:{{sku{id}}}:price" "item:{{sku{id}}}:stock"
+{time} "HGETALL" "order:{other}:items"
+{time} "ZINCRBY" "leaderboard:7d" "1" "{id}"
+{time} "MGET" "profile:{id}" "profile:{other}"
+{time} "DEL" "inbox:{name}:unread" "inbox:{name}:last"
+{time} "MULTI"
+{time} "SET" "order:{id}:status" "paid"
+{time} "RPUSH" "order:{id}:audit" "paid"
+{time} "EXEC"
+"#
+        );
+        file.write_all(lines.as_bytes()).unwrap();
+        written += lines.len();
+    }
+    file.into_inner().unwrap().sync_all().unwrap();
+}
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    assert!(
+        Command::new(env!("CARGO"))
+            .args(["build", "--release", "-p", "keyschema-cli"])
+            .current_dir(&root)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let keyschema = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../release/keyschema");
+
+    let capture = tempfile::NamedTempFile::new().unwrap();
+    write_capture(capture.path());
+    for (name, args, status) in [
+        ("triage", &[][..], 1),
+        ("triage --schema", &["--schema", SCHEMA], 1),
+        ("triage --draft", &["--draft"], 0),
+    ] {
+        let (seconds, memory) =
+            measure(&keyschema, &[&["triage", capture.path().to_str().unwrap()], args].concat(), status);
+        println!("| `{name}` | {:.0} MB/s | {memory:.0} MB |", CAPTURE_BYTES as f64 / 1e6 / seconds);
+    }
+
+    let server = Server::standalone(&[]);
+    let cli = std::env::var("KEYSCHEMA_TEST_CLI").unwrap_or_else(|_| "redis-cli".into());
+    for millions in [1, 3] {
+        // Every key has a tag of its own, and a type and a TTL to check: the most work there is.
+        let fill = "for i = ARGV[1] + 1, ARGV[1] + 100000 do redis.call('SET', 'item:{sku' .. i .. '}:price', i, 'EX', 3600) end";
+        for start in (0..millions * 1_000_000).step_by(100_000) {
+            redis::cmd("EVAL").arg(fill).arg(0).arg(start).exec(&mut server.connect()).unwrap();
+        }
+        let (seconds, memory) =
+            measure(&keyschema, &["audit", "--url", &server.url(), "--schema", SCHEMA], 0);
+        let (theirs, _) =
+            measure(Path::new(&cli), &["-h", "127.0.0.1", "-p", &server.port.to_string(), "--memkeys"], 0);
+        println!(
+            "| {millions} million keys | audit {seconds:.1} s | {memory:.0} MB | --memkeys {theirs:.1} s |"
+        );
+    }
+}

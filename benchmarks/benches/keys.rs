@@ -1,0 +1,107 @@
+//! Building keys and finding their slots, beside `format!` and the clients' slot functions.
+
+use std::{
+    hint::black_box,
+    time::{Duration, Instant},
+};
+
+use criterion::Criterion;
+use keyschema::Key;
+use redis::cluster_routing::Slot;
+
+mod shop {
+    keyschema::include_schema!("../schemas/shop.toml");
+}
+
+/// Enough different inputs that the branch predictor cannot learn them.
+const INPUTS: usize = 4096;
+
+struct Bench(Criterion);
+
+impl Bench {
+    /// Has criterion measure `work`, and gives the median of its samples in nanoseconds.
+    fn time<I, O>(&mut self, name: &str, inputs: &[I; INPUTS], work: impl Fn(&I) -> O) -> f64 {
+        let mut samples = Vec::new();
+        self.0.bench_function(name, |bencher| {
+            bencher.iter_custom(|turns| {
+                let start = Instant::now();
+                for turn in 0..turns as usize {
+                    black_box(&work(black_box(&inputs[turn % INPUTS])));
+                }
+                let time = start.elapsed();
+                samples.push(time.as_secs_f64() * 1e9 / turns as f64);
+                time
+            });
+        });
+        samples.sort_by(f64::total_cmp);
+        samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN)
+    }
+}
+
+/// A row of the table: `$by_hand` is tried with each client's function as `$slot`.
+macro_rules! compare {
+    ($bench:ident, $name:literal, $inputs:expr, |$input:ident| $ours:expr, |$slot:ident| $by_hand:expr) => {{
+        let ours = $bench.time(concat!($name, "/keyschema"), $inputs, |$input| $ours);
+        let $slot = |key: &str| Slot::for_key(key);
+        let redis = $bench.time(concat!($name, "/redis"), $inputs, |$input| $by_hand);
+        let $slot = |key: &str| fred::util::redis_keyslot(key.as_bytes());
+        let theirs = $bench.time(concat!($name, "/fred"), $inputs, |$input| $by_hand).min(redis);
+        format!("| {} | {ours:.1} ns | {theirs:.1} ns | {:.1}× |", $name, theirs / ours)
+    }};
+}
+
+fn main() {
+    let criterion = Criterion::default()
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(2));
+    let (mut bench, mut rng) = (Bench(criterion.configure_from_args()), fastrand::Rng::with_seed(1));
+    let ids = [(); INPUTS].map(|()| rng.u64(10_000_000..100_000_000));
+    let id_keys = ids.map(|id| format!("order:{{{id}}}:status"));
+    let skus = ids.map(|id| format!("{id:08x}-e29b-41d4-a716-{:012x}", rng.u64(..1 << 48)));
+    let uuid_keys = skus.each_ref().map(|uuid| format!("session:{{{uuid}}}:data"));
+
+    let rows = [
+        compare!(
+            bench,
+            "key with an 8-digit id, and its slot",
+            &ids,
+            |id| {
+                let key = shop::OrderStatus::key(*id);
+                black_box(&key).slot()
+            },
+            |slot| {
+                let key = format!("order:{{{id}}}:status");
+                slot(black_box(&key))
+            }
+        ),
+        compare!(
+            bench,
+            "a group's 3 keys, and their slot",
+            &ids,
+            |id| {
+                let order = shop::Order::new(*id);
+                (order.order_items(), order.order_status(), order.order_audit(), order.slot())
+            },
+            |slot| {
+                let items = format!("order:{{{id}}}:items");
+                (slot(&items), items, format!("order:{{{id}}}:status"), format!("order:{{{id}}}:audit"))
+            }
+        ),
+        compare!(
+            bench,
+            "key with a checked 36-byte `str`, and its slot",
+            &skus,
+            |sku| {
+                let key = shop::ItemPrice::key(sku);
+                black_box(&key).as_ref().map(Key::slot).ok()
+            },
+            |slot| {
+                let key = format!("item:{{{sku}}}:price");
+                slot(black_box(&key))
+            }
+        ),
+        compare!(bench, "slot, 8-digit tag", &id_keys, |key| keyschema::slot(key), |slot| slot(key)),
+        compare!(bench, "slot, UUID tag", &uuid_keys, |key| keyschema::slot(key), |slot| slot(key)),
+    ];
+    println!("| work | keyschema | by hand | ratio |\n|---|---|---|---|\n{}", rows.join("\n"));
+}

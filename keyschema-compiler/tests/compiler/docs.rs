@@ -1,0 +1,73 @@
+//! Text from a schema stays text in Markdown and in generated code.
+
+use keyschema_compiler::{Source, check, docs::Reference, rust};
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
+const PROSE: &str = r"# <script>x</script> *a* _b_ [c](http://d) ![e](f) | \| ~~g~~ &amp; `h|i` \";
+
+fn schema() -> Source {
+    let text = format!(
+        "[fields]\nid = {{ type = 'u64', doc = '''\n```\nfn main() {{ panic!() }}\n```''' }}\n[keys]\n\
+         a = {{ pattern = '`|<<b>*{{<id>}}\\', doc = '{PROSE}', owner = '{PROSE}', allow.clock-tag = '{PROSE}' }}\nb = '``{{<id>}} '\n\
+         [groups.g]\nkeys = ['a', 'b']\ndoc = '{PROSE}'"
+    );
+    Source::new("<b>.toml", text)
+}
+
+/// The text that a reader sees. Panics on any markup but the reference's own.
+fn visible(markdown: &str) -> String {
+    let text = |event| match event {
+        Event::Text(text) => text.to_string(),
+        Event::Code(code) => format!("`{code}`"),
+        Event::Start(
+            Tag::Heading { .. }
+            | Tag::Paragraph
+            | Tag::Table(_)
+            | Tag::TableHead
+            | Tag::TableRow
+            | Tag::TableCell,
+        )
+        | Event::End(_) => "\n".into(),
+        other => panic!("{other:?} in\n{markdown}"),
+    };
+    Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(text).collect()
+}
+
+#[test]
+fn markdown() {
+    let text = visible(&Reference::new(check([schema()]).schemas().unwrap()).markdown());
+    assert_eq!(text.lines().filter(|line| *line == PROSE).count(), 4, "{text}");
+    assert!(
+        text.contains("\n``|<<b>*{<id>}\\`\n")
+            && text.contains("\n```{<id>} `\n")
+            && text.contains("Redis keys: <b>"),
+        "{text}"
+    );
+}
+
+#[test]
+fn rustdoc() {
+    let target = rust::Target { keyschema: quote::quote!(::keyschema), commands: true, uuid: true };
+    let code = || rust::generate(&check([schema()]).schemas().unwrap()[0], &target);
+    assert_eq!(code().to_string(), code().to_string());
+    let file: syn::File = syn::parse2(code()).unwrap();
+    let family = file
+        .items
+        .iter()
+        .find_map(|item| {
+            if let syn::Item::Enum(family) = item { (family.ident == "A").then_some(family) } else { None }
+        })
+        .unwrap();
+    let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(doc), .. }) =
+        &family.attrs[0].meta.require_name_value().unwrap().value
+    else {
+        panic!()
+    };
+    let text = visible(&doc.value());
+    assert!(
+        text.contains(PROSE)
+            && text.contains("as in ``|<b>*{1}\\` (slot 9842)")
+            && text.contains("fn main()"),
+        "{text}"
+    );
+}

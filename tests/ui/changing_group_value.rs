@@ -1,0 +1,18 @@
+use keyschema::redis::command;
+
+keyschema::include_schema!("keys.toml");
+
+#[derive(keyschema::KeyField)]
+pub struct UserId(u64);
+
+fn loops(item: ItemCard, items: Vec<ItemCard>, keys: Vec<keyschema::Key<ItemPrice>>) {
+    command!(MGET(for item in &items { item.item_price() }));
+    command!(MGET(item.item_stock(), for (_, item) in items.iter().enumerate() { item.item_price() }));
+    command!(MGET(for key in &keys { key }));
+}
+
+fn assignment(mut item: ItemCard, other: ItemCard) {
+    command!(MSET(item.item_price(), { item = other; 1 }, item.item_stock(), 2));
+}
+
+fn main() {}

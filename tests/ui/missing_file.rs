@@ -1,0 +1,5 @@
+keyschema::include_schema!("nowhere.toml");
+
+fn main() {
+    ItemPrice::key("sku");
+}

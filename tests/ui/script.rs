@@ -1,0 +1,5 @@
+mod keys {
+    keyschema::include_schema!("script.toml");
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+#![deny(warnings)]
+
+mod keys {
+    keyschema::include_schema!("warning.toml");
+}
+
+fn main() {}
