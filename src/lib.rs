@@ -1,4 +1,18 @@
-#![doc = "x"]
+//! Typed Redis keys from a TOML schema, and compile errors instead of CROSSSLOT.
+//!
+//! [`include_schema!`] turns a schema into constructors of [`Key`]s, and refuses to compile if keys
+//! that are used together could land in different cluster slots. The repository's `docs/` folder has
+//! the manual.
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `redis` | keys as arguments of `redis` 1.x, and the module `redis` with `command!`, `atomic!` and batches |
+//! | `redis-sync` | the same without the async functions, and so without tokio |
+//! | `fred` | keys as arguments of `fred` 10 |
+//! | `lua` | `[scripts]` in schemas |
+//! | `uuid` | fields of the type `uuid` |
+//!
+//! Without a client's feature the crate is `no_std`, with `alloc`.
 #![no_std]
 #![forbid(unsafe_code)]
 
@@ -40,4 +54,19 @@ macro_rules! include_schema {
     ($($path:tt)*) => {
         $crate::__private::include_schema! { $crate $($path)* }
     };
+}
+
+/// Runs the manual's Rust snippets as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/rust.md")]
+    struct Rust;
+    #[doc = include_str!("../docs/commands.md")]
+    struct Commands;
+    #[doc = include_str!("../docs/choosing.md")]
+    struct Choosing;
+    #[doc = include_str!("../docs/scripts.md")]
+    struct Scripts;
 }

@@ -25,6 +25,16 @@ struct Form<'a> {
     formats: Vec<keyschema_runtime::__private::Format<'a>>,
 }
 
+/// A part of a key that differs from key to key.
+pub struct Variable<'a> {
+    /// Where it stands.
+    pub range: Range<usize>,
+    /// What it is called.
+    pub name: &'a str,
+    /// It follows the clock, or may hold braces.
+    pub makes_poor_tag: bool,
+}
+
 impl<'a> Matcher<'a> {
     /// For the families of `schemas` that are stored or, with `channels`, for all.
     pub fn new(schemas: &'a [Schema], channels: bool) -> Self {
@@ -60,8 +70,8 @@ impl<'a> Matcher<'a> {
         self.find(key).map(|(form, _)| form.family)
     }
 
-    /// Where in `key` the fields of its family stand, with their names.
-    pub fn fields_in(&self, key: &[u8]) -> Vec<(Range<usize>, &'a str)> {
+    /// The fields of the family of `key`, as they stand in it.
+    pub fn fields_in(&self, key: &[u8]) -> Vec<Variable<'a>> {
         let Some((form, values)) = self.find(key) else { return Vec::new() };
         let (mut fields, mut at) = (Vec::new(), 0);
         for piece in &form.pieces {
@@ -69,7 +79,12 @@ impl<'a> Matcher<'a> {
                 Piece::Text(text) => at += text.len(),
                 Piece::Field(id) => {
                     let end = at + values[form.place(*id)].map_or(0, <[u8]>::len);
-                    fields.push((std::mem::replace(&mut at, end)..end, form.schema[*id].name.value.as_str()));
+                    let field = &form.schema[*id];
+                    fields.push(Variable {
+                        range: std::mem::replace(&mut at, end)..end,
+                        name: &field.name.value,
+                        makes_poor_tag: field.clock || field.is_raw(),
+                    });
                 }
             }
         }

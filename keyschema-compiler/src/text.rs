@@ -73,12 +73,15 @@ pub(crate) fn names<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// "1 key", "2 keys".
+/// "1 key", "2,000 keys".
 pub fn count(number: u64, noun: &str) -> String {
+    let digits = number.to_string();
+    let grouped =
+        digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",");
     match (number, noun.strip_suffix("ly")) {
         (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}lies"),
-        (_, None) => format!("{number} {noun}s"),
+        (_, Some(stem)) => format!("{grouped} {stem}lies"),
+        (_, None) => format!("{grouped} {noun}s"),
     }
 }
 

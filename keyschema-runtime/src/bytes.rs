@@ -26,13 +26,13 @@ struct Inline {
 }
 
 impl Bytes {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn inline(data: [u8; INLINE], len: usize) -> Self {
         Self(Storage::Inline(Inline { data, len_plus_one: NonZeroU16::MIN.saturating_add(len as u16) }))
     }
 
     /// The first `len` bytes of `words`, the lowest first.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn from_words(words: [u64; 4], len: usize) -> Self {
         let mut data = [0; INLINE];
         for (place, word) in data.as_chunks_mut().0.iter_mut().zip(words) {
@@ -43,7 +43,7 @@ impl Bytes {
 
     /// Joins `parts`. A short result is put together in registers, where a pattern's literal text
     /// is a constant once this is inlined.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn concat(parts: &[&[u8]]) -> Self {
         let (mut words, mut len) = ([0; 4], 0);
         for part in parts {
@@ -60,7 +60,7 @@ impl Bytes {
     }
 
     /// Inlined around its two calls, so that the short case need not share their memory.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn concat_long(parts: &[&[u8]]) -> Self {
         fn on_heap(parts: &[&[u8]]) -> Box<[u8]> {
             parts.concat().into()
@@ -87,7 +87,7 @@ impl Bytes {
 }
 
 /// Up to eight bytes as a number, the first lowest. It reads both ends, which may overlap.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn word(bytes: &[u8]) -> u64 {
     if let Some(all) = bytes.first_chunk() {
         u64::from_le_bytes(*all)
@@ -100,7 +100,7 @@ fn word(bytes: &[u8]) -> u64 {
 }
 
 /// `words` with the bytes of `word` from byte `at` on. Indexing by `at` would put them in memory.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn with_word([a, b, c, d]: [u64; 4], at: usize, word: u64) -> [u64; 4] {
     let shift = at % 8 * 8;
     let (low, high) = (word << shift, word >> 1 >> (63 - shift));

@@ -8,7 +8,7 @@ use core::{fmt, fmt::Write, net::IpAddr};
 pub const MAX_PAD: usize = 64;
 
 /// In decimal.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn integer(value: impl itoa::Integer + TryInto<u64>) -> Bytes {
     const EIGHT_DIGITS: u64 = 100_000_000;
     const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
@@ -30,7 +30,7 @@ pub fn integer(value: impl itoa::Integer + TryInto<u64>) -> Bytes {
 
 /// The eight digits of `value`, one to a byte, the first lowest. Unlike `itoa` this stays in
 /// registers: it halves the number three times over, dividing all parts with one multiplication.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn digits_of(value: u64) -> u64 {
     let fours = (value / 10_000) | (value % 10_000) << 32;
     let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;

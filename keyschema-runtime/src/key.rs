@@ -14,7 +14,7 @@ pub struct Key<F> {
 }
 
 /// Joins `parts` into a key.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn key<F>(parts: &[&[u8]]) -> Key<F> {
     Key { bytes: Bytes::concat(parts), family: PhantomData }
 }

@@ -28,7 +28,7 @@ pub fn by_slot<K: AsRef<[u8]>>(keys: impl IntoIterator<Item = K>) -> BTreeMap<u1
 }
 
 /// What stands between the first `{` and the next `}`, unless that is empty.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn tag(key: &[u8]) -> Option<&[u8]> {
     let start = find(b'{', key, 0)? + 1;
     let tag = &key[start..find(b'}', key, start)?];
@@ -37,7 +37,7 @@ pub fn tag(key: &[u8]) -> Option<&[u8]> {
 
 /// The first `needle` from `start` on. It reads eight bytes at a time, at the places where a fresh
 /// key's words were stored.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn find(needle: u8, haystack: &[u8], start: usize) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let (mut at, mut skipped) = (start / 8 * 8, (1 << (start % 8 * 8)) - 1);
@@ -54,7 +54,7 @@ fn find(needle: u8, haystack: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The slot of a key whose hashed part is `parts`, joined.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn hash_parts(parts: &[&[u8]]) -> u16 {
     match parts {
         [only] => hash(only),

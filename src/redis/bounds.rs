@@ -66,7 +66,7 @@ impl<P: Deref<Target: Group>> Group for P {
 #[derive(Debug)]
 pub struct InGroup<F>(Key<F>);
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn in_group<F>(parts: &[&[u8]]) -> InGroup<F> {
     InGroup(key(parts))
 }

@@ -17,13 +17,16 @@ use crate::{
     typed::{Spread, Text},
 };
 
+type Bytes = Vec<u8>;
+type Pairs = Vec<(Bytes, u32)>;
+
 fn spread(name: &str, count: u32) -> Vec<Key<Spread>> {
     (0..count).map(|number| Spread::key(name, number).unwrap()).collect()
 }
 
 /// Keys to set, and keys to read with their expected values: some shared slots, duplicates and
 /// missing keys, in no order.
-fn batch(name: &str) -> (Vec<(Vec<u8>, u32)>, Vec<Vec<u8>>, Vec<Option<u32>>) {
+fn batch(name: &str) -> (Pairs, Vec<Bytes>, Vec<Option<u32>>) {
     let tagged = (0..30).map(|number| Text::key(&format!("{name}{}", number % 3), number).into());
     let stored: Vec<Vec<u8>> = spread(name, 2500).into_iter().map(Vec::from).chain(tagged).collect();
     let mut rng = fastrand::Rng::with_seed(7);

@@ -11,6 +11,8 @@ use crate::{Result, asynq, redisson, shop, typed};
 /// A group's slot and its keys.
 type Keys = std::result::Result<(u16, Vec<Vec<u8>>), KeyError>;
 
+type Build = fn(&mut Values) -> Keys;
+
 struct Values(fastrand::Rng);
 
 impl Values {
@@ -52,7 +54,7 @@ macro_rules! keys {
     }};
 }
 
-const GROUPS: [(&str, fn(&mut Values) -> Keys); 10] = [
+const GROUPS: [(&str, Build); 10] = [
     (
         "item_card",
         |v| keys!(shop::ItemCard::new(&v.text())?; item_base(), item_price(), item_stock(), item_review(v.id())),
@@ -104,8 +106,7 @@ fn every_colocated_group_is_listed() {
 #[ignore = "needs a Redis server: run scripts/test"]
 fn groups_never_cross_slots() -> Result {
     let mut nodes: Vec<Connection> = Cluster::shared().nodes.iter().map(|node| node.connect()).collect();
-    let escaped: fn(&mut Values) -> Keys =
-        |v| keys!(typed::Owned::new(&v.text()); text(1), any(&v.text()) checked);
+    let escaped: Build = |v| keys!(typed::Owned::new(&v.text()); text(1), any(&v.text()) checked);
     for (name, keys_of) in GROUPS.into_iter().chain([("escaped", escaped)]) {
         let mut values = Values(fastrand::Rng::with_seed(5));
         let built: Vec<_> = (0..5000).filter_map(|_| keys_of(&mut values).ok()).take(200).collect();

@@ -49,7 +49,7 @@ async fn run_async(mut con: impl redis::aio::ConnectionLike, owner: String) -> R
     let error = atomic!(
         INCR(group.text(5)),
         BLPOP(
-            for n in 0..0 {
+            for n in [] {
                 group.list(n)
             },
             1

@@ -104,6 +104,7 @@ impl Audit {
             is_cluster: topology.is_some(),
             is_sample: sample.is_some(),
             stored,
+            elsewhere: masters.iter_mut().map(servers::Master::keys_elsewhere).sum(),
             addresses,
             projected,
         };

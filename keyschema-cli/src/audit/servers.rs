@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use keyschema_runtime::__private::SLOTS;
 use redis::{
-    Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, FromRedisValue, IntoConnectionInfo,
-    RedisResult, TlsCertificates, Value,
+    Client, ClientTlsConfig, Connection, ConnectionAddr, ConnectionInfo, ConnectionLike, FromRedisValue,
+    IntoConnectionInfo, RedisResult, TlsCertificates, Value,
 };
 
 #[derive(Args)]
@@ -80,6 +80,19 @@ pub fn topology(connection: &mut Connection) -> Result<Option<Topology>> {
             .collect::<Option<_>>()
             .context("the reply to CLUSTER SLOTS has an unknown form")?,
     )))
+}
+
+impl Master {
+    /// The keys in the databases that are not scanned, if the user may ask.
+    pub fn keys_elsewhere(&mut self) -> Option<u64> {
+        let info: String = redis::cmd("INFO").arg("keyspace").query(&mut self.connection).ok()?;
+        let own = format!("db{}", self.connection.get_db());
+        let others = info
+            .lines()
+            .filter_map(|line| line.split_once(":keys="))
+            .filter(|(database, _)| *database != own);
+        others.map(|(_, rest)| rest.split(',').next()?.parse::<u64>().ok()).sum()
+    }
 }
 
 impl Access {

@@ -154,8 +154,8 @@ pub fn draft(findings: &Findings<'_>, ranked: &[Finding]) -> Result<String> {
         .map(|(&id, evidence)| (findings.shapes.masked(id), id, evidence))
         .collect();
     shapes.sort_by_key(|&(masked, ..)| masked);
-    // A pattern cannot be empty, so the empty key stays undeclared.
-    shapes.retain(|(masked, ..)| !masked.is_empty());
+    // A pattern cannot be empty, and one that matches every key would hide all others from `audit`.
+    shapes.retain(|(masked, ..)| !masked.is_empty() && **masked != [Kind::Bytes as u8]);
     let places: BTreeMap<_, _> =
         (0..).zip(&shapes).map(|(place, &(_, id, _))| (Class::Shape(id), place)).collect();
     let mut families: Vec<_> =
@@ -239,7 +239,8 @@ fn declare_fields(families: &mut [Family]) -> String {
 /// The schema, with whatever waivers it takes to describe today's keys without an error.
 fn with_waivers(fields: &str, families: &mut [Family], groups: &str) -> Result<String> {
     const HEADER: &str = "# A draft by `keyschema triage --draft`. It describes the captured keys as they are today.\n\
-                          # Names and types are guesses, and keys that the capture did not show are missing: see `keyschema audit`.\n\n";
+                          # Names and types are guesses. Missing are keys that the capture did not show, and those that are empty or\n\
+                          # binary from their first segment on: `keyschema audit` lists them.\n\n";
     let mut rules = "";
     // A waiver can uncover another finding.
     for _ in 0..8 {

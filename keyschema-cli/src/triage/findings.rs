@@ -1,13 +1,16 @@
 //! Groups failing operations by command and key shape, in bounded memory.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use keyschema_compiler::{RedisType, matcher::Matcher};
+use keyschema_compiler::{
+    RedisType,
+    matcher::{Matcher, Variable},
+};
 use serde::Serialize;
 
 use super::{draft::Inventory, operation::Operation};
-use crate::shapes::{ShapeId, Shapes};
+use crate::shapes::{Kind, ShapeId, Shapes};
 
 /// Why an operation would fail on a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -175,14 +178,18 @@ impl<'a> Findings<'a> {
     }
 
     /// Where the variable parts of a key stand, and what each is called.
-    pub fn variables(&self, key: &SampleKey) -> Vec<(Range<usize>, &'a str)> {
+    pub fn variables(&self, key: &SampleKey) -> Vec<Variable<'a>> {
         match key.class {
             Class::Family(_) => self.matcher.fields_in(&key.bytes),
             Class::Shape(id) => self
                 .shapes
                 .variables(id, &key.bytes)
                 .into_iter()
-                .map(|(range, kind)| (range, kind.name()))
+                .map(|(range, kind)| Variable {
+                    range,
+                    name: kind.name(),
+                    makes_poor_tag: matches!(kind, Kind::Date | Kind::Bytes),
+                })
                 .collect(),
         }
     }

@@ -1,6 +1,8 @@
 //! What to do about a finding.
 
-use keyschema_compiler::text::show;
+use std::collections::BTreeSet;
+
+use keyschema_compiler::{matcher::Variable, text::show};
 use serde::Serialize;
 
 use super::findings::{Failure, Finding, Findings, Sample, SampleKey};
@@ -36,7 +38,7 @@ impl<'f> Remedy<'f> {
         let sharing: Vec<_> = finding
             .samples
             .iter()
-            .filter_map(|sample| Some((sample, shared_id(sample, findings)?)))
+            .filter_map(|sample| Some((sample, shared_id(sample, finding, findings)?)))
             .collect();
         let (apart, advice) = for_keys_apart(finding);
         let plain = |kind, advice: &str, example| Self {
@@ -81,9 +83,12 @@ impl<'f> Remedy<'f> {
                 first,
             );
         }
-        let example =
-            finding.samples.iter().find(|sample| shared_id(sample, findings).is_none()).unwrap_or(first);
-        plain(apart, &format!("these keys share no id, so no tag helps: {advice}"), example)
+        let example = finding
+            .samples
+            .iter()
+            .find(|sample| shared_id(sample, finding, findings).is_none())
+            .unwrap_or(first);
+        plain(apart, &format!("these keys share no id that would make a good tag: {advice}"), example)
     }
 }
 
@@ -112,18 +117,26 @@ fn for_keys_apart(finding: &Finding) -> (Approach, &'static str) {
     }
 }
 
-/// For each key, which of its variables has a value that all of them have.
-fn shared_id(sample: &Sample, findings: &Findings<'_>) -> Option<Vec<usize>> {
-    let variables: Vec<_> = sample.iter().map(|key| findings.variables(key)).collect();
-    // A date as the tag would send all of a day's writes to one node.
-    variables[0].iter().filter(|(_, name)| !["date", "bytes"].contains(name)).find_map(|(range, _)| {
-        let id = &sample[0].bytes[range.clone()];
-        let place = |(key, variables): (&SampleKey, &Vec<_>)| {
-            variables
-                .iter()
-                .position(|(range, _): &(std::ops::Range<usize>, _)| key.bytes[range.clone()] == *id)
-        };
-        sample.iter().zip(&variables).map(place).collect()
+/// For each key, which of its variables has a value that all of them have, and that would spread
+/// the keys of `finding` as a tag.
+fn shared_id(sample: &Sample, finding: &Finding, findings: &Findings<'_>) -> Option<Vec<usize>> {
+    let place_of = |id: &[u8], key: &SampleKey| {
+        findings.variables(key).iter().position(|variable| key.bytes[variable.range.clone()] == *id)
+    };
+    // The same in all of many different operations, it is a constant that only looks like an id.
+    let is_constant = |id: &[u8]| {
+        let firsts: BTreeSet<_> = finding
+            .samples
+            .iter()
+            .map(|other| &other[0])
+            .take(32)
+            .map(|key| (&key.bytes, place_of(id, key)))
+            .collect();
+        firsts.len() >= 4 && firsts.iter().all(|(_, place)| place.is_some())
+    };
+    let candidates = findings.variables(&sample[0]).into_iter().filter(|variable| !variable.makes_poor_tag);
+    candidates.map(|variable| &sample[0].bytes[variable.range]).find_map(|id| {
+        sample.iter().map(|key| place_of(id, key)).collect::<Option<_>>().filter(|_| !is_constant(id))
     })
 }
 
@@ -131,7 +144,7 @@ fn shared_id(sample: &Sample, findings: &Findings<'_>) -> Option<Vec<usize>> {
 fn tagged(key: &SampleKey, id: usize, findings: &Findings<'_>) -> String {
     let text = |bytes: &[u8]| show(bytes).replace(['{', '}'], "").replace('<', "<<");
     let (mut pattern, mut copied) = (String::new(), 0);
-    for (number, (range, name)) in findings.variables(key).into_iter().enumerate() {
+    for (number, Variable { range, name, .. }) in findings.variables(key).into_iter().enumerate() {
         pattern += &text(&key.bytes[copied..range.start]);
         pattern += &if number == id { format!("{{<{name}>}}") } else { format!("<{name}>") };
         copied = range.end;

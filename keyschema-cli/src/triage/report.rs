@@ -77,6 +77,7 @@ impl Display for Row<'_> {
         writeln!(f, "{title}: {}, {:.1}% of the failures", count(self.count, "time"), 100.0 * self.share)?;
         writeln!(f, "    keys     {}", self.shapes.join("  "))?;
         for (index, Key { key, slot }) in self.example.iter().enumerate() {
+            let key = if key.is_empty() { "\"\"" } else { key };
             writeln!(f, "    {:<9}{key} (slot {slot})", if index == 0 { "example" } else { "" })?;
         }
         writeln!(f, "    remedy   {}", self.remedy.advice)?;

@@ -100,7 +100,13 @@ fn a_projection_from_one_server_equals_the_real_cluster() {
 
     let text = audit(&cluster.nodes[0].url(), &[]).exits(1).out;
     assert!(text.contains("Load per node") && text.contains("████") && !text.contains('\x1b'), "{text}");
-    keyschema(&["audit", "--url", &server.url()]).exits(0);
+    server.run::<()>("MOVE legacy:1 2").unwrap();
+    assert!(
+        keyschema(&["audit", "--url", &server.url()])
+            .exits(0)
+            .out
+            .contains("Not scanned: 1 key in other databases")
+    );
 
     cluster.nodes[2].stop();
     let run = audit(&cluster.nodes[0].url(), &JSON).exits(2);

@@ -26,6 +26,23 @@ fn the_real_schemas_pass_and_the_committed_docs_are_fresh() {
 }
 
 #[test]
+fn the_readme_shows_the_real_schema_and_error() {
+    let (readme, schema) =
+        (fs::read_to_string("../README.md").unwrap(), fs::read_to_string("../examples/user.toml").unwrap());
+    assert!(readme.contains(&format!("```toml\n{schema}```")));
+    let untagged = keyschema_compiler::Source::new(
+        "examples/user.toml",
+        schema.replace("{<user_id>}:age", "<user_id>:age"),
+    );
+    let error = keyschema_compiler::check([untagged]).diagnostics[0].render(keyschema_compiler::Style::Rustc);
+    assert!(readme.contains(&format!("```text\nerror: {error}\n```")), "{error}");
+
+    let manual = fs::read_to_string("../docs/schema.md").unwrap();
+    let first_example = manual.split("```").nth(1).unwrap().strip_prefix("toml").unwrap();
+    keyschema(&["check", &Folder::new().write("keys.toml", first_example), "--deny-warnings"]).exits(0);
+}
+
+#[test]
 fn check_reports_in_three_formats() {
     let folder = Folder::new();
     let path = folder.write("a, b.toml", UNTAGGED);

@@ -309,6 +309,23 @@ fn scripts_databases_and_unfinished_transactions() {
 }
 
 #[test]
+fn a_tag_that_would_fill_one_node_is_not_proposed() {
+    let line =
+        |n: u32, stem: &str| format!("1.0 [0 a] \"MGET\" \"{stem}:{}\" \"{stem}:{}\"\n", n + 100, n + 105);
+    let capture: String = (0..20).map(|n| line(n, "shard:0:item") + &line(n, "stat:2024-01-31")).collect();
+    let folder = Folder::new();
+    let schema = folder.write("keys.toml", triage(&capture, &["--draft"]).exits(0).out);
+    for args in [&["--format", "json"][..], &["--format", "json", "--schema", &schema]] {
+        let report = triage(&capture, args).exits(1).json();
+        assert_eq!([0, 1].map(|rank| report["findings"][rank]["remedy"]["kind"].clone()), ["batch"; 2]);
+    }
+    let binary = triage("1.0 [0 a] \"GET\" \"bin\\xff:1\"\n1.0 [0 a] \"GET\" \"blob:\\xff\"", &["--draft"])
+        .exits(0)
+        .out;
+    assert!(binary.contains("\"blob:<blob_bytes>\"") && !binary.contains("\"<"), "{binary}");
+}
+
+#[test]
 fn logs_are_grouped_and_other_input_is_never_called_safe() {
     let line = |turn: u32| {
         let call = if turn.is_multiple_of(4) { "DEL cart:{}" } else { "MGET user:{}:name" }

@@ -26,8 +26,7 @@ impl Item {
 
     /// A renamed parameter is harmless; one that takes another's place is not.
     fn serves_callers_of(&self, old: &Self) -> bool {
-        let (olds, news) =
-            (old.params.as_deref().unwrap_or_default(), self.params.as_deref().unwrap_or_default());
+        let (Some(olds), Some(news)) = (&old.params, &self.params) else { return true };
         let is_same = |((old_name, old_type), (name, of)): (&(String, String), &(String, String))| {
             old_type == of && (old_name == name || !olds.iter().any(|(other, _)| other == name))
         };
@@ -60,10 +59,7 @@ pub(super) fn changes(old: &Schema, new: &Schema, is_kept: &dyn Fn(&str) -> bool
 
 fn items(schema: &Schema, is_kept: &dyn Fn(&str) -> bool) -> BTreeMap<String, Item> {
     let in_prefix = fields_of(&schema.prefix);
-    let taking = |fields: Vec<FieldId>, bound: &[FieldId]| -> Vec<Param> {
-        let taken = fields.into_iter().filter(|id| !bound.contains(id));
-        taken.map(|id| Param { name: schema[id].name.value.clone(), of: ParamType::Field(id) }).collect()
-    };
+    let taking = |fields: Vec<FieldId>, bound: &[FieldId]| schema.params_for(&fields, bound);
     let function = |params: Vec<Param>, takes_prefix: bool| {
         let prefix =
             (takes_prefix && !in_prefix.is_empty()).then(|| ("prefix".to_owned(), "&Prefix".to_owned()));

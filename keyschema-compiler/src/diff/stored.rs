@@ -102,8 +102,20 @@ impl<'a> Comparison<'a> {
                 old.spell(&before.pattern),
                 new.spell(&after.pattern)
             );
-            let key = rewritten(&[]).unwrap_or_else(|| new.example(&after.pattern));
-            return vec![Change::stranding(before, message, old.example(&before.pattern), Some(key))];
+            let keys = |values: &[_]| {
+                (
+                    old.fill(&before.pattern, values),
+                    rewritten(values).unwrap_or_else(|| new.example(&after.pattern)),
+                )
+            };
+            // Equal examples would hide that two fields have swapped places.
+            let distinct = (1..)
+                .zip(heirs.keys())
+                .filter_map(|(nth, &id)| Some((id, old[id].plain_values(nth.min(8)).pop()?)));
+            let (stored, sought) = Some(keys(&[]))
+                .filter(|(stored, sought)| stored != sought)
+                .unwrap_or_else(|| keys(&distinct.collect::<Vec<_>>()));
+            return vec![Change::stranding(before, message, stored, Some(sought))];
         }
         let change = |(&from, &to): (&FieldId, &FieldId)| {
             let field = &old[from].name.value;

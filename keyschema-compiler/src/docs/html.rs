@@ -17,9 +17,16 @@ impl<T: AsRef<[u8]>> Display for Text<T> {
     }
 }
 
-/// A doc or a reason, whose line breaks are only white space.
-fn prose(text: &str) -> Text<String> {
-    Text(text.split_whitespace().collect::<Vec<_>>().join(" "))
+/// A doc or a reason as HTML. Its line breaks are only white space, and backticks mark code.
+fn prose(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.matches('`').count() % 2 == 1 {
+        return Text(line).to_string();
+    }
+    let piece = |(index, piece)| {
+        if index % 2 == 1 { format!("<code>{}</code>", Text(piece)) } else { Text(piece).to_string() }
+    };
+    line.split('`').enumerate().map(piece).collect()
 }
 
 impl Reference<'_> {

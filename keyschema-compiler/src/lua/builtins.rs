@@ -60,8 +60,8 @@ pub(super) fn global(name: &str) -> Option<Case> {
     }))
 }
 
-pub(super) fn member(library: &str, name: &[u8]) -> Case {
-    Case::Builtin(match (library, name) {
+pub(super) fn member(library: &str, name: &[u8]) -> Value {
+    Value::from(Case::Builtin(match (library, name) {
         ("redis" | "server", b"call" | b"pcall") => Builtin::RedisCall,
         ("table", b"insert") => Builtin::Insert,
         ("table", b"remove") => Builtin::Remove,
@@ -74,8 +74,10 @@ pub(super) fn member(library: &str, name: &[u8]) -> Case {
         | ("table", b"concat")
         | ("cjson", b"encode" | b"decode")
         | ("cmsgpack" | "struct", b"pack") => Builtin::GivesData,
-        _ => return Case::Unknown,
-    })
+        // Lua 5.1 lacks it, but portable scripts try it first.
+        ("table", b"unpack") => return Value::from(Case::Builtin(Builtin::Unpack)).or(Case::Falsy),
+        _ => return Case::Unknown.into(),
+    }))
 }
 
 pub(super) fn reaches_redis(case: &Case) -> bool {
@@ -127,7 +129,9 @@ impl Interpreter<'_> {
             },
             Builtin::Unpack => self.unpack(arguments, site),
             Builtin::Pairs => Values::from(first).after(Case::Builtin(Builtin::Next).into()),
-            Builtin::Next => Values::from(self.contents(&first, site)).after(Case::Unknown.into()),
+            Builtin::Next => {
+                Values::from(self.contents(&first, site).or(Case::Falsy)).after(Case::Unknown.into())
+            }
             Builtin::Insert
                 if arguments.fixed.len() == 2 && arguments.rest.cases().all(|case| *case == Case::Falsy) =>
             {
@@ -162,7 +166,7 @@ impl Interpreter<'_> {
     }
 
     /// All that `tables` may hold.
-    fn contents(&mut self, tables: &Value, site: Site<'_>) -> Value {
+    pub(super) fn contents(&mut self, tables: &Value, site: Site<'_>) -> Value {
         let mut contents = Value::default();
         for case in tables.cases() {
             contents.join(&match *case {

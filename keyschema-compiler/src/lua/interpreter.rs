@@ -172,7 +172,14 @@ impl<'a> Interpreter<'a> {
                 let (iterator, Some(&first)) = (self.list(exprs), variables.first()) else { return };
                 let control = iterator.get(2).or(self.variable(first, self.current).clone());
                 let arguments = Values::from(control).after(iterator.get(1));
-                let items = self.call(&iterator.get(0), &arguments, Site { span: *span, arguments: &[] });
+                let site = Site { span: *span, arguments: &[] };
+                let items = match iterator.get(0) {
+                    // The nil with which it ends never reaches the loop's body.
+                    next if next.only() == Some(&Case::Builtin(builtins::Builtin::Next)) => {
+                        Values::from(self.contents(&iterator.get(1), site)).after(Case::Unknown.into())
+                    }
+                    function => self.call(&function, &arguments, site),
+                };
                 for (index, &variable) in variables.iter().enumerate() {
                     self.assign(variable, self.current, &items.get(index));
                 }
@@ -284,9 +291,9 @@ impl<'a> Interpreter<'a> {
             found.join(&match (case, key.bytes()) {
                 (&Case::Table(id), Some(_)) => self.tables[id.0].read(key),
                 (&Case::Table(id), None) => self.whole_table(id).read(key),
-                (Case::Library(library), Some(name)) => builtins::member(library, &name).into(),
+                (Case::Library(library), Some(name)) => builtins::member(library, &name),
                 (Case::Text(_) | Case::Tagged | Case::OnlyKey, Some(name)) => {
-                    builtins::member("string", &name).into()
+                    builtins::member("string", &name)
                 }
                 (Case::Library(_) | Case::Text(_) | Case::Tagged | Case::OnlyKey | Case::Unknown, _) => {
                     self.escape(&case.clone().into(), span);

@@ -134,10 +134,10 @@ impl<'a> Slot<'a> {
     pub fn problem_with(&self, value: &Value) -> Option<Problem> {
         let verdicts: Vec<_> = value.as_arguments().map(|case| self.problem_with_case(case)).collect();
         let first = verdicts.iter().flatten().next()?.clone();
-        Some(if verdicts.contains(&Some(Problem::UnknownKey)) {
-            Problem::UnknownKey
-        } else if verdicts.contains(&None) {
+        Some(if verdicts.contains(&None) {
             Problem::MixedKey
+        } else if verdicts.contains(&Some(Problem::UnknownKey)) {
+            Problem::UnknownKey
         } else {
             first
         })

@@ -56,6 +56,12 @@ pub(crate) enum ParamType {
 }
 
 impl Schema {
+    /// A parameter for each of `fields` that is not `bound`.
+    pub(crate) fn params_for(&self, fields: &[FieldId], bound: &[FieldId]) -> Vec<Param> {
+        let taken = fields.iter().filter(|id| !bound.contains(id));
+        taken.map(|&id| Param { name: self[id].name.value.clone(), of: ParamType::Field(id) }).collect()
+    }
+
     /// Whether a function with such a parameter can fail.
     pub(crate) fn is_checked(&self, of: &ParamType) -> bool {
         match of {

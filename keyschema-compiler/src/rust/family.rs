@@ -3,7 +3,11 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::{Generator, Stored, docs, ident, own_ident, type_ident};
+use super::{
+    Generator, Inputs, docs, ident, own_ident,
+    shared::{ANY, Job},
+    tuple, type_ident,
+};
 use crate::{
     Family, RedisType, Ttl,
     model::{Atom, Piece, fields_of},
@@ -12,23 +16,18 @@ use crate::{
 
 impl Generator<'_> {
     pub(super) fn prefix(&self) -> TokenStream {
+        let leniency = &self.leniency;
         let fields = fields_of(&self.schema.prefix);
         if fields.is_empty() {
             return quote!();
         }
-        let nothing = Stored { holder: quote!(), fields: Vec::new() };
-        let signature = self.signature_for(&self.schema.prefix, &nothing);
-        let (params, value) = (&signature.params, self.store(&fields, &nothing));
-        let rest = self.returning(&signature, quote!(Self), quote!(Self(#value)));
         let about = format!(
             "The values in the prefix {}, which every constructor takes first.",
             code_span(self.schema.spell(&self.schema.prefix))
         );
-        let (holder, doc) = (
-            self.holder(&ident("Prefix"), fields.len(), docs(None, &about, false)),
-            docs(None, "Checks and encodes the values, once.", signature.fallible),
-        );
-        quote!(#holder impl Prefix { #doc pub fn new(#params) #rest })
+        let holder = self.holder(&ident("Prefix"), fields.len(), docs(None, &about, false));
+        let constructor = self.constructor(&fields, (Inputs::new(quote!(), Vec::new()), quote!()));
+        quote!(#holder #leniency impl Prefix { #constructor })
     }
 
     /// The Markdown that describes a family wherever it appears.
@@ -47,6 +46,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn family(&self, family: &Family) -> TokenStream {
+        let leniency = &self.leniency;
         let (runtime, name) = (&self.runtime, type_ident(family.name()));
         let mut facts = self.facts(family, &family.pattern);
         for field in fields_of(&family.pattern).into_iter().map(|id| &self.schema[id]) {
@@ -66,25 +66,28 @@ impl Generator<'_> {
             }
             _ => quote!(),
         };
-        let (stored, prefix) = self.stored_in_prefix();
-        let key = (!self.schema.is_hot(family)).then(|| self.constructor(family, &stored, &prefix));
-        let parse = self.parse(family, &stored, &prefix);
+        let (inputs, prefix) = self.in_prefix();
+        let is_hot = self.schema.is_hot(family);
+        let key = (!is_hot).then(|| {
+            let (function, fallible) =
+                self.key_function(Job::Key, &family.pattern, quote!(Self), &inputs, &prefix);
+            let doc =
+                docs(None, &format!("The key {}.", code_span(self.schema.spell(&family.pattern))), fallible);
+            quote!(#doc #[inline] pub fn key #function)
+        });
+        let parse = self.parse(family, &inputs, &prefix);
         // For a hot family, a `*` in the place of each brace matches both forms.
-        let scanned: Vec<_> = match self.schema.is_hot(family) {
-            true => (0..)
-                .zip(&family.pattern)
-                .map(|(at, &atom)| if family.hashing.is_brace(at) { ANY } else { atom })
-                .collect(),
-            false => family.pattern.clone(),
-        };
-        let glob = self.glob(&scanned, &stored);
+        let scanned = (0..)
+            .zip(&family.pattern)
+            .map(|(at, &atom)| if is_hot && family.hashing.is_brace(at) { Atom::Field(ANY) } else { atom });
+        let glob = self.globs(Job::Glob, &[scanned.collect()], &inputs);
         quote! {
             #doc
             pub enum #name {}
 
             impl #runtime::Family for #name { type Kind = #runtime::kind::#kind; }
 
-            impl #name {
+            #leniency impl #name {
                 #ttl
                 #key
                 #parse
@@ -96,60 +99,43 @@ impl Generator<'_> {
         }
     }
 
-    fn constructor(&self, family: &Family, stored: &Stored, prefix: &TokenStream) -> TokenStream {
-        let runtime = &self.runtime;
-        let signature = self.signature_for(&family.pattern, stored);
-        let (params, slices) = (&signature.params, self.plain_slices(&family.pattern, stored));
-        let rest = self.returning(&signature, quote!(#runtime::Key<Self>), quote!(#runtime::key(#slices)));
-        let doc = docs(
-            None,
-            &format!("The key {}.", code_span(self.schema.spell(&family.pattern))),
-            signature.fallible,
-        );
-        quote!(#doc #[inline] pub fn key(#prefix #params) #rest)
-    }
-
-    fn parse(&self, family: &Family, stored: &Stored, prefix: &TokenStream) -> TokenStream {
-        let (runtime, key, values) = (&self.runtime, own_ident("key"), own_ident("values"));
-        let fields = self.schema.own_fields(&family.pattern);
-        let count = Literal::usize_unsuffixed(fields.len());
-        let mut splits = self.schema.forms(family).into_iter().map(|form| {
-            let parts = Piece::split(&form).into_iter().map(|piece| match piece {
-                Piece::Text(text) => {
-                    let text = Literal::byte_string(&text);
-                    quote!(#runtime::Text(#text))
-                }
-                Piece::Field(id) => match fields.iter().position(|&own| own == id) {
-                    Some(index) => {
-                        let format = self.format_of(id);
-                        quote!(#runtime::Field(#index, #format))
-                    }
-                    None => {
-                        let bytes = stored.bytes(id, "");
-                        quote!(#runtime::Text(#bytes))
-                    }
-                },
+    fn parse(&self, family: &Family, caller: &Inputs, prefix: &TokenStream) -> TokenStream {
+        let (runtime, key, fields) =
+            (&self.runtime, own_ident("key"), self.schema.own_fields(&family.pattern));
+        let (output, forms) =
+            (tuple(fields.iter().map(|&id| self.parsed_type(id))), self.schema.forms(family));
+        let (param, output) =
+            (quote!(#key: &'key [::core::primitive::u8]), quote!(#runtime::Option<#output>));
+        let call = self.call_shared(Job::Parse, &forms, caller, quote!(#key), |inputs| {
+            let (values, count) = (own_ident("values"), fields.len());
+            let part = |piece| {
+                let bytes = match piece {
+                    Piece::Text(text) => inputs.text(&text),
+                    Piece::Field(id) => match fields
+                        .iter()
+                        .position(|&own| own == id)
+                        .map(|index| (index, self.format_of(id)))
+                    {
+                        Some((index, format)) => return quote!(#runtime::Field(#index, #format)),
+                        None => inputs.bytes(id, ""),
+                    },
+                };
+                quote!(#runtime::Text(#bytes))
+            };
+            let mut splits = forms.iter().map(|form| {
+                let parts = Piece::split(form).into_iter().map(part);
+                quote!(#runtime::split::<#count>(#key, &[#(#parts),*]))
             });
-            quote!(#runtime::split::<#count>(#key, &[#(#parts),*]))
+            let (tagged, spread) = (splits.next(), splits.next().map(|spread| quote!(.or_else(|| #spread))));
+            let value =
+                tuple((0_usize..).zip(&fields).map(|(index, &id)| self.decoded(id, quote!(#values[#index]))));
+            if fields.is_empty() { return (param.clone(), quote!(-> #output { #tagged #spread.map(|[]| ()) })); }
+            (param.clone(), quote!(-> #output { let #values = #tagged #spread?; let #values = #value; #runtime::Some(#values) }))
         });
-        let (tagged, spread) = (splits.next(), splits.next().map(|spread| quote!(.or_else(|| #spread))));
-        let (types, reads): (Vec<_>, Vec<_>) =
-            (0_usize..).zip(&fields).map(|(index, &id)| self.decoded(id, quote!(#values[#index]))).unzip();
-        let (output, value) = match fields.len() {
-            1 => (quote!(#(#types)*), quote!(#(#reads)*)),
-            _ => (quote!((#(#types),*)), quote!((#(#reads),*))),
-        };
-        let binding = if fields.is_empty() { quote!([]) } else { quote!(#values) };
         quote! {
             /// The values in `key`, in the pattern's order, if it is a key of this family.
             #[inline]
-            pub fn parse<'key>(#prefix #key: &'key [::core::primitive::u8]) -> #runtime::Option<#output> {
-                let #binding = #tagged #spread?;
-                #runtime::Some(#value)
-            }
+            pub fn parse<'key>(#prefix #param) -> #output { #call }
         }
     }
 }
-
-/// A field that is never stored, and so is `*` in a glob.
-const ANY: Atom = Atom::Field(crate::model::FieldId(u32::MAX));

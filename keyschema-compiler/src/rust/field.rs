@@ -11,22 +11,15 @@ use crate::{
 };
 
 impl Generator<'_> {
-    /// The enums, and the constants that describe each used field to the runtime.
-    pub(super) fn fields(&self) -> TokenStream {
-        let (runtime, formats) = (&self.runtime, &self.formats);
-        let mut code: TokenStream = self.schema.fields.iter().map(|field| self.enumeration(field)).collect();
-        let constants: Vec<_> = used_fields(self.schema)
-            .into_iter()
-            .map(|id| {
-                let (field, name) = (&self.schema[id], constant(&self.schema[id], "FORMAT"));
-                let (format, rules) = self.format(field);
-                quote!(const #name: &'static #runtime::Format<'static> = &#runtime::Format::#format; #rules)
-            })
-            .collect();
-        if !constants.is_empty() {
-            code.extend(quote!(enum #formats {} impl #formats { #(#constants)* }));
-        }
-        code
+    /// The constants that describe each used field to the runtime.
+    pub(super) fn constants(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        let constants = used_fields(self.schema).into_iter().map(|id| {
+            let (name, (format, rules)) =
+                (constant(&self.schema[id], "FORMAT"), self.format(&self.schema[id]));
+            quote!(const #name: &'static #runtime::Format<'static> = &#runtime::Format::#format; #rules)
+        });
+        constants.collect()
     }
 
     /// The variant of the runtime's `Format`, and a constant that it needs.
@@ -65,7 +58,7 @@ impl Generator<'_> {
         quote!(#formats::#name)
     }
 
-    fn enumeration(&self, field: &Field) -> TokenStream {
+    pub(super) fn enumeration(&self, field: &Field) -> TokenStream {
         let FieldKind::Enum { variants, values } = &field.kind else { return quote!() };
         let (runtime, name) = (&self.runtime, type_ident(&field.name.value));
         let doc =
@@ -133,7 +126,7 @@ impl Generator<'_> {
                     (_, _, Some(sized)) | (sized, false, None) => quote!(impl ::core::borrow::Borrow<#sized>),
                     (base, true, None) => quote!(impl ::core::convert::AsRef<#base>),
                 });
-                let item = if types.len() == 1 { quote!(#(#items)*) } else { quote!((#(#items),*)) };
+                let item = super::tuple(items);
                 (quote!(impl ::core::iter::IntoIterator<Item = #item>), false, None)
             }
         }
@@ -194,23 +187,34 @@ impl Generator<'_> {
         })
     }
 
-    /// The type that `parse` gives for a field, and the expression that reads it from `bytes`.
-    pub(super) fn decoded(&self, id: FieldId, bytes: TokenStream) -> (TokenStream, TokenStream) {
+    /// The type that `parse` gives for a field.
+    pub(super) fn parsed_type(&self, id: FieldId) -> TokenStream {
+        let (runtime, field) = (&self.runtime, &self.schema[id]);
+        let base = self.base_type(field);
+        match (&field.rust, &field.kind) {
+            (Some(newtype), _) => path(newtype),
+            (None, FieldKind::Str(_) | FieldKind::Raw) => quote!(&'key #base),
+            (None, FieldKind::Escaped { .. }) => quote!(#runtime::String),
+            (None, _) => base,
+        }
+    }
+
+    /// The expression that reads a field from `bytes`.
+    pub(super) fn decoded(&self, id: FieldId, bytes: TokenStream) -> TokenStream {
         let (runtime, field) = (&self.runtime, &self.schema[id]);
         let (base, value) = (self.base_type(field), own_ident("value"));
-        let (output, read) = match field.kind {
-            FieldKind::Str(_) => (quote!(&'key #base), quote!(#runtime::read_str(#bytes)?)),
-            FieldKind::Raw => (quote!(&'key #base), bytes),
-            FieldKind::Escaped { .. } => (quote!(#runtime::String), quote!(#runtime::unescape(#bytes)?)),
-            FieldKind::Enum { .. } => (
-                base.clone(),
-                quote!(*#base::ALL.iter().find(|#value| #value.as_str().as_bytes() == #bytes)?),
-            ),
-            _ => (base.clone(), quote!(#runtime::read::<#base>(#bytes)?)),
+        let read = match field.kind {
+            FieldKind::Str(_) => quote!(#runtime::read_str(#bytes)?),
+            FieldKind::Raw => bytes,
+            FieldKind::Escaped { .. } => quote!(#runtime::unescape(#bytes)?),
+            FieldKind::Enum { .. } => {
+                quote!(*#base::ALL.iter().find(|#value| #value.as_str().as_bytes() == #bytes)?)
+            }
+            _ => quote!(#runtime::read::<#base>(#bytes)?),
         };
         match field.rust.as_deref().map(path) {
-            Some(newtype) => (newtype.clone(), quote!(#runtime::from_base::<#newtype, #base>(&#read))),
-            None => (output, read),
+            Some(newtype) => quote!(#runtime::from_base::<#newtype, #base>(&#read)),
+            None => read,
         }
     }
 }

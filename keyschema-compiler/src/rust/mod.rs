@@ -1,19 +1,22 @@
 //! The Rust code for a checked schema: constants and thin functions over the runtime.
 //!
-//! Paths are absolute and there is no `#[allow]`, so that nothing in the including module, be it a
+//! Paths are absolute and lints are met rather than allowed, so that nothing in the including module, be it a
 //! name or a `forbid`, can upset the code.
 
 mod family;
 mod field;
 mod group;
 mod script;
+mod shared;
+
+use std::cell::{Cell, RefCell};
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::{
     Diagnostic, Schema,
-    model::{Atom, FieldId, Param, ParamType, Piece, fields_of},
+    model::{Atom, FieldId, Param, Piece, fields_of},
     rules::invalid_schema,
     syntax::{ArgType, FieldType},
     text::{markdown, pascal_case},
@@ -63,14 +66,33 @@ pub fn generate(schema: &Schema, target: &Target) -> TokenStream {
         schema,
         target,
         runtime: quote!(#keyschema::__private),
-        formats: ident(&format!("FieldsBeside{first}")),
+        formats: ident(&format!("_Beside{first}")),
+        shared: RefCell::new(shared::SharedFunctions::new(schema)),
+        leniency: leniency(schema),
     };
-    let mut code = generator.fields();
+    let mut code: TokenStream = schema.fields.iter().map(|field| generator.enumeration(field)).collect();
     code.extend(generator.prefix());
     code.extend(schema.families.iter().map(|family| generator.family(family)));
     code.extend(schema.colocated_groups().map(|group| generator.group(group)));
     code.extend(schema.scripts.iter().map(|script| generator.script(script)));
+    let (formats, constants, shared) =
+        (&generator.formats, generator.constants(), &generator.shared.borrow().code);
+    let leniency = &generator.leniency;
+    code.extend(quote!(enum #formats {} #leniency impl #formats { #constants #shared }));
     code
+}
+
+/// The one `#[allow]`, and only for a schema that asks for more parameters than clippy likes.
+fn leniency(schema: &Schema) -> TokenStream {
+    // A function has up to two parameters besides these.
+    const MOST_FIELDS: usize = 5;
+    let of_keys = schema.families.iter().map(|family| fields_of(&family.pattern).len());
+    let of_groups = schema.colocated_groups().map(|group| schema.bound_by(group).len());
+    let most = of_keys
+        .chain(of_groups)
+        .chain(schema.scripts.iter().map(|script| schema.params_of(script).len()))
+        .max();
+    if most > Some(MOST_FIELDS) { quote!(#[allow(clippy::too_many_arguments)]) } else { quote!() }
 }
 
 fn used_fields(schema: &Schema) -> std::collections::BTreeSet<FieldId> {
@@ -92,108 +114,104 @@ struct Generator<'a> {
     schema: &'a Schema,
     target: &'a Target,
     runtime: TokenStream,
-    /// The hidden type whose constants describe the fields.
+    /// The hidden type that holds the fields' descriptions and the shared functions.
     formats: Ident,
+    shared: RefCell<shared::SharedFunctions>,
+    /// An attribute for each `impl`.
+    leniency: TokenStream,
 }
 
-/// Where a function finds the encoded values that it does not take as parameters.
-struct Stored {
+/// Where a function finds the pieces of a key that it does not take as fields.
+struct Inputs {
+    /// An array of the encoded values of `stored`.
     holder: TokenStream,
-    fields: Vec<FieldId>,
+    stored: Vec<FieldId>,
+    /// In a shared function, the place of the next literal text in the tuple of them all.
+    next_text: Option<Cell<usize>>,
 }
 
-impl Stored {
+impl Inputs {
+    fn new(holder: TokenStream, stored: Vec<FieldId>) -> Self {
+        Self { holder, stored, next_text: None }
+    }
+
     /// The encoded value of `field`: a stored one, or else the local variable `name`.
     fn bytes(&self, field: FieldId, name: &str) -> TokenStream {
         let holder = &self.holder;
-        match self.fields.iter().position(|&stored| stored == field) {
-            Some(index) => {
-                let index = Literal::usize_unsuffixed(index);
-                quote!(&#holder.0[#index])
-            }
+        match self.stored.iter().position(|&stored| stored == field) {
+            Some(index) => quote!(&#holder[#index]),
             None => {
                 let name = ident(name);
                 quote!(&#name)
             }
         }
     }
-}
 
-/// The parts of a function that follow from the fields it takes.
-struct Signature {
-    params: TokenStream,
-    /// Statements that shadow each parameter with its encoded value.
-    encode: TokenStream,
-    fallible: bool,
+    /// The pattern's next literal text.
+    fn text(&self, text: &[u8]) -> TokenStream {
+        let Some(next) = &self.next_text else { return Literal::byte_string(text).into_token_stream() };
+        let (texts, index) = (own_ident("texts"), Literal::usize_unsuffixed(next.replace(next.get() + 1)));
+        quote!(#texts.#index.as_bytes())
+    }
 }
 
 impl Generator<'_> {
-    /// What a function without a receiver has at hand: the fields of the `Prefix` that it takes first.
-    fn stored_in_prefix(&self) -> (Stored, TokenStream) {
+    /// What a function without a receiver has at hand, and the `Prefix` parameter that it is in.
+    fn in_prefix(&self) -> (Inputs, TokenStream) {
         let (prefix, fields) = (own_ident("prefix"), fields_of(&self.schema.prefix));
         let param = if fields.is_empty() { quote!() } else { quote!(#prefix: &Prefix,) };
-        (Stored { holder: prefix.into_token_stream(), fields }, param)
+        (Inputs::new(quote!(#prefix.0), fields), param)
     }
 
-    fn signature(&self, params: &[Param]) -> Signature {
-        let mut signature = Signature { params: quote!(), encode: quote!(), fallible: false };
-        for Param { name, of } in params {
-            let (name, taken) = (ident(name), self.param_type(of));
-            signature.params.extend(quote!(#name: #taken,));
-            signature.fallible |= self.schema.is_checked(of);
-            if let Some(encoded) = self.encoded(of, &name) {
-                signature.encode.extend(quote!(let #name = #encoded;));
-            }
-        }
-        signature
+    /// The fields of `atoms` that a function must take.
+    fn taken(&self, atoms: &[Atom], inputs: &Inputs) -> Vec<Param> {
+        self.schema.params_for(&fields_of(atoms), &inputs.stored)
     }
 
-    /// The signature of a function that takes the fields of `atoms` that are not `stored`.
-    fn signature_for(&self, atoms: &[Atom], stored: &Stored) -> Signature {
-        let taken = fields_of(atoms).into_iter().filter(|id| !stored.fields.contains(id));
-        let params: Vec<_> = taken
-            .map(|id| Param { name: self.schema[id].name.value.clone(), of: ParamType::Field(id) })
-            .collect();
-        self.signature(&params)
+    fn params(&self, params: &[Param]) -> TokenStream {
+        let (names, types) = (
+            params.iter().map(|param| ident(&param.name)),
+            params.iter().map(|param| self.param_type(&param.of)),
+        );
+        quote!(#(#names: #types,)*)
     }
 
-    /// What follows a function's parameter list: its return type, and a body that ends in `value`.
-    fn returning(&self, signature: &Signature, output: TokenStream, value: TokenStream) -> TokenStream {
-        let (runtime, encode) = (&self.runtime, &signature.encode);
-        match signature.fallible {
-            true => quote!(-> #runtime::Result<#output> { #encode #runtime::Result::Ok(#value) }),
-            false => quote!(-> #output { #encode #value }),
-        }
+    fn arguments(params: &[Param]) -> TokenStream {
+        let names = params.iter().map(|param| ident(&param.name));
+        quote!(#(#names),*)
+    }
+
+    fn is_fallible(&self, params: &[Param]) -> bool {
+        params.iter().any(|param| self.schema.is_checked(&param.of))
+    }
+
+    fn output(&self, params: &[Param], value: TokenStream) -> TokenStream {
+        let runtime = &self.runtime;
+        if self.is_fallible(params) { quote!(#runtime::Result<#value>) } else { value }
+    }
+
+    /// A return type, and a body that shadows each parameter with its encoded value and ends in `value`.
+    fn returning(&self, params: &[Param], output: TokenStream, value: TokenStream) -> TokenStream {
+        let (runtime, output) = (&self.runtime, self.output(params, output));
+        let encode = params.iter().filter_map(|param| {
+            let name = ident(&param.name);
+            self.encoded(&param.of, &name).map(|encoded| quote!(let #name = #encoded;))
+        });
+        let value = if self.is_fallible(params) { quote!(#runtime::Result::Ok(#value)) } else { value };
+        quote!(-> #output { #(#encode)* #value })
     }
 
     /// The slices that make up `atoms`. `name` gives the variable of a field that is not stored.
-    fn slices(&self, atoms: &[Atom], stored: &Stored, name: impl Fn(FieldId) -> String) -> TokenStream {
+    fn slices(&self, atoms: &[Atom], inputs: &Inputs, name: impl Fn(FieldId) -> String) -> TokenStream {
         let slices = Piece::split(atoms).into_iter().map(|piece| match piece {
-            Piece::Text(text) => Literal::byte_string(&text).into_token_stream(),
-            Piece::Field(id) => stored.bytes(id, &name(id)),
+            Piece::Text(text) => inputs.text(&text),
+            Piece::Field(id) => inputs.bytes(id, &name(id)),
         });
         quote!(&[#(#slices),*])
     }
 
-    fn plain_slices(&self, atoms: &[Atom], stored: &Stored) -> TokenStream {
-        self.slices(atoms, stored, |id| self.schema[id].name.value.clone())
-    }
-
-    /// The `SCAN` pattern for `atoms`, with `*` for each field that is not stored.
-    fn glob(&self, atoms: &[Atom], stored: &Stored) -> TokenStream {
-        let runtime = &self.runtime;
-        let pieces = Piece::split(atoms).into_iter().map(|piece| match piece {
-            Piece::Text(text) => {
-                let text = Literal::byte_string(&text);
-                quote!(#runtime::Some(#text))
-            }
-            Piece::Field(id) if stored.fields.contains(&id) => {
-                let bytes = stored.bytes(id, "");
-                quote!(#runtime::Some(#bytes))
-            }
-            Piece::Field(_) => quote!(#runtime::None),
-        });
-        quote!(#runtime::glob(&[#(#pieces),*]))
+    fn plain_slices(&self, atoms: &[Atom], inputs: &Inputs) -> TokenStream {
+        self.slices(atoms, inputs, |id| self.schema[id].name.value.clone())
     }
 }
 
@@ -204,6 +222,14 @@ fn ident(name: &str) -> Ident {
 /// A variable that no field's name can clash with.
 fn own_ident(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+/// A tuple, but one item stands for itself.
+fn tuple(items: impl Iterator<Item = TokenStream>) -> TokenStream {
+    match &items.collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        items => quote!((#(#items),*)),
+    }
 }
 
 fn type_ident(name: &str) -> Ident {

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::{Generator, Stored, docs, ident, own_ident, type_ident};
+use super::{Generator, Inputs, docs, ident, own_ident, tuple, type_ident};
 use crate::{
     model::{ArgValue, ParamType, Script, ScriptArg, ScriptKey},
     text::code_span,
@@ -11,30 +11,31 @@ use crate::{
 
 impl Generator<'_> {
     pub(super) fn script(&self, script: &Script) -> TokenStream {
+        let leniency = &self.leniency;
         let (schema, runtime, call) = (self.schema, &self.runtime, own_ident("call"));
-        let (owner, stored, receiver) = match script.group {
+        let (owner, inputs, receiver) = match script.group {
             Some(group) => {
-                let stored = Stored { holder: quote!(self), fields: schema.bound_for(script) };
-                (type_ident(&schema[group].name.value), stored, quote!(&self,))
+                let inputs = Inputs::new(quote!(self.0), schema.bound_for(script));
+                (type_ident(&schema[group].name.value), inputs, quote!(&self,))
             }
             None => {
-                let (stored, prefix) = self.stored_in_prefix();
-                (type_ident(schema[script.keys[0].family].name()), stored, prefix)
+                let (inputs, prefix) = self.in_prefix();
+                (type_ident(schema[script.keys[0].family].name()), inputs, prefix)
             }
         };
         let code = script.code.as_ref().map_or("", |code| code.text());
         let digest = digest(code);
-        let keys = script.keys.iter().map(|key| self.script_key(script, key, &stored));
-        let args = script.args.iter().map(|arg| self.script_arg(script, arg, &stored));
+        let keys = script.keys.iter().map(|key| self.script_key(script, key, &inputs));
+        let args = script.args.iter().map(|arg| self.script_arg(script, arg, &inputs));
         let value = quote!({
             let mut #call = #runtime::ScriptBuilder::new(#code, #digest);
             #(#keys)*
             #(#args)*
             #call.finish()
         });
-        let signature = self.signature(&schema.params_of(script));
+        let taken = schema.params_of(script);
         let (params, rest) =
-            (&signature.params, self.returning(&signature, quote!(#runtime::ScriptCall), value));
+            (self.params(&taken), self.returning(&taken, quote!(#runtime::ScriptCall), value));
         let listed = |names: Vec<&str>| {
             if names.is_empty() { "none".to_owned() } else { format!("`{}`", names.join("`, `")) }
         };
@@ -45,37 +46,37 @@ impl Generator<'_> {
             listed(script.args.iter().map(|arg| arg.name.as_str()).collect()),
         );
         let (doc, method) =
-            (docs(script.doc.as_ref(), &facts, signature.fallible), ident(&script.name.value));
-        quote!(impl #owner { #doc pub fn #method(#receiver #params) #rest })
+            (docs(script.doc.as_ref(), &facts, self.is_fallible(&taken)), ident(&script.name.value));
+        quote!(#leniency impl #owner { #doc pub fn #method(#receiver #params) #rest })
     }
 
-    fn script_key(&self, script: &Script, key: &ScriptKey, stored: &Stored) -> TokenStream {
+    fn script_key(&self, script: &Script, key: &ScriptKey, inputs: &Inputs) -> TokenStream {
         let (call, unbound) = (own_ident("call"), self.schema.unbound_in(script, key));
         let name = |id| {
             unbound.iter().find(|(field, _)| *field == id).map(|(_, name)| name.clone()).unwrap_or_default()
         };
-        let slices = self.slices(&self.schema[key.family].pattern, stored, name);
+        let slices = self.slices(&self.schema[key.family].pattern, inputs, name);
         if !key.many {
             return quote!(#call.key(#slices););
         }
         let names: Vec<_> = unbound.iter().map(|(_, name)| ident(name)).collect();
         let encode =
             unbound.iter().zip(&names).map(|(&(id, _), name)| self.encode_item(&ParamType::Field(id), name));
-        let item = if names.len() == 1 { quote!(#(#names)*) } else { quote!((#(#names),*)) };
+        let item = tuple(names.iter().map(|name| quote!(#name)));
         let list = ident(self.schema.name_of(key));
         quote!(for #item in #list { #(#encode)* #call.key(#slices); })
     }
 
-    fn script_arg(&self, script: &Script, arg: &ScriptArg, stored: &Stored) -> TokenStream {
+    fn script_arg(&self, script: &Script, arg: &ScriptArg, inputs: &Inputs) -> TokenStream {
         let (call, name) = (own_ident("call"), ident(&arg.name));
         let of = match arg.value {
             ArgValue::PrefixOf(family) => {
                 let pattern = &self.schema[family].pattern;
-                let slices = self.plain_slices(&pattern[..pattern.len() - 1], stored);
+                let slices = self.plain_slices(&pattern[..pattern.len() - 1], inputs);
                 return quote!(#call.arg(#slices););
             }
             ArgValue::Field(id) if self.schema.is_supplied(script, arg) => {
-                let bytes = stored.bytes(id, "");
+                let bytes = inputs.bytes(id, "");
                 return quote!(#call.arg(&[#bytes]););
             }
             ArgValue::Field(id) => ParamType::Field(id),

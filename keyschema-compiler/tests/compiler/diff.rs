@@ -33,7 +33,8 @@ fn changes(old: &str, new: &str) -> Vec<Change> {
 
 #[test]
 fn each_change_has_its_impact() {
-    let cases: &[(&[(&str, &str)], &[Impact], &str)] = &[
+    type Edits = &'static [(&'static str, &'static str)];
+    let cases: &[(Edits, &[Impact], &str)] = &[
         (&[], &[], ""),
         (&[("word", "label")], &[], ""),
         (&[("user:<id>", "user:{<id>}")], &[Data], "pattern changes"),
@@ -82,6 +83,16 @@ fn stranded_keys_come_with_an_example_and_a_lifetime() {
         (Some(true), Some("up to 10m after their last write"))
     );
     assert_eq!(changes(OLD, &OLD.replace("l:{", "left:{"))[0].slot_moves, Some(false));
+
+    let pair = format!(
+        "{}twins = 't:<id>:<twin>'",
+        OLD.split("[groups").next().unwrap().replace("[keys]", "twin = 'u32'\n[keys]")
+    );
+    let swapped = changes(&pair, &pair.replace("<id>:<twin>", "<twin>:<id>"));
+    assert_eq!(
+        [&swapped[0].before, &swapped[0].after].map(|key| key.clone().unwrap().0),
+        [b"t:1:2", b"t:2:1"]
+    );
 
     let cooled = changes(&format!("{OLD}hot = 'spread'"), OLD);
     assert_eq!(

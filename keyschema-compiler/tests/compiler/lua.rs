@@ -37,6 +37,8 @@ fn assert_verdict(schema: &str, lua: &str, rule: Option<&str>) {
 }
 
 const PROVEN: &[&str] = &[
+    "local spread = table.unpack or unpack redis.call('DEL', spread(KEYS))",
+    "for _, key in ipairs(KEYS) do redis.call('DEL', tostring(key)) end",
     "redis.call('SET', KEYS[1], 1) return redis.pcall('get', KEYS[2])",
     "local rcall, r = redis.call, redis rcall('GET', KEYS[1]) r['call']('GET', KEYS[2])",
     "local api = rawequal(1, 2) and server or redis api.call('GET', KEYS[1])",
@@ -136,6 +138,10 @@ const UNPROVEN: &[&str] = &[
     "local arg = KEYS local function f(...) return redis.call('GET', arg[1]) end f('global')",
     "local ok, k = pcall(function() error('global', 0) return KEYS[1] end) redis.call('GET', k)",
     "redis.call('GET', select(ARGV[3], KEYS[1]))",
+    "local _, k = next(KEYS, 2) redis.call('GET', k or 'global')",
+    "local step = ipairs(KEYS) local _, k = step(KEYS, 2) redis.call('GET', k or 'global')",
+    "redis.call('GET', table.remove({ KEYS[1] }, 2) or 'global')",
+    "redis.call('GET', KEYS[tonumber(ARGV[4])] or 'global')",
 ];
 
 #[test]

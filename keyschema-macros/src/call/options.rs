@@ -50,7 +50,7 @@ impl Reader<'_, '_> {
                             .is_some_and(|by| by.eq_ignore_ascii_case("nosort"))) =>
                 {
                     let message = format!(
-                        "a {word} pattern makes the server read keys in any slot, and Redis 7 refuses it on a cluster\nhelp: SORT without it, then read the keys with `keyschema::redis::get_many`; only `\"BY\", \"nosort\"` is allowed"
+                        "a {word} pattern can read keys in any slot, and Redis 7 refuses every one on a cluster\nhelp: SORT without it, then read the keys with `keyschema::redis::get_many`; only `\"BY\", \"nosort\"` is allowed"
                     );
                     return Err(Error::new_spanned(self.rest[0], message));
                 }

@@ -18,6 +18,7 @@ pub struct Scope {
     pub is_cluster: bool,
     pub is_sample: bool,
     pub stored: u64,
+    pub elsewhere: Option<u64>,
     pub addresses: Vec<String>,
     pub projected: Option<u16>,
 }
@@ -28,6 +29,7 @@ pub struct Report<'a> {
     cluster: bool,
     sampled: bool,
     stored_keys: u64,
+    keys_in_other_databases: Option<u64>,
     #[serde(flatten)]
     scanned: Amount,
     vanished_keys: u64,
@@ -169,6 +171,7 @@ impl<'a> Report<'a> {
             cluster: scope.is_cluster,
             sampled: scope.is_sample,
             stored_keys: scope.stored,
+            keys_in_other_databases: scope.elsewhere,
             scanned: sum(&tally.nodes),
             vanished_keys: tally.vanished,
             families,

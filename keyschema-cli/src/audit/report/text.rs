@@ -134,6 +134,13 @@ impl Display for Report<'_> {
             write!(f, "; {} more vanished meanwhile", self.vanished_keys)?;
         }
         writeln!(f, ".")?;
+        if let Some(keys @ 1..) = self.keys_in_other_databases {
+            writeln!(
+                f,
+                "Not scanned: {} in other databases. A Redis Cluster has only database 0.",
+                count(keys, "key")
+            )?;
+        }
         let keys = |amounts: &mut dyn Iterator<Item = Amount>| amounts.map(|amount| amount.keys).sum::<u64>();
         if self.has_schema {
             writeln!(

@@ -62,7 +62,9 @@ pub(in crate::rules) fn check(schema: &Schema, report: &mut Report<'_>) {
             for &call in calls.iter().take(MOST_LABELS) {
                 diagnostic.also(code.at(call), "through this call");
             }
-            if let Some(escape) = findings.keys_escape.filter(|_| *problem == Problem::UnknownKey) {
+            if let Some(escape) =
+                findings.keys_escape.filter(|_| matches!(problem, Problem::UnknownKey | Problem::MixedKey))
+            {
                 diagnostic
                     .also(code.at(escape), "`KEYS` is changed or handed on here, so it may hold anything");
             }
@@ -111,8 +113,8 @@ fn describe(
         ),
         Problem::MixedKey => (
             format!("cannot tell whether this key of the script `{name}` is in {slot}"),
-            "some of the values assigned to this are in another slot",
-            "keep keys in variables and tables of their own; the order of assignments is not followed",
+            "this also holds a value that is not proven to be in the slot",
+            "give the key a `local` or a table of its own; the order of assignments is not followed",
         ),
         Problem::ComputedCommand => (
             cannot_tell("the command is computed"),
@@ -130,7 +132,9 @@ fn describe(
             "write this command's keywords as string literals",
         ),
         Problem::SortPattern => (
-            cannot_tell("a BY or GET pattern reads keys in any slot"),
+            cannot_tell(
+                "a BY or GET pattern can read keys in any slot, and Redis 7 refuses even `GET #` on a cluster",
+            ),
             "a pattern",
             "sort without it, and read the keys in a loop",
         ),

@@ -1,0 +1,28 @@
+//! Any text is checked and compared without a panic, and what passes gives every output.
+#![no_main]
+
+use keyschema_compiler::{Source, Style, check, diff::diff, docs::Reference, load, rust};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let checked = check([Source::new("keys.toml", text)
+        .with_neighbour("script.lua", "return redis.call('GET', KEYS[1] .. ARGV[1])")]);
+    for diagnostic in &checked.diagnostics {
+        let report = diagnostic.render(Style::Plain);
+        assert!(!report.contains(|found: char| found.is_control() && found != '\n'), "{report:?}");
+        diagnostic.location().column();
+    }
+    checked.declared_types();
+    let Some(schemas) = checked.schemas() else { return };
+    rust::generate(
+        &schemas[0],
+        &rust::Target { keyschema: quote::quote!(keyschema), commands: true, uuid: true },
+    );
+    let reference = Reference::new(schemas);
+    assert!(reference.html().matches("<script").count() == 1 && reference.markdown().starts_with('#'));
+    assert!(diff(&schemas[0], &schemas[0]).is_empty());
+    if let Ok(other) =
+        load(Source::new("other.toml", text.replacen("u64", "str", 1).replacen("\"str\"", "\"escaped\"", 1)))
+    {
+        diff(&schemas[0], &other);
+    }
+});
