@@ -7,7 +7,7 @@
 //! | feature | gives |
 //! |---|---|
 //! | `redis` | keys as arguments of `redis` 1.x, and the module `redis` with `command!`, `atomic!` and batches |
-//! | `redis-sync` | the same without the async functions, and so without tokio |
+//! | `redis-sync` | the same without the async functions, and so without an async runtime |
 //! | `fred` | keys as arguments of `fred` 10 |
 //! | `lua` | `[scripts]` in schemas |
 //! | `uuid` | fields of the type `uuid` |

@@ -40,7 +40,7 @@ macro_rules! __enum_field {
 
         impl $crate::__private::Plain for $enum {
             fn plain(&self) -> $crate::__private::Bytes {
-                $crate::__private::Bytes::from(self.as_str().as_bytes())
+                ::core::convert::From::from(self.as_str().as_bytes())
             }
         }
 

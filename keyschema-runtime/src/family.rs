@@ -4,7 +4,7 @@
 pub trait Family {
     /// The family's Redis type.
     #[doc(hidden)]
-    type Kind;
+    type Kind: kind::Kind;
 }
 
 /// Where a tenant of a `hot = "spread"` group keeps its keys.
@@ -19,12 +19,27 @@ pub enum Placement<G, S> {
 /// The values of a family's `type`, spelt as in a schema because compile errors print them.
 #[allow(non_camel_case_types, missing_docs, missing_debug_implementations)]
 pub mod kind {
-    pub enum string {}
-    pub enum hash {}
-    pub enum list {}
-    pub enum set {}
-    pub enum zset {}
-    pub enum stream {}
-    pub enum channel {}
-    pub enum unchecked {}
+    pub trait Kind {
+        /// `T`, but known only once the kind is. So after an error, when it never is, rustc keeps
+        /// silent about what is then done with it.
+        type Same<T>;
+
+        fn same<T>(value: T) -> Self::Same<T>;
+    }
+
+    macro_rules! kinds {
+        ($($kind:ident)*) => {$(
+            pub enum $kind {}
+
+            impl Kind for $kind {
+                type Same<T> = T;
+
+                fn same<T>(value: T) -> T {
+                    value
+                }
+            }
+        )*};
+    }
+
+    kinds!(string hash list set zset stream channel unchecked);
 }

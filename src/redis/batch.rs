@@ -142,24 +142,27 @@ impl<K: AsRef<[u8]>, V: ToRedisArgs> Batch<K, V> {
         plan.values(send(con, &plan.commands)?)
     }
 
-    /// The async cluster client splits a command by slot and asks all nodes at once, faster than it
-    /// takes a command for each slot. Those are for a plain connection to a cluster of one master.
     #[cfg(feature = "redis")]
     async fn run_async(self, con: &mut (impl redis::aio::ConnectionLike + Clone)) -> RedisResult<Vec<Value>> {
         use super::fan_out::{IN_FLIGHT, send_async};
 
-        let whole = self.plan(self.verb.1, self.entries.chunks(IN_FLIGHT));
-        let mut replies = Vec::new();
-        for command in &whole.commands {
-            match con.req_packed_command(command).await.and_then(Value::extract_error) {
-                Err(error) if error.code() == Some("CROSSSLOT") => {
-                    let plan = self.per_slot(true);
-                    return plan.values(send_async(con, &plan.commands).await?);
+        // The async cluster client splits an MGET faster than it takes one for each slot. Writes are
+        // not left to it: with a node down, its split MSET has reported success.
+        if self.verb == GET {
+            let (whole, mut replies) = (self.plan(GET.1, self.entries.chunks(IN_FLIGHT)), Vec::new());
+            for command in &whole.commands {
+                match con.req_packed_command(command).await.and_then(Value::extract_error) {
+                    // A plain connection to a cluster of one master splits nothing.
+                    Err(error) if error.code() == Some("CROSSSLOT") => break,
+                    reply => replies.push(reply?),
                 }
-                reply => replies.push(reply?),
+            }
+            if replies.len() == whole.commands.len() {
+                return whole.values(replies);
             }
         }
-        whole.values(replies)
+        let plan = self.per_slot(true);
+        plan.values(send_async(con, &plan.commands).await?)
     }
 
     /// A command for each slot if `may_join` allows it, and else one for each key.

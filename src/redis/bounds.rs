@@ -129,6 +129,10 @@ impl<T: ToSingleRedisArg> OneArgument for T {
 pub struct Added<F>(pub(super) PhantomData<F>);
 
 impl<F: Family> Added<F> {
+    pub fn once_known<T>(&self, value: T) -> <F::Kind as kind::Kind>::Same<T> {
+        <F::Kind as kind::Kind>::same(value)
+    }
+
     pub fn kind(&self) -> PhantomData<F::Kind> {
         PhantomData
     }

@@ -187,15 +187,16 @@ async fn a_moved_slot_is_followed_and_a_dead_node_is_an_error() -> Result {
 
     cluster.nodes[2].stop();
     let sets = spread("sets", 50);
-    assert!(get_many::<u32>(con, &keys).is_err() && get_many_async::<u32>(async_con, &keys).await.is_err());
-    assert!(
-        set_many(con, keys.iter().zip(0..)).is_err()
-            && set_many_async(async_con, keys.iter().zip(0..)).await.is_err()
-    );
-    assert!(delete_many(con, &keys).is_err() && delete_many_async(async_con, &keys).await.is_err());
-    assert!(
-        SetMerge::union(&sets).query::<u32>(con).is_err()
-            && SortedSetMerge::union(&sets).query_async::<u32>(async_con).await.is_err()
-    );
+    // The clients change as they notice, so once is not enough.
+    for _ in 0..3 {
+        get_many::<u32>(con, &keys).unwrap_err();
+        set_many(con, keys.iter().zip(0..)).unwrap_err();
+        delete_many(con, &keys).unwrap_err();
+        SetMerge::union(&sets).query::<u32>(con).unwrap_err();
+        get_many_async::<u32>(async_con, &keys).await.unwrap_err();
+        set_many_async(async_con, keys.iter().zip(0..)).await.unwrap_err();
+        delete_many_async(async_con, &keys).await.unwrap_err();
+        SortedSetMerge::union(&sets).query_async::<u32>(async_con).await.unwrap_err();
+    }
     Ok(())
 }

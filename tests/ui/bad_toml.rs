@@ -4,5 +4,5 @@ mod keys {
 use keys::*;
 
 fn main() {
-    let _ = (First::key(), keys::Second::key(), keys::Both::new());
+    let _ = (First::key(), keys::Second::key());
 }

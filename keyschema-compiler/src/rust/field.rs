@@ -208,7 +208,7 @@ impl Generator<'_> {
             FieldKind::Raw => bytes,
             FieldKind::Escaped { .. } => quote!(#runtime::unescape(#bytes)?),
             FieldKind::Enum { .. } => {
-                quote!(*#base::ALL.iter().find(|#value| #value.as_str().as_bytes() == #bytes)?)
+                quote!(*::core::iter::Iterator::find(&mut #base::ALL.iter(), |#value| #value.as_str().as_bytes() == #bytes)?)
             }
             _ => quote!(#runtime::read::<#base>(#bytes)?),
         };

@@ -169,7 +169,9 @@ let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
             });
             let rest = match job {
                 Job::Glob => quote!(-> #runtime::String { #(#globs)* }),
-                _ => quote!(-> #runtime::Vec<#runtime::String> { #runtime::Vec::from([#(#globs),*]) }),
+                _ => {
+                    quote!(-> #runtime::Vec<#runtime::String> { ::core::convert::From::from([#(#globs),*]) })
+                }
             };
             (quote!(), rest)
         })
@@ -190,7 +192,7 @@ let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
                 self.returning(
                     &taken,
                     quote!([#runtime::Bytes; #count]),
-                    quote!([#(#runtime::Bytes::from(#values)),*]),
+                    quote!([#(::core::convert::From::from(#values)),*]),
                 ),
             )
         })

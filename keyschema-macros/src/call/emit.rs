@@ -112,7 +112,7 @@ impl Emitter<'_> {
                     let (kind, source) = (local("kind"), local("source"));
                     let (step, checked) = (self.step(layout, step, &arguments), borrowed(&kind, key));
                     let check = Ident::new("check_type", ends(key).0);
- quote!(let #source = #kind; #step { use #runtime::AnyType as _; #runtime::need::SameType(#source.kind(), #kind.kind()).#check(#checked); })
+ quote!(let #source = #kind; #step { use #runtime::AnyType as _; #source.once_known(#kind.once_known(#runtime::need::SameType(#source.kind(), #kind.kind()))).#check(#checked); })
                 }
                 step => self.step(layout, step, &arguments),
             });
@@ -170,7 +170,7 @@ impl Emitter<'_> {
         };
         let (need, checked) = (type_bounds::need(command, types), borrowed(&kind, written));
         let check = Ident::new("check_type", ends(written).0);
-        quote!(let #kind = #out.key(#key); { use #runtime::AnyType as _; #runtime::need::#need(#kind.kind()).#check(#checked); })
+        quote!(let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
     }
 }
 
