@@ -13,9 +13,19 @@ use crate::{
 
 type NodeId = u32;
 
+/// Most nodes are a byte of literal text and nothing else, and there may be millions.
 #[derive(Default)]
 struct Node {
-    literals: Vec<(u8, NodeId)>,
+    byte: u8,
+    /// A list of its literal children, linked by `sibling`. The root, 0, ends it.
+    first_literal: NodeId,
+    sibling: NodeId,
+    /// Its place in `details`, where the first is empty.
+    details: u32,
+}
+
+#[derive(Default)]
+struct Details {
     fields: Vec<NodeId>,
     /// For a field's node: its alphabet. It is entered on these bytes and can repeat them.
     alphabet: ByteSet,
@@ -27,6 +37,7 @@ struct Node {
 
 pub(crate) struct Index {
     nodes: Vec<Node>,
+    details: Vec<Details>,
 }
 
 /// Enums are spelt out, as long as a pattern has at most this many spellings.
@@ -34,7 +45,7 @@ const MOST_SPELLINGS: usize = 16;
 
 impl Index {
     pub fn new() -> Self {
-        Self { nodes: vec![Node::default()] }
+        Self { nodes: vec![Node::default()], details: vec![Details::default()] }
     }
 
     pub fn insert(&mut self, schema: &Schema, pattern: &[Atom], entry: usize) {
@@ -56,68 +67,90 @@ impl Index {
                             .collect();
                     }
                     kind => {
-                        let (alphabet, optional) = (ByteSet::alphabet(kind), kind.may_be_empty());
+                        let (alphabet, optional) = (schema[id].alphabet, kind.may_be_empty());
                         ends.iter_mut().for_each(|end| *end = self.field(*end, alphabet, optional));
                     }
                 },
             }
         }
         for end in ends {
-            self.nodes[end as usize].entries.push(entry);
+            self.details_mut(end).entries.push(entry);
         }
     }
 
-    fn node(&self, id: NodeId) -> &Node {
-        &self.nodes[id as usize]
+    fn details(&self, id: NodeId) -> &Details {
+        &self.details[self.nodes[id as usize].details as usize]
+    }
+
+    fn details_mut(&mut self, id: NodeId) -> &mut Details {
+        let place = &mut self.nodes[id as usize].details;
+        if *place == 0 {
+            *place = self.details.len() as u32;
+            self.details.push(Details::default());
+        }
+        &mut self.details[*place as usize]
+    }
+
+    fn literals(&self, id: NodeId) -> impl Iterator<Item = (u8, NodeId)> {
+        let children = std::iter::successors(Some(self.nodes[id as usize].first_literal), |&child| {
+            Some(self.nodes[child as usize].sibling)
+        });
+        children.take_while(|&child| child != 0).map(|child| (self.nodes[child as usize].byte, child))
+    }
+
+    fn child(&self, id: NodeId, byte: u8) -> Option<NodeId> {
+        self.literals(id).find(|&(known, _)| known == byte).map(|(_, child)| child)
     }
 
     fn literal(&mut self, parent: NodeId, byte: u8) -> NodeId {
-        if let Some(child) = self.node(parent).child(byte) {
-            return child;
-        }
-        let child = self.nodes.len() as NodeId;
-        self.nodes.push(Node::default());
-        self.nodes[parent as usize].literals.push((byte, child));
-        child
+        self.child(parent, byte).unwrap_or_else(|| {
+            let child = self.nodes.len() as NodeId;
+            let sibling = std::mem::replace(&mut self.nodes[parent as usize].first_literal, child);
+            self.nodes.push(Node { byte, sibling, ..Node::default() });
+            child
+        })
     }
 
     fn field(&mut self, parent: NodeId, alphabet: ByteSet, optional: bool) -> NodeId {
         let is_same = |&&child: &&NodeId| {
-            self.node(child).alphabet == alphabet && self.node(child).optional == optional
+            self.details(child).alphabet == alphabet && self.details(child).optional == optional
         };
-        if let Some(&child) = self.node(parent).fields.iter().find(is_same) {
+        if let Some(&child) = self.details(parent).fields.iter().find(is_same) {
             return child;
         }
         let child = self.nodes.len() as NodeId;
-        self.nodes.push(Node { alphabet, optional, ..Node::default() });
-        self.nodes[parent as usize].fields.push(child);
+        self.nodes.push(Node::default());
+        *self.details_mut(child) = Details { alphabet, optional, ..Details::default() };
+        self.details_mut(parent).fields.push(child);
         child
     }
 
     /// The field nodes that one byte can lead to from `id`, itself included.
     fn wild_moves(&self, id: NodeId) -> impl Iterator<Item = (ByteSet, NodeId)> {
-        let own = (!self.node(id).alphabet.is_empty()).then_some(id);
-        own.into_iter().chain(self.node(id).fields.iter().copied()).map(|to| (self.node(to).alphabet, to))
+        let own = (!self.details(id).alphabet.is_empty()).then_some(id);
+        own.into_iter()
+            .chain(self.details(id).fields.iter().copied())
+            .map(|to| (self.details(to).alphabet, to))
     }
 
     fn skips(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        self.node(id).fields.iter().copied().filter(|&child| self.node(child).optional)
+        self.details(id).fields.iter().copied().filter(|&child| self.details(child).optional)
     }
 
     /// The pairs of entries that may share a key, the lower first.
     pub fn overlaps(&self, budget: &mut Budget) -> Result<BTreeSet<(usize, usize)>, Exhausted> {
         // Each node is trivially reached together with itself, and two walks part only at a field.
         let can_part =
-            |node: &Node| !node.fields.is_empty() || !node.alphabet.is_empty() || node.entries.len() > 1;
-        let mut pending: Vec<_> =
-            (0..).zip(&self.nodes).filter(|(_, node)| can_part(node)).map(|(id, _)| (id, id)).collect();
+            |node: &Details| !node.fields.is_empty() || !node.alphabet.is_empty() || node.entries.len() > 1;
+        let mut pending: Vec<_> = (0..self.nodes.len() as NodeId)
+            .filter(|&id| can_part(self.details(id)))
+            .map(|id| (id, id))
+            .collect();
         let (mut seen, mut overlaps) = (HashSet::new(), BTreeSet::new());
         while let Some((a, b)) = pending.pop() {
-            let (first, second) = (self.node(a), self.node(b));
+            let (first, second) = (self.details(a), self.details(b));
             budget.spend(
-                usize::from(a != b)
-                    + first.entries.len() * second.entries.len()
-                    + first.fields.len() * second.fields.len(),
+                first.entries.len() * second.entries.len() + first.fields.len() * second.fields.len(),
             )?;
             for &one in &first.entries {
                 overlaps.extend(
@@ -128,27 +161,28 @@ impl Index {
                         .map(|&other| (one.min(other), one.max(other))),
                 );
             }
+            let mut tries = 0;
             let mut reach = |a: NodeId, b: NodeId| {
+                tries += usize::from(a != b);
                 if a != b && seen.insert((a.min(b), a.max(b))) {
                     pending.push((a, b));
                 }
             };
-            for &(byte, to) in &first.literals {
-                second.child(byte).into_iter().for_each(|other| reach(to, other));
+            for (byte, to) in self.literals(a) {
+                self.child(b, byte).into_iter().for_each(|other| reach(to, other));
             }
             for (a, b) in [(a, b), (b, a)] {
                 self.skips(a).for_each(|skipped| reach(skipped, b));
                 for (alphabet, to) in self.wild_moves(a) {
-                    self.node(b)
-                        .literals
-                        .iter()
-                        .filter(|&&(byte, _)| alphabet.contains(byte))
-                        .for_each(|&(_, other)| reach(to, other));
+                    self.literals(b)
+                        .filter(|&(byte, _)| alphabet.contains(byte))
+                        .for_each(|(_, other)| reach(to, other));
                     self.wild_moves(b)
                         .filter(|&(others, _)| !(alphabet & others).is_empty())
                         .for_each(|(_, other)| reach(to, other));
                 }
             }
+            budget.spend(tries)?;
         }
         Ok(overlaps)
     }
@@ -176,21 +210,15 @@ impl Index {
             for id in current.drain(..) {
                 let wild =
                     self.wild_moves(id).filter(|(alphabet, _)| alphabet.contains(byte)).map(|(_, to)| to);
-                wild.chain(self.node(id).child(byte)).for_each(|to| add(&mut following, to));
+                wild.chain(self.child(id, byte)).for_each(|to| add(&mut following, to));
             }
             if following.is_empty() {
                 return Vec::new();
             }
             std::mem::swap(&mut current, &mut following);
         }
-        let mut entries: Vec<_> = current.iter().flat_map(|&id| &self.node(id).entries).copied().collect();
+        let mut entries: Vec<_> = current.iter().flat_map(|&id| &self.details(id).entries).copied().collect();
         entries.sort_unstable();
         entries
-    }
-}
-
-impl Node {
-    fn child(&self, byte: u8) -> Option<NodeId> {
-        self.literals.iter().find(|&&(known, _)| known == byte).map(|&(_, child)| child)
     }
 }

@@ -6,6 +6,7 @@ use keyschema_runtime::__private::MAX_PAD;
 
 use super::{Lowering, names, plain};
 use crate::{
+    language::ByteSet,
     limits,
     model::{Chars, Field, FieldId, FieldKind, Integer, StrField},
     source::At,
@@ -37,6 +38,7 @@ impl Lowering {
         let mut field = Field {
             name,
             declared: declared.value,
+            alphabet: ByteSet::alphabet(&kind),
             kind,
             doc: plain(written.doc),
             example: Vec::new(),

@@ -8,7 +8,7 @@ use std::{
 use keyschema_runtime::__private::{self as runtime, Format, StrRules};
 
 use crate::{
-    language::{self, Nfa},
+    language::{self, ByteSet, Nfa},
     source::At,
     syntax::FieldType,
 };
@@ -25,6 +25,8 @@ pub(crate) struct Field {
     pub clock: bool,
     /// The path of its newtype.
     pub rust: Option<String>,
+    /// Holds every byte that a value can hold.
+    pub alphabet: ByteSet,
     pub nfa: OnceLock<Arc<Nfa>>,
 }
 
@@ -172,7 +174,7 @@ impl FieldKind {
     }
 
     pub fn may_be_empty(&self) -> bool {
-        self.format().accepts(b"")
+        !matches!(self, Self::Enum { .. }) && self.format().accepts(b"")
     }
 }
 

@@ -1,6 +1,6 @@
 use super::{Family, Level, Report, Rule, Schema, schema, search_budget};
 use crate::{
-    language::{self, ByteSet, Exhausted, Goal, Side, Witness},
+    language::{self, Exhausted, Goal, Side, Witness},
     model::{Atom, FieldId, FieldKind, fields_of},
     text::show,
 };
@@ -80,7 +80,7 @@ fn reads_one_way(schema: &Schema, atoms: &[Atom], shared: &[FieldId]) -> bool {
             let Some(id) = atom.field().filter(|id| !known.contains(id)) else { return true };
             let ends = match atoms.get(at + 1) {
                 _ if schema[id].kind == FieldKind::Uuid => true,
-                Some(&Atom::Byte(next)) => !ByteSet::alphabet(&schema[id].kind).contains(next),
+                Some(&Atom::Byte(next)) => !schema[id].alphabet.contains(next),
                 next => next.is_none(),
             };
             known.extend(ends.then_some(id));

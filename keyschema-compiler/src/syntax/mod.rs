@@ -11,6 +11,17 @@ pub(crate) use reader::{Entry, Errors, FromToml, Named, Value, words};
 
 use crate::{Level, limits, model::RedisType, source::At, text::pascal_case};
 
+/// With all its errors; or, for a big file, whose errors could fill memory, the first.
+fn parse_toml(text: &str) -> (toml::Spanned<DeTable<'_>>, Vec<toml::de::Error>) {
+    if text.len() < 1 << 18 {
+        return DeTable::parse_recoverable(text);
+    }
+    DeTable::parse(text).map_or_else(
+        |error| (toml::Spanned::new(0..0, DeTable::new()), vec![error]),
+        |table| (table, Vec::new()),
+    )
+}
+
 /// Reads a file as far as it can be read.
 pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
     let source = errors.source.clone();
@@ -20,7 +31,7 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
             .help("split it into files that name one `keyspace`");
         return None;
     }
-    let (table, problems) = DeTable::parse_recoverable(source.text());
+    let (table, problems) = parse_toml(source.text());
     let mut lines = BTreeSet::new();
     let is_duplicate = |problem: &toml::de::Error| problem.message().starts_with("duplicate key");
     for problem in problems.iter().take(limits::ERRORS) {
@@ -28,7 +39,17 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
         // After an error the parser misreads the rest of the line, and may put later keys in the wrong table.
         let is_consequence = is_duplicate(problem) && !is_duplicate(&problems[0]);
         if !is_consequence && lines.insert(source.line_of(span.start)) {
-            errors.add(span, format!("invalid TOML: {}", problem.message()));
+            let mut line = source.text()[source.line(source.line_of(span.start))].chars();
+            let look_alike = line.find(|&found| {
+                !found.is_ascii() && (found.is_whitespace() || "\u{200b}“”‘’＝，".contains(found))
+            });
+            let error = errors.add(span, format!("invalid TOML: {}", problem.message()));
+            if let Some(found) = look_alike {
+                error.note(format!(
+                    "this line has U+{:04X}, which only looks like a plain space, quote or sign",
+                    u32::from(found)
+                ));
+            }
         }
     }
     if !problems.is_empty() {
@@ -41,7 +62,7 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
 pub(crate) fn declared_types(source: &crate::Source) -> BTreeSet<String> {
     let mut types = BTreeSet::new();
     let text = if source.text().len() > limits::SCHEMA_BYTES { "" } else { source.text() };
-    let (root, _) = DeTable::parse_recoverable(text);
+    let (root, _) = parse_toml(text);
     for (table, entries) in
         root.get_ref().iter().filter_map(|(key, value)| Some((key.get_ref(), value.get_ref().as_table()?)))
     {

@@ -22,6 +22,8 @@ fn files_and_settings() {
         ("[keys]\na = 'x", "invalid TOML"),
         ("[keys]\na = 'x'\na = 'y'", "duplicate key"),
         ("keys.a = '<id>'\nfeilds.id = 'u64'", "did you mean `fields`?"),
+        ("keys.a =\u{a0}'x'", "U+00A0"),
+        ("keys.a = “x”", "U+201C"),
         ("keys = 3", "`keys` must be a table, not an integer"),
         ("keys.a = { future = 1 }\nschema.format = 2", "format 2 is not known"),
         ("schema.separator = '::'", "one character"),
@@ -149,6 +151,10 @@ fn limits() {
         "limit of 20000 key families",
     );
     refused(&format!("a = {}", "[".repeat(100_000)), "invalid TOML");
+    let overlapping: String =
+        (0..1500).map(|number| format!("keys.k{number} = '<blob>x{number}y<blob>z'\n")).collect();
+    let found = diagnostics(&format!("fields.blob = 'raw'\n{overlapping}"));
+    assert!(found[0].message.contains("reached its limit"), "{}", rendered(&found[..1]));
     let flood = diagnostics(&(0..5000).map(|number| format!("keys.k{number} = 1\n")).collect::<String>());
     assert!(flood.len() == 1001 && flood[0].message.contains("stopped after 1000 errors"));
 }
