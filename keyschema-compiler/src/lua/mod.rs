@@ -7,6 +7,7 @@
 
 mod builtins;
 mod calls;
+mod expressions;
 mod interpreter;
 mod keys;
 mod nesting;
@@ -85,6 +86,10 @@ pub(crate) fn analyse(schema: &Schema, script: &Script, code: &str) -> Result<Fi
             "save the script with LF or CRLF line ends",
         );
     }
+
+    // The server does not compile a `#!lua` line. Spaces in its place keep all offsets.
+    let shebang = if code.starts_with("#!") { code.find('\n').unwrap_or(code.len()) } else { 0 };
+    let code = &(" ".repeat(shebang) + &code[shebang..]);
 
     // Parsing recurses for each level of nesting, and dropping the tree for each operator in a row.
     let stack = (64 << 20) + 256 * code.len();

@@ -38,19 +38,36 @@ impl Frame {
     }
 }
 
-pub(super) fn check(code: &str) -> Result<(), Refusal> {
-    let tokens = match Lexer::new(code, LuaVersion::lua51()).collect() {
-        LexerResult::Ok(tokens) => tokens,
-        LexerResult::Fatal(errors) | LexerResult::Recovered(_, errors) => {
-            return Err(super::resolve::syntax_error(
-                errors.into_iter().map(full_moon::Error::TokenizerError),
-            ));
+/// The tokens that are not white space or comments.
+fn tokens(code: &str) -> Result<Vec<Token>, Refusal> {
+    let (mut lexer, mut tokens, mut end) = (Lexer::new_lazy(code, LuaVersion::lua51()), Vec::new(), 0);
+    // The lexer panics on a token that starts with a backtick.
+    while code.as_bytes().get(end) != Some(&b'`') {
+        match lexer.process_next() {
+            None => return Ok(tokens),
+            Some(LexerResult::Ok(token)) => {
+                end = token_span(&token).end;
+                tokens.extend((!token.token_type().is_trivia()).then_some(token));
+            }
+            Some(LexerResult::Fatal(errors) | LexerResult::Recovered(_, errors)) => {
+                return Err(super::resolve::syntax_error(
+                    errors.into_iter().map(full_moon::Error::TokenizerError),
+                ));
+            }
         }
-    };
+    }
+    Err(Refusal {
+        span: (end..end + 1).into(),
+        message: "invalid Lua 5.1: unexpected backtick".into(),
+        help: None,
+    })
+}
+
+pub(super) fn check(code: &str) -> Result<(), Refusal> {
     let mut frame =
         Frame { closer: Symbol::End, outer_levels: 1, in_expression: false, operators: Vec::new() };
     let (mut outer, mut after_operand) = (Vec::new(), false);
-    for token in tokens.iter().filter(|token| !token.token_type().is_trivia()) {
+    for token in &tokens(code)? {
         let symbol = if let TokenType::Symbol { symbol } = token.token_type() { Some(*symbol) } else { None };
         if symbol == Some(frame.closer)
             && let Some(enclosing) = outer.pop()

@@ -216,6 +216,7 @@ fn scripts_that_cannot_be_analysed_are_refused() {
         ("local a = 1\nif a then\n  return a +\nend".into(), "invalid Lua", 3),
         ("local a\nlocal s = 'open".into(), "invalid Lua", 2),
         ("goto done ::done::".into(), "invalid Lua", 1),
+        ("#!lua\n-- `é`\nreturn '`' .. `a`".into(), "backtick", 3),
         (" ".repeat((1 << 20) + 1), "limit of 1 MiB", 1),
         ("\u{feff}return 1".into(), "byte order mark", 1),
         ("-- comment\rredis.call('GET', 'global')".into(), "lone carriage return", 1),
