@@ -28,14 +28,20 @@ impl<F> SchemaKey for Key<F> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<K: SchemaKey> SchemaKey for &K {
-    type Family = K::Family;
+macro_rules! pointers_to_keys {
+    ($($pointer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<K: SchemaKey> SchemaKey for $pointer {
+            type Family = K::Family;
 
-    fn typed_key(&self) -> &Key<K::Family> {
-        K::typed_key(self)
-    }
+            fn typed_key(&self) -> &Key<K::Family> {
+                K::typed_key(self)
+            }
+        }
+    )*};
 }
+
+pointers_to_keys!(&K, &mut K, alloc::boxed::Box<K>, alloc::rc::Rc<K>, alloc::sync::Arc<K>);
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a group value, so its keys may be in different slots",
@@ -92,9 +98,24 @@ impl<F> GroupKey for InGroup<F> {
 }
 
 #[derive(Debug)]
+pub struct Shadow;
+
+#[diagnostic::on_unimplemented(
+    message = "these keys come from two variables of one name, and may be in different slots",
+    label = "this is not the variable of the first key",
+    note = "a macro's own variables are not its caller's; pass the one group value in"
+)]
+pub trait SameVariable {}
+
+#[diagnostic::do_not_recommend]
+impl SameVariable for Shadow {}
+
+#[derive(Debug)]
 pub struct Check;
 
 impl Check {
+    pub fn same_variable(self, _: &impl SameVariable) {}
+
     pub fn schema_key<K: SchemaKey>(self, key: &K) -> &Key<K::Family> {
         key.typed_key()
     }
@@ -111,7 +132,7 @@ impl Check {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` may not be exactly one argument, so it could shift the keys",
     label = "a key can follow this",
-    note = "a `Vec`, a tuple or `None` moves what follows, and a value becomes a key: pass one value that is `ToSingleRedisArg`"
+    note = "a `Vec`, a tuple or `None` moves what follows, and a value becomes a key: pass one sized value that is `ToSingleRedisArg`"
 )]
 pub trait OneArgument {
     fn write_to(&self, command: &mut Cmd);

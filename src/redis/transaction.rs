@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use redis::{ConnectionLike, ErrorKind, FromRedisValue, Pipeline, RedisResult, Value};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, SHIFTED};
 
 /// A MULTI/EXEC block whose keys share a slot, made by [`atomic!`](super::atomic).
 ///
@@ -14,8 +14,8 @@ use super::arguments::Arguments;
 #[must_use = "a transaction runs only with `query` or `exec`"]
 pub struct Transaction {
     pipeline: Pipeline,
-    /// A `for` gave no key. A cluster client would route that command by one of its values.
-    has_keyless_command: bool,
+    /// Why it must not be sent.
+    flaw: Option<&'static str>,
 }
 
 impl Transaction {
@@ -57,12 +57,7 @@ impl Transaction {
     }
 
     fn pipeline(&self) -> RedisResult<&Pipeline> {
-        if self.has_keyless_command {
-            return Err(
-                (ErrorKind::Client, "an empty `for` left a command of the transaction without keys").into()
-            );
-        }
-        Ok(&self.pipeline)
+        self.flaw.map_or(Ok(&self.pipeline), |flaw| Err((ErrorKind::Client, flaw).into()))
     }
 }
 
@@ -105,13 +100,16 @@ impl Default for TransactionBuilder {
     fn default() -> Self {
         let mut pipeline = Pipeline::new();
         pipeline.atomic();
-        Self(Transaction { pipeline, has_keyless_command: false })
+        Self(Transaction { pipeline, flaw: None })
     }
 }
 
 impl TransactionBuilder {
     pub fn push(&mut self, command: Arguments, ignored: bool) {
-        self.0.has_keyless_command |= command.keys == 0;
+        // A cluster client would route a command without keys by one of its values.
+        let keyless =
+            (command.keys == 0).then_some("an empty `for` left a command of the transaction without keys");
+        self.0.flaw = self.0.flaw.or(command.is_shifted.then_some(SHIFTED)).or(keyless);
         self.0.pipeline.add_command(command.finish());
         if ignored {
             self.0.pipeline.ignore();

@@ -202,6 +202,22 @@ fn values_that_spell_keywords_stay_values() -> Result {
 }
 
 #[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_value_that_only_claims_to_be_single_is_never_sent() {
+    let (group, several) = (Owned::new("shifted"), redis::CopyOptions::default().db(2).replace(true));
+    let con = &mut Cluster::shared().client().get_connection().unwrap();
+    let alone = command!(MSET(group.text(1), several, group.text(2), 2)).exec(con);
+    let together = keyschema::redis::atomic!(MSET(group.text(1), several, group.text(2), 2)).exec(con);
+    assert!(
+        [alone, together].iter().all(|sent| sent
+            .as_ref()
+            .unwrap_err()
+            .to_string()
+            .contains("not exactly one argument"))
+    );
+}
+
+#[test]
 fn group_values_are_reached_through_fields_pointers_and_macros() -> std::result::Result<(), KeyError> {
     struct Service {
         group: Arc<Owned>,
@@ -231,7 +247,9 @@ fn a_lone_key_may_be_of_a_generic_family() {
     fn expire<F: keyschema::Family>(key: &keyschema::Key<F>) -> Cmd {
         command!(EXPIRE(key, 60))
     }
-    assert_eq!(words(&expire(&Owned::new("a").set(1))), ["EXPIRE", "t:{a}:set:1", "60"]);
+    let shared = Arc::new(Owned::new("a").set(1));
+    assert_eq!(words(&command!(EXPIRE(shared, 60))), words(&expire(&shared)));
+    assert_eq!(words(&expire(&shared)), ["EXPIRE", "t:{a}:set:1", "60"]);
 }
 
 #[test]

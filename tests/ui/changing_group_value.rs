@@ -15,4 +15,15 @@ fn assignment(mut item: ItemCard, other: ItemCard) {
     command!(MSET(item.item_price(), { item = other; 1 }, item.item_stock(), 2));
 }
 
+macro_rules! with_another {
+    ($key:expr) => {{
+        let item = ItemCard::new("another").unwrap();
+        command!(MGET(item.item_price(), $key))
+    }};
+}
+
+fn hygiene(item: ItemCard) {
+    with_another!(item.item_stock());
+}
+
 fn main() {}

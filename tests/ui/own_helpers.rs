@@ -17,11 +17,19 @@ trait Anywhere {
     }
 }
 
+trait Tap: Sized {
+    fn expect(self, _: &str) -> Self {
+        self
+    }
+}
+
+impl<T> Tap for T {}
 impl<T> Anywhere for T {}
 
 fn calls(item: ItemCard) {
     command!(MGET(item.item_price(), item.elsewhere()));
     command!(MGET(item.item_price(), item.anywhere()));
+    command!(MGET(item.item_price(), item.item_stock().expect("could swap the key")));
 }
 
 fn main() {}

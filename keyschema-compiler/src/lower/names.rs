@@ -19,7 +19,7 @@ const KEYWORDS: &[&str] = &[
     "where", "while", "yield",
 ];
 
-const GROUP_METHODS: &[&str] = &["new", "place", "slot", "scan_patterns", "clone"];
+const GROUP_METHODS: &[&str] = &["new", "place", "slot", "scan_patterns", "clone", "into", "try_into"];
 const FAMILY_FUNCTIONS: &[&str] = &["key", "parse", "scan_pattern"];
 
 /// Whether a schema may use `name` for a field, key, group or script.

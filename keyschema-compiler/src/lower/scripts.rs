@@ -85,10 +85,13 @@ impl Lowering {
         }
         let key =
             ScriptKey { family, alias: plain(written.r#as), many: self.many(written.many, is_last, "key") };
-        if key.many && self.schema.unbound_in(script, &key).is_empty() && !self.is_unproven(script) {
+        if (key.many || key.alias.is_some())
+            && self.schema.unbound_in(script, &key).is_empty()
+            && !self.is_unproven(script)
+        {
             return self.refuse(
                 span,
-                &format!("a group value has only one `{}`, so it cannot be `many`", name.value),
+                &format!("a group value has only one `{}`, so it cannot be `many` or have `as`", name.value),
             );
         }
         Some(key)

@@ -127,6 +127,7 @@ fn scripts() {
         ("file = 's.lua', group = 'g', keys = ['b', 'b']", r#"as = "other""#),
         ("file = 's.lua', group = 'g', keys = [{ key = 'b', many = true }, 'a']", "only the last key"),
         ("file = 's.lua', group = 'g', keys = [{ key = 'a', many = true }]", "cannot be `many`"),
+        ("file = 's.lua', group = 'g', keys = ['a', { key = 'a', as = 'other' }]", "or have `as`"),
         ("file = 's.lua', group = 'g', keys = ['a'], args = [{ name = 'x' }]", "an argument is"),
         (
             "file = 's.lua', group = 'g', keys = ['a'], args = [{ name = 'x', prefix_of = 'a' }]",

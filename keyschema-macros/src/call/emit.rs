@@ -9,7 +9,7 @@ use syn::{Expr, ExprForLoop};
 use super::{
     Macro,
     layout::{Layout, Step},
-    origin::{GroupKey, Origin},
+    origin::{GroupKey, Origin, root, unborrowed},
     syntax, type_bounds,
 };
 
@@ -149,6 +149,21 @@ impl Emitter<'_> {
         }
     }
 
+    /// Inside a `macro_rules!`, one name can stand for two variables. If it may, this shadows the
+    /// shared one, and has rustc confirm that the name in `key` then means the shadow.
+    fn same_variable(&self, key: &Expr) -> Option<TokenStream> {
+        let (Origin::Variable(shared) | Origin::Group(shared)) = self.origin else { return None };
+        let (shared, own) =
+            (root(shared)?, root(GroupKey::read(key).map_or(unborrowed(key), |key| key.receiver))?);
+        let scope = |name: &Ident| format!("{:?}", name.span().located_at(Span::call_site()));
+        let is_local =
+            shared != "self" && shared.to_string().starts_with(|first: char| !first.is_uppercase());
+        (is_local && scope(shared) != scope(own)).then(|| {
+            let (runtime, check) = (self.runtime, self.checked("same_variable", own, key));
+            quote!({ let #shared = #runtime::Shadow; #check; })
+        })
+    }
+
     fn key(&self, command: &str, written: &Expr, types: &[RedisType], out: &Ident) -> TokenStream {
         let (runtime, shared, kind) = (self.runtime, local("shared"), local("kind"));
         let key = match (&self.origin, GroupKey::read(written)) {
@@ -157,20 +172,22 @@ impl Emitter<'_> {
                 let view = Ident::new("shared", ends(&call.receiver).0);
                 let mut call = call.clone();
                 *call.receiver = Expr::Verbatim(view.into_token_stream());
-                let unwrapping = match unwrapping {
-                    Some(Expr::Try(tried)) => tried.question_token.to_token_stream(),
+                let key = match unwrapping {
+                    Some(Expr::Try(syn::ExprTry { question_token, .. })) => quote!(#call #question_token),
+                    // By its path, or a method of the caller's own could swap the key.
                     Some(Expr::MethodCall(syn::ExprMethodCall { method, args, .. })) => {
-                        quote!(.#method(#args))
+                        quote!(::core::result::Result::#method(#call, #args))
                     }
-                    _ => quote!(),
+                    _ => quote!(#call),
                 };
-                self.checked("group_key", quote!(#call #unwrapping), written)
+                self.checked("group_key", key, written)
             }
             _ => self.checked("schema_key", written, written),
         };
         let (need, checked) = (type_bounds::need(command, types), borrowed(&kind, written));
         let check = Ident::new("check_type", ends(written).0);
-        quote!(let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
+        let same = self.same_variable(written);
+        quote!(#same let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
     }
 }
 

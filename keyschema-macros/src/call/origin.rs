@@ -44,7 +44,7 @@ impl<'a> GroupKey<'a> {
     }
 }
 
-fn unborrowed(expr: &Expr) -> &Expr {
+pub fn unborrowed(expr: &Expr) -> &Expr {
     match bare(expr) {
         Expr::Reference(reference) => unborrowed(&reference.expr),
         other => other,
@@ -52,7 +52,7 @@ fn unborrowed(expr: &Expr) -> &Expr {
 }
 
 /// The name at the root of `expr`, if it is a variable or a field of one.
-fn root(expr: &Expr) -> Option<&Ident> {
+pub fn root(expr: &Expr) -> Option<&Ident> {
     match bare(expr) {
         Expr::Path(path) => Some(&path.path.segments.first()?.ident),
         Expr::Field(field) => root(&field.base),
@@ -170,5 +170,11 @@ fn way_out(layouts: &[Layout<'_>]) -> String {
             },
             _ => "a transaction for each slot",
         };
-    format!("for keys that stay apart, use {tool}, which is not atomic as a whole")
+    let is_counted = |layout: &Layout<'_>| layout.steps.iter().any(|step| matches!(step, Step::Counted(_)));
+    let keywords = if layouts.iter().any(is_counted) {
+        "\nhelp: if this is a keyword, write it as a string literal, which ends the keys"
+    } else {
+        ""
+    };
+    format!("for keys that stay apart, use {tool}, which is not atomic as a whole{keywords}")
 }
