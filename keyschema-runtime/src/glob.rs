@@ -25,3 +25,8 @@ pub fn glob(pieces: &[Option<&[u8]>]) -> String {
     }
     glob
 }
+
+/// For a glob that is known at compile time. A plain function is the cheapest call for rustc to check.
+pub fn owned(glob: &str) -> String {
+    glob.into()
+}

@@ -32,7 +32,7 @@ pub mod __private {
     pub use crate::encode::*;
     pub use crate::family::kind;
     pub use crate::field::{Plain, base, from_base};
-    pub use crate::glob::glob;
+    pub use crate::glob::{glob, owned};
     pub use crate::key::key;
     pub use crate::parse::{Format, Part, read, read_str, split, split_into, unescape};
     pub use crate::slot::{SLOTS, hash_parts, tag};

@@ -2,7 +2,7 @@
 
 use core::{marker::PhantomData, ops::Deref};
 
-use keyschema_runtime::__private::{key, kind};
+use keyschema_runtime::__private::kind;
 use redis::{Cmd, ToSingleRedisArg};
 
 use crate::{Family, Key};
@@ -48,52 +48,34 @@ pointers_to_keys!(&K, &mut K, alloc::boxed::Box<K>, alloc::rc::Rc<K>, alloc::syn
     label = "expected the value of a co-located group",
     note = "the keys of a hot tenant's `Spread` value share no slot: use `keyschema::redis::get_many`, or a command for each key"
 )]
-pub trait Group {
-    type View<'a>
-    where
-        Self: 'a;
+pub trait GroupValue<Depth> {
+    type Group: Group;
 
-    fn view(&self) -> Self::View<'_>;
+    fn group(&self) -> &Self::Group;
+}
+
+/// Implemented by each generated group type.
+pub trait Group {
+    /// Has a field for each of its key methods.
+    type Methods;
 }
 
 #[diagnostic::do_not_recommend]
-impl<P: Deref<Target: Group>> Group for P {
-    type View<'a>
-        = <P::Target as Group>::View<'a>
-    where
-        P: 'a;
+impl<G: Group> GroupValue<()> for G {
+    type Group = G;
 
-    fn view(&self) -> Self::View<'_> {
-        (**self).view()
+    fn group(&self) -> &G {
+        self
     }
 }
 
-/// A key that a group's view made.
-#[derive(Debug)]
-pub struct InGroup<F>(Key<F>);
-
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub fn in_group<F>(parts: &[&[u8]]) -> InGroup<F> {
-    InGroup(key(parts))
-}
-
-#[diagnostic::on_unimplemented(
-    message = "this is not a key that the schema gives the group",
-    label = "expected `value.family(…)`",
-    note = "add `?` if the method returns a `Result`; a helper of your own could return a key in any slot"
-)]
-pub trait GroupKey {
-    type Family;
-
-    fn typed_key(&self) -> &Key<Self::Family>;
-}
-
+/// `Depth` counts the pointers, which keeps this apart from the `impl` above.
 #[diagnostic::do_not_recommend]
-impl<F> GroupKey for InGroup<F> {
-    type Family = F;
+impl<Depth, P: Deref<Target: GroupValue<Depth>>> GroupValue<(Depth,)> for P {
+    type Group = <P::Target as GroupValue<Depth>>::Group;
 
-    fn typed_key(&self) -> &Key<F> {
-        &self.0
+    fn group(&self) -> &Self::Group {
+        (**self).group()
     }
 }
 
@@ -120,13 +102,12 @@ impl Check {
         key.typed_key()
     }
 
-    pub fn view<G: Group>(self, group: &G) -> G::View<'_> {
-        group.view()
+    pub fn group<Depth, V: GroupValue<Depth>>(self, value: &V) -> &V::Group {
+        value.group()
     }
 
-    pub fn group_key<K: GroupKey>(self, key: &K) -> &Key<K::Family> {
-        key.typed_key()
-    }
+    /// Has `names` type-checked, and never calls it.
+    pub fn is_generated<G: Group>(self, _: &G, _names: fn(&G::Methods) -> &()) {}
 }
 
 #[diagnostic::on_unimplemented(

@@ -69,8 +69,7 @@ impl Generator<'_> {
         let (inputs, prefix) = self.in_prefix();
         let is_hot = self.schema.is_hot(family);
         let key = (!is_hot).then(|| {
-            let (function, fallible) =
-                self.key_function(Job::Key, &family.pattern, quote!(Self), &inputs, &prefix);
+            let (function, fallible) = self.key_function(&family.pattern, quote!(Self), &inputs, &prefix);
             let doc =
                 docs(None, &format!("The key {}.", code_span(self.schema.spell(&family.pattern))), fallible);
             quote!(#doc #[inline] pub fn key #function)

@@ -55,7 +55,7 @@ impl Generator<'_> {
             true => self.placement(group, &inputs),
             false => (self.constructor(&inputs.stored, self.in_prefix()), quote!()),
         };
-        let view = self.target.commands.then(|| self.view(group, &name, &inputs));
+        let method_names = self.target.commands.then(|| self.method_names(group, &name));
         quote! {
             #holder
 
@@ -70,7 +70,7 @@ impl Generator<'_> {
             }
 
             #spread
-            #view
+            #method_names
         }
     }
 
@@ -117,8 +117,7 @@ impl Generator<'_> {
         let globs = self.globs(Job::Globs, &patterns, inputs);
         let methods = self.schema.members(group).zip(&patterns).map(|(family, pattern)| {
             let (method, family_type) = (ident(family.name()), type_ident(family.name()).into_token_stream());
-            let (function, fallible) =
-                self.key_function(Job::Key, pattern, family_type, inputs, &quote!(&self,));
+            let (function, fallible) = self.key_function(pattern, family_type, inputs, &quote!(&self,));
             let doc = docs(family.doc.as_ref(), &self.facts(family, pattern), fallible);
             quote!(#doc #[inline] pub fn #method #function)
         });
@@ -131,30 +130,16 @@ impl Generator<'_> {
         }
     }
 
-    /// The type on which `command!` and `atomic!` resolve `g.method(…)`. A helper that the user adds
-    /// to the group type is not on it, and a blanket trait's method cannot return `InGroup`.
-    fn view(&self, group: &Group, name: &Ident, inputs: &Inputs) -> TokenStream {
-        let leniency = &self.leniency;
-        let (runtime, view, count) =
-            (&self.runtime, ident(&format!("_SchemaKeysOf{name}")), inputs.stored.len());
-        let methods = self.schema.members(group).map(|family| {
-            let (method, family_type) = (ident(family.name()), type_ident(family.name()).into_token_stream());
-            let (function, _) =
-                self.key_function(Job::KeyInGroup, &family.pattern, family_type, inputs, &quote!(&self,));
-            quote!(#[inline] pub fn #method #function)
-        });
+    /// A struct with a field for each key method. `command!` and `atomic!` take `g.method(…)` only if
+    /// it has that field, so no helper that the user adds to the group type can pass.
+    fn method_names(&self, group: &Group, name: &Ident) -> TokenStream {
+        let (runtime, names) = (&self.runtime, ident(&format!("_SchemaKeysOf{name}")));
+        let methods = self.schema.members(group).map(|family| ident(family.name()));
         quote! {
             #[doc(hidden)]
-            pub struct #view<'a>(&'a [#runtime::Bytes; #count]);
+            pub struct #names { #(pub #methods: ()),* }
 
-            #leniency impl #view<'_> { #(#methods)* }
-
-            impl #runtime::Group for #name {
-                type View<'a> = #view<'a>;
-
-                #[inline]
-                fn view(&self) -> #view<'_> { #view(&self.0) }
-            }
+            impl #runtime::Group for #name { type Methods = #names; }
         }
     }
 }

@@ -83,7 +83,7 @@ pub fn generate(schema: &Schema, target: &Target) -> TokenStream {
 }
 
 /// The one `#[allow]`, and only for a schema that asks for more parameters than clippy likes.
-fn leniency(schema: &Schema) -> TokenStream {
+fn leniency(schema: &Schema) -> Option<TokenStream> {
     // A function has up to two parameters besides these.
     const MOST_FIELDS: usize = 5;
     let of_keys = schema.families.iter().map(|family| fields_of(&family.pattern).len());
@@ -92,7 +92,7 @@ fn leniency(schema: &Schema) -> TokenStream {
         .chain(of_groups)
         .chain(schema.scripts.iter().map(|script| schema.params_of(script).len()))
         .max();
-    if most > Some(MOST_FIELDS) { quote!(#[allow(clippy::too_many_arguments)]) } else { quote!() }
+    (most > Some(MOST_FIELDS)).then(|| quote!(#[allow(clippy::too_many_arguments)]))
 }
 
 fn used_fields(schema: &Schema) -> std::collections::BTreeSet<FieldId> {
@@ -118,7 +118,7 @@ struct Generator<'a> {
     formats: Ident,
     shared: RefCell<shared::SharedFunctions>,
     /// An attribute for each `impl`.
-    leniency: TokenStream,
+    leniency: Option<TokenStream>,
 }
 
 /// Where a function finds the pieces of a key that it does not take as fields.

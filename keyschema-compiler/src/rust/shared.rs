@@ -17,7 +17,6 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Job {
     Key,
-    KeyInGroup,
     Store,
     Slot,
     Parse,
@@ -107,7 +106,7 @@ impl Generator<'_> {
             let (name_of_texts, types) = (own_ident("texts"), texts.iter().map(|_| quote!(&::core::primitive::str)));
 let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
             let generics = match job {
-                Job::Key | Job::KeyInGroup => quote!(<_Family>),
+                Job::Key => quote!(<_Family>),
                 Job::Parse => quote!(<'key>),
                 _ => quote!(),
             };
@@ -129,33 +128,37 @@ let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
     /// What follows the name of a function that builds a key of `pattern`, after `receiver`.
     pub(super) fn key_function(
         &self,
-        job: Job,
         pattern: &[Atom],
         family: TokenStream,
         caller: &Inputs,
         receiver: &TokenStream,
     ) -> (TokenStream, bool) {
         let (runtime, taken) = (&self.runtime, self.taken(pattern, caller));
-        let (key_type, build) = if job == Job::Key { ("Key", "key") } else { ("InGroup", "in_group") };
-        let (key_type, fallible, params) = (ident(key_type), self.is_fallible(&taken), self.params(&taken));
-        let call = self.call_shared(job, &[pattern.to_vec()], caller, Self::arguments(&taken), |inputs| {
-            let (build, slices) = (ident(build), self.plain_slices(pattern, inputs));
-            (
-                params.clone(),
-                self.returning(
-                    &taken,
-                    quote!(#runtime::#key_type<_Family>),
-                    quote!(#runtime::#build(#slices)),
-                ),
-            )
-        });
-        let output = self.output(&taken, quote!(#runtime::#key_type<#family>));
+        let (fallible, params) = (self.is_fallible(&taken), self.params(&taken));
+        let call =
+            self.call_shared(Job::Key, &[pattern.to_vec()], caller, Self::arguments(&taken), |inputs| {
+                let slices = self.plain_slices(pattern, inputs);
+                (
+                    params.clone(),
+                    self.returning(&taken, quote!(#runtime::Key<_Family>), quote!(#runtime::key(#slices))),
+                )
+            });
+        let output = self.output(&taken, quote!(#runtime::Key<#family>));
         (quote!((#receiver #params) -> #output { #call }), fallible)
     }
 
     /// An expression for the `SCAN` pattern of `patterns[0]`, or with `Job::Globs` a list of all.
     pub(super) fn globs(&self, job: Job, patterns: &[Pattern], caller: &Inputs) -> TokenStream {
         let runtime = &self.runtime;
+        if job == Job::Glob && caller.stored.is_empty() {
+            let pieces = Piece::split(&patterns[0]);
+            let texts: Vec<_> = pieces
+                .iter()
+                .map(|piece| if let Piece::Text(text) = piece { Some(&text[..]) } else { None })
+                .collect();
+            let glob = keyschema_runtime::__private::glob(&texts);
+            return quote!(#runtime::owned(#glob));
+        }
         self.call_shared(job, patterns, caller, quote!(), |inputs| {
             let globs = patterns.iter().map(|pattern| {
                 let pieces = Piece::split(pattern).into_iter().map(|piece| match piece {

@@ -66,8 +66,8 @@ impl Emitter<'_> {
                 quote!(let #shared = #key;)
             }
             Origin::Group(group) => {
-                let view = self.checked("view", group, group);
-                quote!(let #shared = #view;)
+                let group = self.checked("group", group, group);
+                quote!(let #shared = #group;)
             }
         };
         let commands = layouts.iter().map(|layout| self.command(layout));
@@ -166,12 +166,16 @@ impl Emitter<'_> {
 
     fn key(&self, command: &str, written: &Expr, types: &[RedisType], out: &Ident) -> TokenStream {
         let (runtime, shared, kind) = (self.runtime, local("shared"), local("kind"));
+        let mut is_generated = quote!();
         let key = match (&self.origin, GroupKey::read(written)) {
             (Origin::Variable(_), _) => quote!(#shared),
             (Origin::Group(_), Some(GroupKey { call, unwrapping, .. })) => {
-                let view = Ident::new("shared", ends(&call.receiver).0);
+                let (receiver, method, names) =
+                    (Ident::new("shared", ends(&call.receiver).0), &call.method, local("names"));
+                // With that, the call below is of the generated method, since an inherent one comes first.
+                is_generated = quote!(#runtime::Check.is_generated(#shared, |#names| &#names.#method););
                 let mut call = call.clone();
-                *call.receiver = Expr::Verbatim(view.into_token_stream());
+                *call.receiver = Expr::Verbatim(receiver.into_token_stream());
                 let key = match unwrapping {
                     Some(Expr::Try(syn::ExprTry { question_token, .. })) => quote!(#call #question_token),
                     // By its path, or a method of the caller's own could swap the key.
@@ -180,14 +184,14 @@ impl Emitter<'_> {
                     }
                     _ => quote!(#call),
                 };
-                self.checked("group_key", key, written)
+                self.checked("schema_key", key, written)
             }
             _ => self.checked("schema_key", written, written),
         };
         let (need, checked) = (type_bounds::need(command, types), borrowed(&kind, written));
         let check = Ident::new("check_type", ends(written).0);
         let same = self.same_variable(written);
-        quote!(#same let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
+        quote!(#same #is_generated let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
     }
 }
 
