@@ -55,10 +55,7 @@ pub trait GroupValue<Depth> {
 }
 
 /// Implemented by each generated group type.
-pub trait Group {
-    /// Has a field for each of its key methods.
-    type Methods;
-}
+pub trait Group {}
 
 #[diagnostic::do_not_recommend]
 impl<G: Group> GroupValue<()> for G {
@@ -78,6 +75,23 @@ impl<Depth, P: Deref<Target: GroupValue<Depth>>> GroupValue<(Depth,)> for P {
         (**self).group()
     }
 }
+
+/// Implemented by a group type for each key method that was generated for it.
+pub trait KeyMethod<const ID: u64> {}
+
+/// A call of the method `ID` on a group value.
+#[derive(Debug)]
+pub struct Call<'a, const ID: u64, G>(pub &'a G);
+
+#[diagnostic::on_unimplemented(
+    message = "this method is not from the schema, so its key may be in another slot",
+    label = "a helper can return any key",
+    note = "call the method of one of the group's families here; if the family is missing, add it to the group's `keys`"
+)]
+pub trait FromSchema {}
+
+#[diagnostic::do_not_recommend]
+impl<const ID: u64, G: KeyMethod<ID>> FromSchema for Call<'_, ID, G> {}
 
 #[derive(Debug)]
 pub struct Shadow;
@@ -106,8 +120,7 @@ impl Check {
         value.group()
     }
 
-    /// Has `names` type-checked, and never calls it.
-    pub fn is_generated<G: Group>(self, _: &G, _names: fn(&G::Methods) -> &()) {}
+    pub fn is_generated(self, _: &impl FromSchema) {}
 }
 
 #[diagnostic::on_unimplemented(

@@ -1,6 +1,6 @@
 //! The type of a group's values.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Generator, Inputs, docs, ident, own_ident, shared::Job, type_ident};
@@ -55,7 +55,7 @@ impl Generator<'_> {
             true => self.placement(group, &inputs),
             false => (self.constructor(&inputs.stored, self.in_prefix()), quote!()),
         };
-        let method_names = self.target.commands.then(|| self.method_names(group, &name));
+        let marks = self.target.commands.then(|| self.key_method_marks(group, &name));
         quote! {
             #holder
 
@@ -70,7 +70,7 @@ impl Generator<'_> {
             }
 
             #spread
-            #method_names
+            #marks
         }
     }
 
@@ -130,16 +130,20 @@ impl Generator<'_> {
         }
     }
 
-    /// A struct with a field for each key method. `command!` and `atomic!` take `g.method(…)` only if
-    /// it has that field, so no helper that the user adds to the group type can pass.
-    fn method_names(&self, group: &Group, name: &Ident) -> TokenStream {
-        let (runtime, names) = (&self.runtime, ident(&format!("_SchemaKeysOf{name}")));
-        let methods = self.schema.members(group).map(|family| ident(family.name()));
+    /// `command!` and `atomic!` take `g.method(…)` only if it is marked here, so no helper that the
+    /// user adds to the group type can pass.
+    fn key_method_marks(&self, group: &Group, name: &Ident) -> TokenStream {
+        let runtime = &self.runtime;
+        let ids = self.schema.members(group).map(|family| method_id(family.name()));
         quote! {
-            #[doc(hidden)]
-            pub struct #names { #(pub #methods: ()),* }
-
-            impl #runtime::Group for #name { type Methods = #names; }
+            impl #runtime::Group for #name {}
+            #(impl #runtime::KeyMethod<#ids> for #name {})*
         }
     }
+}
+
+/// Stands for a key method's name in a trait bound, where a string cannot: its 64-bit FNV-1a hash.
+pub fn method_id(name: &str) -> Literal {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    Literal::u64_unsuffixed(name.bytes().fold(0xcbf2_9ce4_8422_2325, step))
 }

@@ -14,6 +14,7 @@ use std::cell::{Cell, RefCell};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
+pub use self::group::method_id;
 use crate::{
     Diagnostic, Schema,
     model::{Atom, FieldId, Param, Piece, fields_of},

@@ -1,10 +1,10 @@
 //! The code for a checked operation. What only types can tell is left to trait bounds, placed so
 //! that rustc points at the argument.
 
-use keyschema_compiler::RedisType;
+use keyschema_compiler::{RedisType, rust::method_id};
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprForLoop};
+use syn::{Expr, ExprForLoop, ext::IdentExt};
 
 use super::{
     Macro,
@@ -110,9 +110,10 @@ impl Emitter<'_> {
                     if index == 1 && matches!(layout.command.name, "RENAME" | "RENAMENX" | "COPY") =>
                 {
                     let (kind, source) = (local("kind"), local("source"));
-                    let (step, checked) = (self.step(layout, step, &arguments), borrowed(&kind, key));
-                    let check = Ident::new("check_type", ends(key).0);
- quote!(let #source = #kind; #step { use #runtime::AnyType as _; #source.once_known(#kind.once_known(#runtime::need::SameType(#source.kind(), #kind.kind()))).#check(#checked); })
+                    let step = self.step(layout, step, &arguments);
+                    let need = quote!(#runtime::need::SameType(#source.kind(), #kind.kind()));
+                    let check = self.check_type(quote!(#source.once_known(#kind.once_known(#need))), key);
+                    quote!(let #source = #kind; #step #check)
                 }
                 step => self.step(layout, step, &arguments),
             });
@@ -170,10 +171,13 @@ impl Emitter<'_> {
         let key = match (&self.origin, GroupKey::read(written)) {
             (Origin::Variable(_), _) => quote!(#shared),
             (Origin::Group(_), Some(GroupKey { call, unwrapping, .. })) => {
-                let (receiver, method, names) =
-                    (Ident::new("shared", ends(&call.receiver).0), &call.method, local("names"));
-                // With that, the call below is of the generated method, since an inherent one comes first.
-                is_generated = quote!(#runtime::Check.is_generated(#shared, |#names| &#names.#method););
+                let receiver = Ident::new("shared", ends(&call.receiver).0);
+                // If the schema has the method, the call below is of it, since an inherent one comes first.
+                let id = method_id(&call.method.unraw().to_string());
+                let named = borrowed(quote!(#runtime::Call::<#id, _>(#shared)), &call.method);
+                let check = Ident::new("is_generated", ends(&call.method).0);
+                // rustc reports a method that does not exist, and `once_known` then adds nothing.
+                is_generated = quote!(#kind.once_known(#runtime::Check).#check(#named););
                 let mut call = call.clone();
                 *call.receiver = Expr::Verbatim(receiver.into_token_stream());
                 let key = match unwrapping {
@@ -188,10 +192,17 @@ impl Emitter<'_> {
             }
             _ => self.checked("schema_key", written, written),
         };
-        let (need, checked) = (type_bounds::need(command, types), borrowed(&kind, written));
-        let check = Ident::new("check_type", ends(written).0);
+        let need = type_bounds::need(command, types);
+        let check = self.check_type(quote!(#kind.once_known(#runtime::need::#need(#kind.kind()))), written);
         let same = self.same_variable(written);
-        quote!(#same #is_generated let #kind = #out.key(#key); { use #runtime::AnyType as _; #kind.once_known(#runtime::need::#need(#kind.kind())).#check(#checked); })
+        quote!(#same let #kind = #out.key(#key); #is_generated #check)
+    }
+
+    /// Holds the type of the key that was added last against `need`, and reports at `key`.
+    fn check_type(&self, need: TokenStream, key: &Expr) -> TokenStream {
+        let (runtime, kind) = (self.runtime, borrowed(local("kind"), key));
+        let check = Ident::new("check_type", ends(key).0);
+        quote!({ use #runtime::AnyType as _; #need.#check(#kind); })
     }
 }
 
