@@ -75,10 +75,11 @@ impl Lowering {
                 })
                 .collect();
             let error = self.errors.add(name.span, format!("`{written}` cannot be a name in Rust code"));
-            match spaced.trim_start_matches('_') {
-                better if is_valid_name(better) => error.help(format!("write `{better}`; names never appear in keys")),
-                _ => error.help("start with `a-z`, and go on with `a-z`, `0-9` and single `_`; names never appear in keys"),
+            let advice = match spaced.trim_start_matches('_') {
+                better if is_valid_name(better) => format!("write `{better}`"),
+                _ => "start with `a-z`, and go on with `a-z`, `0-9` and single `_`".into(),
             };
+            error.help(format!("{advice}; names never appear in keys"));
         }
     }
 

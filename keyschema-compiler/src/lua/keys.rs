@@ -122,7 +122,10 @@ impl<'a> Slot<'a> {
             let rest = &known[open + 1..];
             Some(&rest[..rest.iter().position(|&piece| piece == Piece::Byte(b'}'))?])
         });
-        let may_vanish = |piece: &Piece| matches!(*piece, Piece::Bound(id) | Piece::Free(Some(id)) if self.schema[id].kind.may_be_empty());
+        let may_vanish = |piece: &Piece| match *piece {
+            Piece::Bound(id) | Piece::Free(Some(id)) => self.schema[id].kind.may_be_empty(),
+            _ => false,
+        };
         match tag {
             Some(tag) if !tag.iter().all(may_vanish) => Hashed::Tag(tag),
             None | Some([]) if known.len() == pieces.len() => Hashed::WholeKey,

@@ -128,8 +128,12 @@ impl Generator<'_> {
             let (tagged, spread) = (splits.next(), splits.next().map(|spread| quote!(.or_else(|| #spread))));
             let value =
                 tuple((0_usize..).zip(&fields).map(|(index, &id)| self.decoded(id, quote!(#values[#index]))));
-            if fields.is_empty() { return (param.clone(), quote!(-> #output { #tagged #spread.map(|[]| ()) })); }
-            (param.clone(), quote!(-> #output { let #values = #tagged #spread?; let #values = #value; #runtime::Some(#values) }))
+            let body = if fields.is_empty() {
+                quote!(#tagged #spread.map(|[]| ()))
+            } else {
+                quote!(let #values = #tagged #spread?; let #values = #value; #runtime::Some(#values))
+            };
+            (param.clone(), quote!(-> #output { #body }))
         });
         quote! {
             /// The values in `key`, in the pattern's order, if it is a key of this family.

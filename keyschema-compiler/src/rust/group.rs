@@ -83,7 +83,13 @@ impl Generator<'_> {
             (ident(&format!("{name}Spread")), own_ident("is_hot"), own_ident("values"));
         let taken = self.schema.params_for(&inputs.stored, &in_prefix.stored);
         let (params, stored) = (self.params(&taken), self.store(&inputs.stored, &in_prefix));
-        let placed = quote!(if #is_hot { #runtime::Placement::Spread(#spread(#values)) } else { #runtime::Placement::Together(Self(#values)) });
+        let placed = quote! {
+            if #is_hot {
+                #runtime::Placement::Spread(#spread(#values))
+            } else {
+                #runtime::Placement::Together(Self(#values))
+            }
+        };
         let body = if self.is_fallible(&taken) {
             quote!(#stored.map(|#values| #placed))
         } else {
@@ -101,7 +107,11 @@ impl Generator<'_> {
         let holder = self.holder(&spread, inputs.stored.len(), docs(None, &about, false));
         let methods = self.methods(group, inputs, Family::spread_pattern);
         (
-            quote!(#doc #[inline] pub fn place(#prefix #params #is_hot: ::core::primitive::bool) -> #output { #body }),
+            quote! {
+                #doc
+                #[inline]
+                pub fn place(#prefix #params #is_hot: ::core::primitive::bool) -> #output { #body }
+            },
             quote!(#holder #leniency impl #spread { #methods }),
         )
     }

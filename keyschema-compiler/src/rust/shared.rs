@@ -24,6 +24,27 @@ pub(super) enum Job {
     Globs,
 }
 
+impl Job {
+    fn generics(self) -> TokenStream {
+        match self {
+            Self::Key => quote!(<_Family>),
+            Self::Parse => quote!(<'key>),
+            Self::Store | Self::Slot | Self::Glob | Self::Globs => quote!(),
+        }
+    }
+
+    /// Inlined, the texts are constants again.
+    fn inline(self) -> TokenStream {
+        match self {
+            Self::Parse | Self::Glob | Self::Globs => quote!(#[inline]),
+            Self::Key | Self::Store | Self::Slot => quote! {
+                #[cfg_attr(debug_assertions, inline)]
+                #[cfg_attr(not(debug_assertions), inline(always))]
+            },
+        }
+    }
+}
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Outline {
     Text,
@@ -101,21 +122,16 @@ impl Generator<'_> {
         let (number, count) = (names.len(), caller.stored.len());
         let name = names.entry((job, count, outline)).or_insert_with(|| {
             let (name, stored) = (format!("shared_{number}"), own_ident("stored"));
-            let (params, rest) = define(&Inputs { holder: stored.to_token_stream(), stored: caller.stored.clone(), next_text: Some(0.into()) });
+            let (params, rest) = define(&Inputs {
+                holder: stored.to_token_stream(),
+                stored: caller.stored.clone(),
+                next_text: Some(0.into()),
+            });
             let holder = (count > 0).then(|| quote!(#stored: &[#runtime::Bytes; #count],));
-            let (name_of_texts, types) = (own_ident("texts"), texts.iter().map(|_| quote!(&::core::primitive::str)));
-let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
-            let generics = match job {
-                Job::Key => quote!(<_Family>),
-                Job::Parse => quote!(<'key>),
-                _ => quote!(),
-            };
-            // Inlined, the texts are constants again.
-            let inline = match job {
-                Job::Parse | Job::Glob | Job::Globs => quote!(#[inline]),
-                _ => quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]),
-            };
-            let function = ident(&name);
+            let (name_of_texts, types) =
+                (own_ident("texts"), texts.iter().map(|_| quote!(&::core::primitive::str)));
+            let texts = (!texts.is_empty()).then(|| quote!(#name_of_texts: (#(#types,)*),));
+            let (function, inline, generics) = (ident(&name), job.inline(), job.generics());
             code.extend(quote!(#inline fn #function #generics(#holder #texts #params) #rest));
             name
         });
