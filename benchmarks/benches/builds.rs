@@ -1,8 +1,9 @@
 //! What keyschema adds to a build, and how checking grows with a schema.
 
-use std::{fmt::Write, fs, path::Path, process::Command, time::Instant};
+use std::{collections::BTreeSet, fmt::Write, fs, path::Path, process::Command, time::Instant};
 
 use keyschema_compiler::Source;
+use tempfile::TempDir;
 
 /// Three quarters of the families are in groups of three. Half take a checked `str`.
 fn schema_and_functions(families: usize) -> (String, String) {
@@ -38,55 +39,62 @@ fn seconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-fn median(runs: usize, mut run: impl FnMut() -> f64) -> f64 {
-    *(0..runs).map(|_| run()).collect::<Vec<_>>().select_nth_unstable_by(runs / 2, f64::total_cmp).1
+/// The median of each side. They take turns, so that a busy spell of the machine slows both.
+fn medians(one: impl Fn() -> f64, other: impl Fn() -> f64) -> [f64; 2] {
+    const TURNS: usize = 15;
+    let times: (Vec<_>, Vec<_>) = (0..TURNS).map(|_| (one(), other())).unzip();
+    <[_; 2]>::from(times).map(|mut side| *side.select_nth_unstable_by(TURNS / 2, f64::total_cmp).1)
 }
 
-fn cargo(folder: &Path, args: &[&str]) -> String {
-    let mut cargo = Command::new(env!("CARGO"));
-    let output = cargo
-        .args(args)
-        .current_dir(folder)
-        .env("CARGO_INCREMENTAL", "0")
-        .env("CARGO_TARGET_DIR", folder.join("target"))
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+fn seconds_to_check(schema: &str) -> f64 {
+    seconds(|| assert!(keyschema_compiler::check([Source::new("keys.toml", schema)]).diagnostics.is_empty()))
 }
 
-/// The number of crates besides its own, the cold build of those, and the rebuild with `code`.
-fn build(features: Option<&str>, schema: &str, code: &str) -> (usize, f64, f64) {
-    let scratch = tempfile::tempdir().unwrap();
-    let (folder, root) = (scratch.path(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
-    let dependency = features
-        .map(|features| format!("keyschema = {{ path = {root:?}, features = [{features}] }}"))
-        .unwrap_or_default();
-    fs::write(folder.join("Cargo.toml"), format!("[package]\nname = 'service'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\n{dependency}")).unwrap();
-    fs::write(folder.join("keys.toml"), schema).unwrap();
-    fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    let rebuild = |code: &str| {
-        fs::write(folder.join("lib.rs"), code).unwrap();
-        seconds(|| drop(cargo(folder, &["build"])))
-    };
-    fs::write(folder.join("lib.rs"), "").unwrap();
-    let tree = cargo(folder, &["tree", "--prefix", "none", "--no-dedupe"]);
-    (
-        tree.lines().collect::<std::collections::BTreeSet<_>>().len() - 1,
-        rebuild(""),
-        median(7, || rebuild(code)),
-    )
+/// A library crate in a folder of its own.
+struct Service(TempDir);
+
+impl Service {
+    /// With `None`, it does not depend on keyschema.
+    fn new(features: Option<&str>, schema: &str) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, root) = (scratch.path(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+        let mut manifest =
+            "[package]\nname = 'service'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n".to_owned();
+        if let Some(features) = features {
+            write!(manifest, "[dependencies.keyschema]\npath = {root:?}\nfeatures = [{features}]").unwrap();
+        }
+        fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+        fs::write(folder.join("keys.toml"), schema).unwrap();
+        fs::write(folder.join("lib.rs"), "").unwrap();
+        fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+        Self(scratch)
+    }
+
+    fn cargo(&self, args: &[&str]) -> String {
+        let output = Command::new(env!("CARGO"))
+            .args(args)
+            .current_dir(self.0.path())
+            .env("CARGO_INCREMENTAL", "0")
+            .env("CARGO_TARGET_DIR", self.0.path().join("target"))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn dependency_count(&self) -> usize {
+        self.cargo(&["tree", "--prefix", "none", "--no-dedupe"]).lines().collect::<BTreeSet<_>>().len() - 1
+    }
+
+    fn seconds_to_build(&self, code: &str) -> f64 {
+        fs::write(self.0.path().join("lib.rs"), code).unwrap();
+        seconds(|| drop(self.cargo(&["build"])))
+    }
 }
 
 fn main() {
-    let [small, large] = [1000, 10_000].map(|families| {
-        let (schema, _) = schema_and_functions(families);
-        median(11, || {
-            seconds(|| {
-                assert!(keyschema_compiler::check([Source::new("keys.toml", &schema)]).diagnostics.is_empty())
-            })
-        })
-    });
+    let ((schema, functions), (large_schema, _)) = (schema_and_functions(1000), schema_and_functions(10_000));
+    let [small, large] = medians(|| seconds_to_check(&schema), || seconds_to_check(&large_schema));
     println!(
         "all rules: 1,000 families {:.1} ms, 10,000 families {:.1} ms, {:.1} times as long\n",
         small * 1e3,
@@ -94,14 +102,16 @@ fn main() {
         large / small
     );
 
-    let (schema, functions) = schema_and_functions(1000);
-    let (_, _, by_hand) = build(None, "", &functions);
-    println!(
-        "| features | crates | cold build | rebuild, 1,000 families | beside `format!` ({by_hand:.2} s) |\n|---|---|---|---|---|"
-    );
+    let plain = Service::new(None, "");
+    println!("| Features | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|");
     for features in ["", "'redis'", "'redis', 'lua'"] {
-        let (crates, cold, rebuild) =
-            build(Some(features), &schema, "keyschema::include_schema!(\"keys.toml\");");
-        println!("| {features} | {crates} | {cold:.1} s | {rebuild:.2} s | {:.1}× |", rebuild / by_hand);
+        let service = Service::new(Some(features), &schema);
+        let (crates, cold) = (service.dependency_count(), service.seconds_to_build(""));
+        let [rebuild, by_hand] = medians(
+            || service.seconds_to_build("keyschema::include_schema!(\"keys.toml\");"),
+            || plain.seconds_to_build(&functions),
+        );
+        let ratio = rebuild / by_hand;
+        println!("| {features} | {crates} | {cold:.1} s | {rebuild:.2} s | {by_hand:.2} s | {ratio:.1}× |");
     }
 }
