@@ -16,45 +16,53 @@ mod shop {
 /// Enough different inputs that the branch predictor cannot learn them.
 const INPUTS: usize = 4096;
 
-struct Bench(Criterion);
+/// Does some work a number of times, and gives the time that took.
+type Timer<'a> = &'a dyn Fn(u64) -> Duration;
 
-impl Bench {
-    /// Has criterion measure `work`, and gives the median of its samples in nanoseconds.
-    fn time<I, O>(&mut self, name: &str, inputs: &[I; INPUTS], work: impl Fn(&I) -> O) -> f64 {
-        let mut samples = Vec::new();
-        self.0.bench_function(name, |bencher| {
-            bencher.iter_custom(|turns| {
-                let start = Instant::now();
-                for turn in 0..turns as usize {
-                    black_box(&work(black_box(&inputs[turn % INPUTS])));
-                }
-                let time = start.elapsed();
-                samples.push(time.as_secs_f64() * 1e9 / turns as f64);
-                time
-            });
-        });
-        samples.sort_by(f64::total_cmp);
-        samples.get(samples.len() / 2).copied().unwrap_or(f64::NAN)
+fn time<I, O>(turns: u64, inputs: &[I; INPUTS], work: impl Fn(&I) -> O) -> Duration {
+    let start = Instant::now();
+    for turn in 0..turns as usize {
+        black_box(&work(black_box(&inputs[turn % INPUTS])));
     }
+    start.elapsed()
 }
 
-/// A row of the table: `$by_hand` is tried with each client's function as `$slot`.
+/// A row of the table, from the medians of criterion's samples. Each sample times all the ways,
+/// so that a machine whose speed drifts treats them alike.
+fn row(criterion: &mut Criterion, name: &str, ways: [Timer<'_>; 3]) -> String {
+    let mut samples = [const { Vec::new() }; 3];
+    criterion.bench_function(name, |bencher| {
+        bencher.iter_custom(|turns| {
+            let times = ways.map(|way| way(turns));
+            for (samples, time) in samples.iter_mut().zip(times) {
+                samples.push(time.as_secs_f64() * 1e9 / turns as f64);
+            }
+            times[0]
+        });
+    });
+    let [ours, redis, fred] = samples.map(|mut nanoseconds| {
+        nanoseconds.sort_by(f64::total_cmp);
+        nanoseconds.get(nanoseconds.len() / 2).copied().unwrap_or(f64::NAN)
+    });
+    let theirs = redis.min(fred);
+    format!("| {name} | {ours:.1} ns | {theirs:.1} ns | {:.1}× |", theirs / ours)
+}
+
+/// `$by_hand` is tried with each client's function as `$slot`.
 macro_rules! compare {
-    ($bench:ident, $name:literal, $inputs:expr, |$input:ident| $ours:expr, |$slot:ident| $by_hand:expr) => {{
-        let ours = $bench.time(concat!($name, "/keyschema"), $inputs, |$input| $ours);
+    ($criterion:ident, $name:literal, $inputs:expr, |$input:ident| $ours:expr, |$slot:ident| $by_hand:expr) => {{
+        let ours = |turns| time(turns, $inputs, |$input| $ours);
         let $slot = |key: &str| Slot::for_key(key);
-        let redis = $bench.time(concat!($name, "/redis"), $inputs, |$input| $by_hand);
+        let redis = |turns| time(turns, $inputs, |$input| $by_hand);
         let $slot = |key: &str| fred::util::redis_keyslot(key.as_bytes());
-        let theirs = $bench.time(concat!($name, "/fred"), $inputs, |$input| $by_hand).min(redis);
-        format!("| {} | {ours:.1} ns | {theirs:.1} ns | {:.1}× |", $name, theirs / ours)
+        let fred = |turns| time(turns, $inputs, |$input| $by_hand);
+        row(&mut $criterion, $name, [&ours, &redis, &fred])
     }};
 }
 
 fn main() {
-    let criterion = Criterion::default()
-        .warm_up_time(Duration::from_millis(500))
-        .measurement_time(Duration::from_secs(2));
-    let (mut bench, mut rng) = (Bench(criterion.configure_from_args()), fastrand::Rng::with_seed(1));
+    let mut criterion = Criterion::default().warm_up_time(Duration::from_millis(500)).configure_from_args();
+    let mut rng = fastrand::Rng::with_seed(1);
     let ids = [(); INPUTS].map(|()| rng.u64(10_000_000..100_000_000));
     let id_keys = ids.map(|id| format!("order:{{{id}}}:status"));
     let skus = ids.map(|id| format!("{id:08x}-e29b-41d4-a716-{:012x}", rng.u64(..1 << 48)));
@@ -62,7 +70,7 @@ fn main() {
 
     let rows = [
         compare!(
-            bench,
+            criterion,
             "key with an 8-digit id, and its slot",
             &ids,
             |id| {
@@ -75,7 +83,7 @@ fn main() {
             }
         ),
         compare!(
-            bench,
+            criterion,
             "a group's 3 keys, and their slot",
             &ids,
             |id| {
@@ -88,7 +96,7 @@ fn main() {
             }
         ),
         compare!(
-            bench,
+            criterion,
             "key with a checked 36-byte `str`, and its slot",
             &skus,
             |sku| {
@@ -100,8 +108,8 @@ fn main() {
                 slot(black_box(&key))
             }
         ),
-        compare!(bench, "slot, 8-digit tag", &id_keys, |key| keyschema::slot(key), |slot| slot(key)),
-        compare!(bench, "slot, UUID tag", &uuid_keys, |key| keyschema::slot(key), |slot| slot(key)),
+        compare!(criterion, "slot, 8-digit tag", &id_keys, |key| keyschema::slot(key), |slot| slot(key)),
+        compare!(criterion, "slot, UUID tag", &uuid_keys, |key| keyschema::slot(key), |slot| slot(key)),
     ];
     println!("| work | keyschema | by hand | ratio |\n|---|---|---|---|\n{}", rows.join("\n"));
 }

@@ -40,10 +40,19 @@ impl StrRules<'_> {
         if let Some(max) = self.max_len.filter(|&max| value.len() > max as usize) {
             return Some(KeyErrorReason::TooLong(max as usize));
         }
-        if let Some(found) = value.chars().find(|&found| !self.allows(found)) {
+        if !self.is_allowed_ascii(value)
+            && let Some(found) = value.chars().find(|&found| !self.allows(found))
+        {
             return Some(KeyErrorReason::Character(found));
         }
         self.reserved.iter().any(|word| word == value).then_some(KeyErrorReason::Reserved)
+    }
+
+    /// The usual case, without decoding and without a branch for each byte.
+    #[inline]
+    fn is_allowed_ascii(&self, value: &str) -> bool {
+        let words = [self.ascii as u64, (self.ascii >> 64) as u64, 0, 0];
+        value.bytes().fold(1, |all, byte| all & (words[usize::from(byte / 64)] >> (byte % 64))) == 1
     }
 
     #[inline]
