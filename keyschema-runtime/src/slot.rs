@@ -66,15 +66,10 @@ pub fn hash_parts(parts: &[&[u8]]) -> u16 {
 fn hash(hashed: &[u8]) -> u16 {
     // `crc16` keeps the plain remainder of the bytes so far, so its state can be advanced by a
     // whole block with independent look-ups, and then handed back for the tail.
-    let (blocks, tail) = hashed.as_chunks::<8>();
-    let mut state = 0_u16;
-    for block in blocks {
-        let [high, low] = state.to_be_bytes();
-        let [a, b, c, d, e, f, g, h] = *block;
-        state = [f, e, d, c, b, a, low, high]
-            .iter()
-            .zip(&SHIFTED)
-            .fold(u16::from_be_bytes([g, h]), |sum, (&byte, table)| sum ^ table[usize::from(byte)]);
+    let (blocks, mut tail) = hashed.as_chunks::<8>();
+    let mut state = blocks.iter().fold(0, advance);
+    if let Some((block, rest)) = tail.split_first_chunk::<4>() {
+        (state, tail) = (advance(state, block), rest);
     }
     if !tail.is_empty() {
         state = XMODEM::update(state, tail);
@@ -82,6 +77,14 @@ fn hash(hashed: &[u8]) -> u16 {
     // What `XMODEM::get` does, in two independent look-ups and without a call.
     let [high, low] = state.to_be_bytes();
     (SHIFTED[1][usize::from(high)] ^ SHIFTED[0][usize::from(low)]) % SLOTS
+}
+
+/// The remainder of `state` followed by `block`, which has two to eight bytes.
+#[inline]
+fn advance<const N: usize>(state: u16, block: &[u8; N]) -> u16 {
+    let last = u16::from_be_bytes([block[N - 2], block[N - 1]]);
+    let earlier = block[..N - 2].iter().rev().copied().chain(state.to_le_bytes());
+    earlier.zip(&SHIFTED).fold(last, |sum, (byte, table)| sum ^ table[usize::from(byte)])
 }
 
 /// `SHIFTED[n][byte]` is the remainder of `byte` followed by `n + 2` zero bytes.

@@ -64,3 +64,20 @@ impl StrRules<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exactly_the_allowed_characters_pass() {
+        for allowed in 0..128 {
+            let rules =
+                StrRules { ascii: 1 << allowed, beyond_ascii: &[], min_len: 1, max_len: None, reserved: &[] };
+            for found in '\0'..='\u{200}' {
+                let expected = (u32::from(found) != allowed).then_some(KeyErrorReason::Character(found));
+                assert_eq!(rules.refusal(found.encode_utf8(&mut [0; 4])), expected);
+            }
+        }
+    }
+}
