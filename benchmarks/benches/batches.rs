@@ -1,5 +1,7 @@
 //! Reading 1,000 keys from three masters, in three ways.
 
+mod stats;
+
 use std::time::Instant;
 
 use keyschema::redis::{get_many, get_many_async, set_many};
@@ -47,7 +49,7 @@ async fn main() -> RedisResult<()> {
         times[way].push(start.elapsed().as_secs_f64() * 1e3);
         assert_eq!(values, expected);
     }
-    let medians = times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+    let medians = times.map(stats::median);
     println!("| connection | `get_many` | the client's split MGET | 1,000 GETs in turn |\n|---|---|---|---|");
     for (name, times) in ["sync", "async"].iter().zip(medians.chunks(3)) {
         println!("| {name} | {:.2} ms | {:.2} ms | {:.1} ms |", times[0], times[1], times[2]);

@@ -1,5 +1,7 @@
 //! What keyschema adds to a build, and how checking grows with a schema.
 
+mod stats;
+
 use std::{collections::BTreeSet, fmt::Write, fs, path::Path, process::Command, time::Instant};
 
 use keyschema_compiler::Source;
@@ -43,7 +45,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 fn medians(one: impl Fn() -> f64, other: impl Fn() -> f64) -> [f64; 2] {
     const TURNS: usize = 15;
     let times: (Vec<_>, Vec<_>) = (0..TURNS).map(|_| (one(), other())).unzip();
-    <[_; 2]>::from(times).map(|mut side| *side.select_nth_unstable_by(TURNS / 2, f64::total_cmp).1)
+    <[_; 2]>::from(times).map(stats::median)
 }
 
 fn seconds_to_check(schema: &str) -> f64 {

@@ -1,5 +1,7 @@
 //! Building keys and finding their slots, beside `format!` and the clients' slot functions.
 
+mod stats;
+
 use std::{
     hint::black_box,
     time::{Duration, Instant},
@@ -40,10 +42,7 @@ fn row(criterion: &mut Criterion, name: &str, ways: [Timer<'_>; 3]) -> String {
             times[0]
         });
     });
-    let [ours, redis, fred] = samples.map(|mut nanoseconds| {
-        nanoseconds.sort_by(f64::total_cmp);
-        nanoseconds.get(nanoseconds.len() / 2).copied().unwrap_or(f64::NAN)
-    });
+    let [ours, redis, fred] = samples.map(stats::median);
     let theirs = redis.min(fred);
     format!("| {name} | {ours:.1} ns | {theirs:.1} ns | {:.1}× |", theirs / ours)
 }

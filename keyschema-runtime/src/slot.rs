@@ -75,8 +75,7 @@ fn hash(hashed: &[u8]) -> u16 {
         state = XMODEM::update(state, tail);
     }
     // What `XMODEM::get` does, in two independent look-ups and without a call.
-    let [high, low] = state.to_be_bytes();
-    (SHIFTED[1][usize::from(high)] ^ SHIFTED[0][usize::from(low)]) % SLOTS
+    advance(state, &[0; 2]) % SLOTS
 }
 
 /// The remainder of `state` followed by `block`, which has two to eight bytes.
