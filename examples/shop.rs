@@ -3,7 +3,7 @@
 //! `cargo run --example shop` shows them. With `-- redis://HOST:PORT` it also writes and reads them
 //! there, on a cluster or a standalone server. It overwrites those keys, and deletes them at the end.
 
-use std::{error::Error, time::Duration};
+use std::{error::Error, io::Write, time::Duration};
 
 use keyschema::{
     Key, Placement,
@@ -20,10 +20,15 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 const BIG_SHOP: u64 = 42;
 const SKUS: [&str; 3] = ["tea", "cups", "kettle"];
 
+/// `println!` panics when piped into `head`. This goes on, so the keys still get deleted.
+macro_rules! say {
+    ($($text:tt)*) => { drop(writeln!(std::io::stdout(), $($text)*)) };
+}
+
 fn main() -> Result {
     show_keys()?;
     let Some(url) = std::env::args().nth(1) else {
-        println!("\nTo write and read these keys too: cargo run --example shop -- redis://127.0.0.1:6379");
+        say!("\nTo write and read these keys too: cargo run --example shop -- redis://127.0.0.1:6379");
         return Ok(());
     };
     let mut server = redis::Client::open(url.as_str())?.get_connection()?;
@@ -38,7 +43,7 @@ fn show_keys() -> Result {
     fn line<F>(key: Key<F>) -> String {
         format!("  {key:<32} slot {}", key.slot())
     }
-    let show = |title: &str, lines: &[String]| println!("{title}\n{}", lines.join("\n"));
+    let show = |title: &str, lines: &[String]| say!("{title}\n{}", lines.join("\n"));
 
     let (item, sale) = (ItemCard::new("sku123")?, FlashSale::new("sku123")?);
     let (packet, user, order) = (Redpacket::new(888), User::new(1001), Order::new(20240001));
@@ -61,7 +66,7 @@ fn show_keys() -> Result {
         show(title, &shop_items(BIG_SHOP, is_hot)?.into_iter().map(line).collect::<Vec<_>>());
     }
     if let Err(error) = ItemCard::new("}sku") {
-        println!("a value that would lose the tag\n  {error}");
+        say!("a value that would lose the tag\n  {error}");
     }
     Ok(())
 }
@@ -76,7 +81,7 @@ fn shop_items(shop_id: u64, is_hot: bool) -> Result<Vec<Key<keys::ShopItem>>> {
 }
 
 fn use_keys(con: &mut impl BatchConnection) -> Result {
-    println!();
+    say!();
     item_card(con)?;
     order(con)?;
     giveaways(con)?;
@@ -90,7 +95,7 @@ fn item_card(con: &mut impl BatchConnection) -> Result {
     command!(MSET(item.item_base(), "Green tea", item.item_price(), 450, item.item_stock(), 12)).exec(con)?;
     let (title, price, stock): (String, u32, u32) =
         command!(MGET(item.item_base(), item.item_price(), item.item_stock())).query(con)?;
-    println!("item card: {title}, {price} cents, {stock} in stock");
+    say!("item card: {title}, {price} cents, {stock} in stock");
     Ok(command!(DEL(item.item_base(), item.item_price(), item.item_stock())).exec(con)?)
 }
 
@@ -105,7 +110,7 @@ fn order(con: &mut impl BatchConnection) -> Result {
         LRANGE(order.order_audit(), 0, -1),
     )
     .query(con)?;
-    println!("order: {}", audit.join(", then "));
+    say!("order: {}", audit.join(", then "));
     Ok(command!(DEL(order.order_items(), order.order_status(), order.order_logistics(), order.order_audit()))
         .exec(con)?)
 }
@@ -116,12 +121,12 @@ fn giveaways(con: &mut impl BatchConnection) -> Result {
     command!(SET(packet.redpacket_stock(), 100)).exec(con)?;
     let (first, second): (bool, bool) =
         (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
-    println!("red packet: first grab won {first}, second {second}");
+    say!("red packet: first grab won {first}, second {second}");
     command!(DEL(packet.redpacket_stock(), packet.redpacket_users())).exec(con)?;
 
     let sale = FlashSale::new("sku123")?;
     command!(SET(sale.sale_stock(), 10)).exec(con)?;
-    println!("flash sale: {} left", sale.deduct(1001, 3).invoke::<i64>(con)?);
+    say!("flash sale: {} left", sale.deduct(1001, 3).invoke::<i64>(con)?);
     Ok(command!(DEL(sale.sale_stock(), sale.sale_orders())).exec(con)?)
 }
 
@@ -130,13 +135,13 @@ fn social(con: &mut impl BatchConnection) -> Result {
     let profiles = [1001, 1002, 1003].map(Profile::key);
     set_many(con, profiles.iter().zip(["tea lover", "cup collector"]))?;
     let found: Vec<Option<String>> = get_many(con, &profiles)?;
-    println!("profiles: {found:?}");
+    say!("profiles: {found:?}");
     delete_many(con, profiles)?;
 
     let friends = [1001, 1002].map(Friends::key);
     command!(SADD(friends[0], [1003, 1004, 1005].as_slice())).exec(con)?;
     command!(SADD(friends[1], [1004, 1005, 1006].as_slice())).exec(con)?;
-    println!("mutual friends: {:?}", SetMerge::intersection(&friends).query::<u64>(con)?);
+    say!("mutual friends: {:?}", SetMerge::intersection(&friends).query::<u64>(con)?);
     delete_many(con, friends)?;
 
     let boards = [Window::Week, Window::Month].map(Leaderboard::key);
@@ -144,7 +149,7 @@ fn social(con: &mut impl BatchConnection) -> Result {
     command!(ZADD(boards[1], 40, 1001, 200, 1003)).exec(con)?;
     let mut merged: Vec<(u64, f64)> = SortedSetMerge::union(&boards).weights([1.0, 0.25]).query(con)?;
     merged.reverse();
-    println!("leaderboard: {merged:?}");
+    say!("leaderboard: {merged:?}");
     Ok(delete_many(con, boards)?)
 }
 
@@ -175,7 +180,7 @@ fn storefronts(con: &mut impl BatchConnection) -> Result {
         let listed = shop_page(con, &cache, shop_id)?.iter().flatten().count();
         delete_many(con, &items)?;
         let still = shop_page(con, &cache, shop_id)?.iter().flatten().count();
-        println!("shop {shop_id}: {listed} items, and {still} from the local cache once they are deleted");
+        say!("shop {shop_id}: {listed} items, and {still} from the local cache once they are deleted");
     }
     Ok(())
 }

@@ -57,6 +57,11 @@ shop 7: 3 items, and 0 from the local cache once they are deleted
 shop 42: 3 items, and 3 from the local cache once they are deleted
 ";
         assert_eq!(text.ends_with(results), url.is_some(), "{text}");
+
+        let (reader, closed_pipe) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = cargo.stdout(closed_pipe).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     assert!(cluster.nodes.iter().chain([&standalone]).all(|node| node.run::<u64>("DBSIZE").unwrap() == 0));
 }
