@@ -11,7 +11,7 @@ use keyschema::{
 };
 
 mod keys {
-    keyschema::include_schema!("schemas/shop.toml");
+    keyschema::include_schema!("../schemas/shop.toml");
 }
 use keys::{FlashSale, Friends, ItemCard, Leaderboard, Order, Profile, Redpacket, Storefront, User, Window};
 
@@ -119,9 +119,8 @@ fn order(con: &mut impl BatchConnection) -> Result {
 fn giveaways(con: &mut impl BatchConnection) -> Result {
     let packet = Redpacket::new(888);
     command!(SET(packet.redpacket_stock(), 100)).exec(con)?;
-    let (first, second): (bool, bool) =
-        (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
-    say!("red packet: first grab won {first}, second {second}");
+    let (first, second): (u8, u8) = (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
+    say!("red packet: the first grab gave {first} (won), the second {second} (won before)");
     command!(DEL(packet.redpacket_stock(), packet.redpacket_users())).exec(con)?;
 
     let sale = FlashSale::new("sku123")?;

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `redis` | keys as arguments of `redis` 1.x, and the module `redis` with `command!`, `atomic!` and batches |
 //! | `redis-sync` | the same without the async functions, and so without an async runtime |
-//! | `fred` | keys as arguments of `fred` 10 |
+//! | `fred` | keys as arguments of `fred` 10, and the module `fred` with the same macros |
+//! | `serde` | `Serialize` for keys |
 //! | `lua` | `[scripts]` in schemas |
 //! | `uuid` | fields of the type `uuid` |
 //!
@@ -17,21 +18,36 @@
 #![forbid(unsafe_code)]
 
 extern crate alloc;
-#[cfg(feature = "redis-sync")]
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
 extern crate std;
 
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+mod call;
+#[cfg(feature = "fred")]
+pub mod fred;
 #[cfg(feature = "redis-sync")]
 pub mod redis;
 #[cfg(feature = "lua")]
 mod script;
 
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+pub use call::slots::SlotMismatch;
 pub use keyschema_macros::KeyField;
-pub use keyschema_runtime::{Family, Key, KeyError, KeyErrorReason, KeyField, Placement, by_slot, slot};
+pub use keyschema_runtime::{
+    AnyFamily, AnyKey, BloomFamily, ChannelFamily, CmsFamily, CuckooFamily, Family, HashFamily, JsonFamily,
+    Key, KeyError, KeyErrorReason, KeyField, ListFamily, Placement, SetFamily, SortedSetFamily, StreamFamily,
+    StringFamily, TDigestFamily, TextFamily, TimeSeriesFamily, TopKFamily, VectorSetFamily, by_slot, slot,
+};
 #[cfg(feature = "lua")]
 pub use script::ScriptCall;
+// An error shows a type by its bare name only if that can be reached outside a hidden module.
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+#[doc(hidden)]
+pub use call::types::names as __commands;
 
 /// Checks a schema, and defines its families, groups and enums in the current module.
 ///
@@ -69,4 +85,8 @@ mod manual {
     struct Choosing;
     #[doc = include_str!("../docs/scripts.md")]
     struct Scripts;
+    #[doc = include_str!("../docs/fred.md")]
+    struct Fred;
+    #[doc = include_str!("../docs/faults.md")]
+    struct Faults;
 }

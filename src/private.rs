@@ -2,23 +2,28 @@
 
 pub use core::option::Option::{self, None, Some};
 
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+pub use keyschema_macros::call;
 pub use keyschema_macros::include_schema;
-#[cfg(feature = "redis-sync")]
-pub use keyschema_macros::{atomic, command};
 pub use keyschema_runtime::__private::{
     Part::{Field, Text},
     *,
 };
-pub use keyschema_runtime::{Family, Key, KeyField, Placement};
 
-#[cfg(feature = "redis-sync")]
-pub use crate::redis::{arguments::*, bounds::*, transaction::TransactionBuilder};
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+pub use crate::call::{
+    arguments::*, bounds::*, lists::*, optimistic::*, queue::*, slots::*, time::*, types::*,
+};
+#[cfg(feature = "fred")]
+pub use crate::fred::values::{Fred, FredValues};
 #[cfg(feature = "lua")]
 pub use crate::script::{ScriptBuilder, ScriptCall};
-pub use crate::{__argument as argument, __enum_field as enum_field};
+pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
 #[cfg(feature = "redis-sync")]
 pub use ::redis::{RedisWrite, ToRedisArgs, ToSingleRedisArg};
 
+#[cfg(feature = "redis-sync")]
+pub type Redis = ::redis::Cmd;
 pub type Result<T> = core::result::Result<T, crate::KeyError>;
 
 /// The traits of a generated enum.
@@ -51,6 +56,7 @@ macro_rules! __enum_field {
         }
 
         $crate::__private::argument!($enum);
+        $crate::__private::fred_argument!($enum);
     };
 }
 
@@ -77,5 +83,31 @@ macro_rules! __argument {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __argument {
+    ($type:ident) => {};
+}
+
+/// Makes a `KeyField` an argument of the macros for `fred`.
+#[cfg(feature = "fred")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __fred_argument {
+    ($type:ident) => {
+        impl $crate::__private::FredValues for $type {
+            fn write(&self, out: &mut $crate::__private::Fred) {
+                $crate::__private::Words::push(
+                    out,
+                    &$crate::__private::Plain::plain($crate::KeyField::base(self)),
+                );
+            }
+        }
+
+        impl $crate::__private::OneArgument<$crate::__private::Fred> for $type {}
+    };
+}
+
+#[cfg(not(feature = "fred"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __fred_argument {
     ($type:ident) => {};
 }

@@ -7,13 +7,16 @@ use keyschema_runtime::__private::Bytes;
 
 /// A call of a script that the schema declares, with all its keys and arguments.
 ///
-/// With the feature `redis`, `invoke` and `invoke_async` run it. For another client, pass
-/// [`source`](Self::source), [`keys`](Self::keys) and [`args`](Self::args) to its EVAL.
+/// With the feature `redis`, `invoke` and `invoke_async` run it, and with `fred`, `invoke_fred`. For another
+/// client, pass [`source`](Self::source), [`keys`](Self::keys) and [`args`](Self::args) to its EVAL.
 #[derive(Clone)]
 #[must_use = "a script runs only when it is invoked"]
 pub struct ScriptCall {
     source: &'static str,
     digest: &'static str,
+    /// The name of its first key's family.
+    #[cfg_attr(not(any(feature = "redis-sync", feature = "fred")), expect(dead_code))]
+    pub(crate) first_family: &'static str,
     keys: Vec<Bytes>,
     args: Vec<Bytes>,
 }
@@ -23,6 +26,12 @@ impl ScriptCall {
     #[must_use]
     pub fn source(&self) -> &'static str {
         self.source
+    }
+
+    /// The name by which EVALSHA knows it.
+    #[must_use]
+    pub fn digest(&self) -> &'static str {
+        self.digest
     }
 
     /// KEYS.
@@ -45,59 +54,39 @@ impl fmt::Debug for ScriptCall {
     }
 }
 
-#[cfg(feature = "redis-sync")]
-mod invoke {
-    use redis::{Cmd, ErrorKind, FromRedisValue, RedisError, RedisResult, ServerErrorKind};
-
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+mod commands {
     use super::ScriptCall;
+    use crate::call::{
+        arguments::{Arguments, Words},
+        syntax::Syntax,
+        types::commands::{EVAL, EVALSHA},
+    };
 
     // After NOSCRIPT comes EVAL, not SCRIPT LOAD: it reaches the one node that matters, works while
     // another is down, and leaves no moment for a flush between loading and running.
     impl ScriptCall {
-        /// Runs the script by its digest, and sends its source if the server does not have it.
-        ///
-        /// # Errors
-        /// The client's, the script's, or one for a call whose only key is an empty `many`.
-        pub fn invoke<T: FromRedisValue>(&self, con: &mut dyn redis::ConnectionLike) -> RedisResult<T> {
-            match self.command("EVALSHA", self.digest)?.query(con) {
-                Err(error) if is_unknown_script(&error) => self.command("EVAL", self.source)?.query(con),
-                result => result,
-            }
+        pub(crate) fn with_digest<W: Words>(&self) -> Arguments<W> {
+            self.command(EVALSHA, self.digest)
         }
 
-        /// [`invoke`](Self::invoke), on an async connection.
-        ///
-        /// # Errors
-        /// As for `invoke`.
-        #[cfg(feature = "redis")]
-        pub async fn invoke_async<T: FromRedisValue>(
-            &self,
-            con: &mut impl redis::aio::ConnectionLike,
-        ) -> RedisResult<T> {
-            let reply = match self.command("EVALSHA", self.digest)?.query_async(con).await {
-                Err(error) if is_unknown_script(&error) => {
-                    self.command("EVAL", self.source)?.query_async(con).await
-                }
-                result => result,
-            };
-            Ok(T::from_redis_value(reply?)?)
+        pub(crate) fn with_source<W: Words>(&self) -> Arguments<W> {
+            self.command(EVAL, self.source)
         }
 
-        fn command(&self, name: &str, script: &str) -> RedisResult<Cmd> {
-            if self.keys.is_empty() {
-                return Err((ErrorKind::Client, "a script needs at least one key to reach its node").into());
-            }
-            let mut command = redis::cmd(name);
-            command.arg(script).arg(self.keys.len());
-            for argument in self.keys().chain(self.args()) {
-                command.arg(argument);
-            }
-            Ok(command)
+        /// Why it must not be sent.
+        pub(crate) fn flaw(&self) -> Option<&'static str> {
+            self.keys.is_empty().then_some("a script needs at least one key to reach its node")
         }
-    }
 
-    fn is_unknown_script(error: &RedisError) -> bool {
-        error.kind() == ErrorKind::Server(ServerErrorKind::NoScript)
+        fn command<W: Words>(&self, syntax: &'static Syntax, script: &str) -> Arguments<W> {
+            let mut command = Arguments::<W>::new(syntax);
+            command.words.push(script.as_bytes());
+            command.words.push(&crate::__private::integer(self.keys.len()));
+            self.keys().for_each(|key| command.key_bytes(key));
+            self.args().for_each(|argument| command.words.push(argument));
+            command
+        }
     }
 }
 
@@ -106,8 +95,8 @@ mod invoke {
 pub struct ScriptBuilder(ScriptCall);
 
 impl ScriptBuilder {
-    pub fn new(source: &'static str, digest: &'static str) -> Self {
-        Self(ScriptCall { source, digest, keys: Vec::new(), args: Vec::new() })
+    pub fn new(source: &'static str, digest: &'static str, first_family: &'static str) -> Self {
+        Self(ScriptCall { source, digest, first_family, keys: Vec::new(), args: Vec::new() })
     }
 
     pub fn key(&mut self, parts: &[&[u8]]) {

@@ -1,4 +1,4 @@
-//! Reading 1,000 keys from three masters, in three ways.
+//! Reading 1,000 keys from three masters, in several ways.
 
 mod stats;
 
@@ -24,9 +24,9 @@ async fn main() -> RedisResult<()> {
     let expected: Vec<Option<u32>> = (0..1000).map(Some).collect();
 
     // In random order, so that neither a change in the machine's speed nor cold caches favour a way.
-    let mut turns: Vec<_> = (0..6 * ROUNDS).map(|turn| turn % 6).collect();
+    let mut turns: Vec<_> = (0..7 * ROUNDS).map(|turn| turn % 7).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut turns);
-    let mut times: [Vec<f64>; 6] = Default::default();
+    let mut times: [Vec<f64>; 7] = Default::default();
     for way in turns {
         let (start, mut values) = (Instant::now(), Vec::new());
         match way {
@@ -40,6 +40,13 @@ async fn main() -> RedisResult<()> {
             }
             3 => values = get_many_async(async_con, &keys).await?,
             4 => values = redis::cmd("MGET").arg(&keys).query_async(async_con).await?,
+            6 => {
+                let mut pipeline = redis::cluster::cluster_pipe();
+                for key in &keys {
+                    pipeline.get(key);
+                }
+                values = pipeline.query(con)?;
+            }
             _ => {
                 for key in &keys {
                     values.push(redis::cmd("GET").arg(key).query_async(async_con).await?);
@@ -54,5 +61,6 @@ async fn main() -> RedisResult<()> {
     for (name, times) in ["sync", "async"].iter().zip(medians.chunks(3)) {
         println!("| {name} | {:.2} ms | {:.2} ms | {:.1} ms |", times[0], times[1], times[2]);
     }
+    println!("\nthe sync `cluster_pipe`: {:.2} ms", medians[6]);
     Ok(())
 }

@@ -7,32 +7,73 @@ use std::{collections::BTreeSet, fmt::Write, fs, path::Path, process::Command, t
 use keyschema_compiler::Source;
 use tempfile::TempDir;
 
-/// Three quarters of the families are in groups of three. Half take a checked `str`.
-fn schema_and_functions(families: usize) -> (String, String) {
-    let (mut keys, mut groups, mut functions) = (String::new(), String::new(), String::new());
-    for number in 0..families {
-        let (entity, part) = (number / 4, ["name", "state", "log", "index"][number % 4]);
-        let (field, rust) = if entity % 2 == 0 { ("id", "u64") } else { ("sku", "&str") };
-        let [open, close] = if part == "index" { ["", ""] } else { ["{", "}"] };
-        writeln!(
-            keys,
-            "e{entity}_{part} = {{ pattern = \"e{entity}:{open}<{field}>{close}:{part}\", type = \"hash\" }}"
-        )
-        .unwrap();
-        let format = format!("e{entity}:{open}{open}{{{field}}}{close}{close}:{part}");
-        writeln!(functions, "pub fn e{entity}_{part}({field}: {rust}) -> String {{ format!(\"{format}\") }}")
-            .unwrap();
-        if part == "log" {
-            writeln!(groups, "e{entity}.keys = [\"e{entity}_name\", \"e{entity}_state\", \"e{entity}_log\"]")
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// A service, written once with keyschema and once by hand.
+#[derive(Default)]
+struct Workload {
+    schema: String,
+    typed_calls: String,
+    /// A `format!` function for each family.
+    functions: String,
+    calls_by_hand: String,
+}
+
+impl Workload {
+    /// Each entity has four families, three of them in a group, and two call sites: a transaction and a
+    /// command. It also has a field of its own, which for every other entity is a checked `str`.
+    fn new(families: usize) -> Self {
+        let (mut fields, mut keys, mut groups, mut all) =
+            (String::new(), String::new(), String::new(), Self::default());
+        for number in 0..families / 4 {
+            let (e, group) = (format!("e{number}"), format!("E{number}"));
+            let (field, rust, tried) =
+                if number % 2 == 0 { ("u64", "u64", "") } else { ("str", "&str", "?") };
+            writeln!(fields, "{e}_id = '{field}'").unwrap();
+            for part in ["name", "state", "log", "index"] {
+                let [open, close] = if part == "index" { ["", ""] } else { ["{", "}"] };
+                writeln!(
+                    keys,
+                    "{e}_{part} = {{ pattern = '{e}:{open}<{e}_id>{close}:{part}', type = 'hash' }}"
+                )
                 .unwrap();
+                let format = format!("{e}:{open}{open}{{id}}{close}{close}:{part}");
+                writeln!(all.functions, "pub fn {e}_{part}(id: {rust}) -> String {{ format!({format:?}) }}")
+                    .unwrap();
+            }
+            writeln!(groups, "{e}.keys = ['{e}_name', '{e}_state', '{e}_log']").unwrap();
+            let site = |name: &str, output: &str, body: &str| {
+                format!(
+                    "pub fn {name}_{e}(con: &mut redis::Connection, id: {rust}, value: &str) -> Result<{output}, Box<dyn std::error::Error>> {{ {body} }}\n"
+                )
+            };
+            all.typed_calls += &site("save", "()", &format!(
+                "let group = {group}::new(id){tried};
+                Ok(keyschema::redis::atomic!(HSET(group.{e}_name(), \"a\", value), HINCRBY(group.{e}_state(), \"b\", 1)).exec(con)?)"));
+            all.calls_by_hand += &site(
+                "save",
+                "()",
+                &format!(
+                    "Ok(redis::pipe().atomic().hset({e}_name(id), \"a\", value).hincr({e}_state(id), \"b\", 1).exec(con)?)"
+                ),
+            );
+            all.typed_calls += &site(
+                "load",
+                "String",
+                &format!(
+                    "Ok(keyschema::redis::command!(HGET({group}Index::key(id){tried}, value)).query(con)?)"
+                ),
+            );
+            all.calls_by_hand += &site(
+                "load",
+                "String",
+                &format!("Ok(redis::cmd(\"HGET\").arg({e}_index(id)).arg(value).query(con)?)"),
+            );
         }
+        all.schema =
+            format!("schema.max_keys_per_tag = 10000\n[fields]\n{fields}[keys]\n{keys}[groups]\n{groups}");
+        all
     }
-    (
-        format!(
-            "schema.max_keys_per_tag = 10000\n[fields]\nid = \"u64\"\nsku = \"str\"\n[keys]\n{keys}[groups]\n{groups}"
-        ),
-        functions,
-    )
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {
@@ -43,7 +84,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 
 /// The median of each side. They take turns, so that a busy spell of the machine slows both.
 fn medians(one: impl Fn() -> f64, other: impl Fn() -> f64) -> [f64; 2] {
-    const TURNS: usize = 15;
+    const TURNS: usize = 7;
     let times: (Vec<_>, Vec<_>) = (0..TURNS).map(|_| (one(), other())).unzip();
     <[_; 2]>::from(times).map(stats::median)
 }
@@ -56,15 +97,12 @@ fn seconds_to_check(schema: &str) -> f64 {
 struct Service(TempDir);
 
 impl Service {
-    /// With `None`, it does not depend on keyschema.
-    fn new(features: Option<&str>, schema: &str) -> Self {
+    fn new(dependencies: &str, schema: &str) -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let (folder, root) = (scratch.path(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
-        let mut manifest =
-            "[package]\nname = 'service'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n".to_owned();
-        if let Some(features) = features {
-            write!(manifest, "[dependencies.keyschema]\npath = {root:?}\nfeatures = [{features}]").unwrap();
-        }
+        let (folder, root) = (scratch.path(), Path::new(ROOT));
+        let manifest = format!(
+            "[package]\nname = 'service'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\n{dependencies}"
+        );
         fs::write(folder.join("Cargo.toml"), manifest).unwrap();
         fs::write(folder.join("keys.toml"), schema).unwrap();
         fs::write(folder.join("lib.rs"), "").unwrap();
@@ -95,7 +133,8 @@ impl Service {
 }
 
 fn main() {
-    let ((schema, functions), (large_schema, _)) = (schema_and_functions(1000), schema_and_functions(10_000));
+    let (Workload { schema, typed_calls, functions, calls_by_hand }, large_schema) =
+        (Workload::new(1000), Workload::new(10_000).schema);
     let [small, large] = medians(|| seconds_to_check(&schema), || seconds_to_check(&large_schema));
     println!(
         "all rules: 1,000 families {:.1} ms, 10,000 families {:.1} ms, {:.1} times as long\n",
@@ -104,14 +143,23 @@ fn main() {
         large / small
     );
 
-    let plain = Service::new(None, "");
+    let client = "redis = { version = '1', default-features = false }";
     println!("| Features | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|");
-    for features in ["", "'redis'", "'redis', 'lua'"] {
-        let service = Service::new(Some(features), &schema);
+    for (features, client, typed_calls, calls_by_hand) in
+        [("", "", "", ""), ("'redis', 'lua'", client, &typed_calls, &calls_by_hand)]
+    {
+        let service = Service::new(
+            &format!("keyschema = {{ path = {ROOT:?}, features = [{features}] }}\n{client}"),
+            &schema,
+        );
+        let plain = Service::new(client, "");
         let (crates, cold) = (service.dependency_count(), service.seconds_to_build(""));
         let [rebuild, by_hand] = medians(
-            || service.seconds_to_build("keyschema::include_schema!(\"keys.toml\");"),
-            || plain.seconds_to_build(&functions),
+            || {
+                service
+                    .seconds_to_build(&format!("keyschema::include_schema!(\"keys.toml\");\n{typed_calls}"))
+            },
+            || plain.seconds_to_build(&format!("{functions}{calls_by_hand}")),
         );
         let ratio = rebuild / by_hand;
         println!("| {features} | {crates} | {cold:.1} s | {rebuild:.2} s | {by_hand:.2} s | {ratio:.1}× |");

@@ -1,32 +1,20 @@
 //! `triage` on 2 GB of ever-new ids, and `audit` of a million keys beside `redis-cli --memkeys`.
-//! Needs GNU time as /usr/bin/time, and 2 GB in the temporary folder.
+//! Needs GNU time as /usr/bin/time, the `redis-cli` of Redis 8 (or its path in `KEYSCHEMA_TEST_CLI`), and
+//! 2 GB in the temporary folder.
+
+mod programs;
 
 use std::{
     fs::File,
     io::{BufWriter, Write},
     path::Path,
-    process::{Command, Stdio},
 };
 
+use programs::measure;
 use test_servers::Server;
 
 const CAPTURE_BYTES: usize = 2_000_000_000;
 const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../schemas/shop.toml");
-
-/// The seconds and the peak megabytes of a run.
-fn measure(program: &Path, args: &[&str], status: i32) -> (f64, f64) {
-    let output = Command::new("/usr/bin/time")
-        .args(["-f", "%e %M"])
-        .arg(program)
-        .args(args)
-        .stdout(Stdio::null())
-        .output()
-        .unwrap();
-    let text = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{text}");
-    let (seconds, kilobytes) = text.lines().last().unwrap().split_once(' ').unwrap();
-    (seconds.parse().unwrap(), kilobytes.parse::<f64>().unwrap() * 1.024e-3)
-}
 
 /// Of every eleven lines, six belong to operations that fail.
 fn write_capture(path: &Path) {
@@ -67,17 +55,7 @@ fn write_capture(path: &Path) {
 }
 
 fn main() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    assert!(
-        Command::new(env!("CARGO"))
-            .args(["build", "--release", "-p", "keyschema-cli"])
-            .current_dir(&root)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let keyschema = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../release/keyschema");
-
+    let keyschema = programs::keyschema();
     let capture = tempfile::NamedTempFile::new().unwrap();
     write_capture(capture.path());
     for (name, args, status) in [
@@ -89,6 +67,10 @@ fn main() {
             measure(&keyschema, &[&["triage", capture.path().to_str().unwrap()], args].concat(), status);
         println!("| `{name}` | {:.0} MB/s | {memory:.0} MB |", CAPTURE_BYTES as f64 / 1e6 / seconds);
     }
+    let piped =
+        ["-c", r#"cat "$1" | "$0" triage -"#, keyschema.to_str().unwrap(), capture.path().to_str().unwrap()];
+    let (seconds, memory) = measure(Path::new("sh"), &piped, 1);
+    println!("| `cat … \\| triage -` | {:.0} MB/s | {memory:.0} MB |", CAPTURE_BYTES as f64 / 1e6 / seconds);
 
     let server = Server::standalone(&[]);
     let cli = std::env::var("KEYSCHEMA_TEST_CLI").unwrap_or_else(|_| "redis-cli".into());
@@ -100,10 +82,13 @@ fn main() {
         }
         let (seconds, memory) =
             measure(&keyschema, &["audit", "--url", &server.url(), "--schema", SCHEMA], 0);
-        let (theirs, _) =
-            measure(Path::new(&cli), &["-h", "127.0.0.1", "-p", &server.port.to_string(), "--memkeys"], 0);
+        let port = server.port.to_string();
+        let memkeys = |more: &[&str]| {
+            measure(Path::new(&cli), &[&["-h", "127.0.0.1", "-p", &port, "--memkeys"], more].concat(), 0).0
+        };
+        let (theirs, in_batches) = (memkeys(&[]), memkeys(&["--count", "1000"]));
         println!(
-            "| {millions} million keys | audit {seconds:.1} s | {memory:.0} MB | --memkeys {theirs:.1} s |"
+            "| {millions} million keys | audit {seconds:.1} s | {memory:.0} MB | --memkeys {theirs:.1} s | --count 1000 {in_batches:.1} s |"
         );
     }
 }

@@ -1,4 +1,4 @@
-//! Building keys and finding their slots, beside `format!` and the clients' slot functions.
+//! Building keys and finding their slots, beside `format!`, a sized `String` and the clients' slot functions.
 
 mod stats;
 
@@ -59,6 +59,14 @@ macro_rules! compare {
     }};
 }
 
+/// The fastest way by hand: one allocation, and no formatting machinery.
+#[inline(always)]
+fn sized(parts: [&str; 3]) -> String {
+    let mut key = String::with_capacity(parts.iter().map(|part| part.len()).sum());
+    key.extend(parts);
+    key
+}
+
 fn main() {
     let mut criterion = Criterion::default().warm_up_time(Duration::from_millis(500)).configure_from_args();
     let mut rng = fastrand::Rng::with_seed(1);
@@ -104,6 +112,32 @@ fn main() {
             },
             |slot| {
                 let key = format!("item:{{{sku}}}:price");
+                slot(black_box(&key))
+            }
+        ),
+        compare!(
+            criterion,
+            "key with an 8-digit id, and its slot, beside `itoa`",
+            &ids,
+            |id| {
+                let key = shop::OrderStatus::key(*id);
+                black_box(&key).slot()
+            },
+            |slot| {
+                let key = sized(["order:{", itoa::Buffer::new().format(*id), "}:status"]);
+                slot(black_box(&key))
+            }
+        ),
+        compare!(
+            criterion,
+            "key with a checked 36-byte `str`, and its slot, beside a sized `String`",
+            &skus,
+            |sku| {
+                let key = shop::ItemPrice::key(sku);
+                black_box(&key).as_ref().map(Key::slot).ok()
+            },
+            |slot| {
+                let key = sized(["item:{", sku, "}:price"]);
                 slot(black_box(&key))
             }
         ),

@@ -10,7 +10,11 @@ use keyschema_compiler::{
 };
 use serde_json::json;
 
-use crate::{Verdict, input, output};
+use crate::{
+    Verdict,
+    fix::{self, Fixing},
+    input, output,
+};
 
 /// Runs every rule on schema files, or on the schemas in folders
 #[derive(Args)]
@@ -25,6 +29,12 @@ pub struct Check {
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
+    /// Make the fixes that rename no key, and report what is left
+    #[arg(long)]
+    fix: bool,
+    /// Also make the fixes that give keys other names
+    #[arg(long, requires = "fix")]
+    rename_keys: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -38,12 +48,22 @@ impl Check {
     pub fn run(self) -> Result<Verdict> {
         let sources = input::sources(&self.paths)?;
         let files = count(sources.len() as u64, "schema");
-        let diagnostics = keyschema_compiler::check(sources).diagnostics;
+        let Fixing { fixed, left: diagnostics } = if self.fix {
+            fix::fix(&sources, self.rename_keys)?
+        } else {
+            Fixing { fixed: Vec::new(), left: keyschema_compiler::check(sources).diagnostics }
+        };
         let errors = diagnostics.iter().filter(|found| found.level == Level::Error).count() as u64;
         let warnings = diagnostics.len() as u64 - errors;
         match self.format {
+            Format::Json if self.fix => {
+                output::print_json(&json!({"diagnostics": diagnostics, "fixed": fixed}))?
+            }
             Format::Json => output::print_json(&json!({"diagnostics": diagnostics}))?,
-            Format::Github => output::print(&diagnostics.iter().map(annotation).collect::<String>())?,
+            Format::Github => {
+                output::eprint(&fix::in_words(&fixed));
+                output::print(&diagnostics.iter().map(annotation).collect::<String>())?;
+            }
             Format::Human => {
                 let summary = match diagnostics.iter().min_by_key(|found| found.level) {
                     None => format!("{files} checked: no findings\n"),
@@ -51,10 +71,21 @@ impl Check {
                         "{files} checked: {}, {}. For the reason behind a rule: keyschema explain {}\n",
                         count(errors, "error"),
                         count(warnings, "warning"),
-                        first.rule.name
+                        first.rule.name()
                     ),
                 };
-                output::print(&(output::rendered(&diagnostics, &std::io::stdout()) + &summary))?;
+                let is_held_back = self.fix && !self.rename_keys && diagnostics.iter().any(fix::renames_keys);
+                let hint = if is_held_back {
+                    "Fixes that would rename keys were not made; --rename-keys makes them.\n"
+                } else {
+                    ""
+                };
+                output::print(
+                    &(fix::in_words(&fixed)
+                        + &output::rendered(&diagnostics, &std::io::stdout())
+                        + &summary
+                        + hint),
+                )?;
             }
         }
         Ok(Verdict::findings_if(errors > 0 || (self.deny_warnings && warnings > 0)))
@@ -75,6 +106,6 @@ fn annotation(diagnostic: &Diagnostic) -> String {
         diagnostic.level.name(),
         place.line(),
         place.column(),
-        diagnostic.rule.name
+        diagnostic.rule.name()
     )
 }

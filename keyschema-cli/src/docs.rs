@@ -1,15 +1,12 @@
 //! `keyschema docs`.
 
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
-use keyschema_compiler::{docs::Reference, text::show};
+use keyschema_compiler::emit::docs::Reference;
 
-use crate::{Verdict, input, output};
+use crate::{Verdict, generated, input, output};
 
 /// Writes the key reference of schemas
 #[derive(Args)]
@@ -40,9 +37,9 @@ enum Format {
 
 impl Docs {
     pub fn run(self) -> Result<Verdict> {
-        let checked = keyschema_compiler::check(input::sources(&self.paths)?);
-        output::eprint_diagnostics(&checked.diagnostics);
-        let Some(schemas) = checked.schemas() else {
+        let outcome = keyschema_compiler::check(input::sources(&self.paths)?);
+        output::eprint_diagnostics(&outcome.diagnostics);
+        let Some(schemas) = outcome.schemas() else {
             output::eprint("no docs were made, because a schema has errors\n");
             return Ok(Verdict::Findings);
         };
@@ -57,32 +54,6 @@ impl Docs {
             Format::Html => reference.html(),
             Format::Json => output::json(&reference)?,
         };
-        match &self.out {
-            None => output::print(&text)?,
-            Some(out) if self.check => return compare(out, &text),
-            Some(out) => {
-                let real = out.canonicalize().ok();
-                let is_input = real.is_some()
-                    && schemas.iter().any(|schema| Path::new(schema.file()).canonicalize().ok() == real);
-                ensure!(!is_input, "{} is a schema; the docs would overwrite it", out.display());
-                output::write_file(out, &text)?;
-            }
-        }
-        Ok(Verdict::Fine)
+        generated::deliver(&text, self.out.as_deref(), self.check, &outcome)
     }
-}
-
-fn compare(path: &Path, fresh: &str) -> Result<Verdict> {
-    let problem = match std::fs::read(path) {
-        // A checkout on Windows may have changed the line ends.
-        Ok(saved) if String::from_utf8_lossy(&saved).lines().eq(fresh.lines()) => return Ok(Verdict::Fine),
-        Ok(_) => "is out of date",
-        Err(error) if error.kind() == ErrorKind::NotFound => "does not exist",
-        Err(error) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
-    };
-    output::eprint(&format!(
-        "{} {problem}: run the same command without --check\n",
-        show(path.display().to_string())
-    ));
-    Ok(Verdict::Findings)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
-use keyschema_compiler::{RULES, Rule, docs, text};
+use keyschema_compiler::{Rule, RuleId, emit::docs, text};
 
 use crate::{Verdict, output};
 
@@ -21,16 +21,17 @@ impl Explain {
     pub fn run(self) -> Result<Verdict> {
         output::print(&match self.rule {
             None if self.all => docs::rules_page(),
-            None => RULES
-                .iter()
-                .map(|rule| format!("{:<20} {:<13} {}\n", rule.name, rule.level_in_words(), rule.finds))
+            None => Rule::all()
+                .map(|rule| format!("{:<20} {:<13} {}\n", rule.id.name(), rule.level_in_words(), rule.finds))
                 .collect(),
-            Some(name) => docs::explanation(Rule::named(&name).with_context(|| {
-                match text::nearest(&name, RULES.iter().map(|rule| rule.name)) {
-                    Some(near) => format!("there is no rule `{name}`; did you mean `{near}`?"),
-                    None => format!("there is no rule `{name}`; `keyschema explain` lists them"),
-                }
-            })?),
+            Some(name) => {
+                docs::explanation(RuleId::from_name(&name).map(Rule::of).with_context(
+                    || match text::nearest(&name, RuleId::ALL.iter().map(|rule| rule.name())) {
+                        Some(near) => format!("there is no rule `{name}`; did you mean `{near}`?"),
+                        None => format!("there is no rule `{name}`; `keyschema explain` lists them"),
+                    },
+                )?)
+            }
         })?;
         Ok(Verdict::Fine)
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use keyschema_compiler::{Schema, Source};
+use keyschema_compiler::{Description, Source};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::output;
@@ -52,18 +52,18 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
 }
 
 /// A schema as a description of keys. It may break rules, as the layout that one starts from does.
-fn described(source: Source) -> Result<Schema> {
+fn described(source: Source) -> Result<Description> {
     let name = source.name().to_owned();
-    keyschema_compiler::load(source).or_else(|errors| {
+    keyschema_compiler::describe(source).or_else(|errors| {
         output::eprint_diagnostics(&errors);
         bail!("{name} is not a valid schema")
     })
 }
 
-pub fn description(path: &Path) -> Result<Schema> {
+pub fn description(path: &Path) -> Result<Description> {
     described(read(path)?)
 }
 
-pub fn descriptions(paths: &[PathBuf]) -> Result<Vec<Schema>> {
+pub fn descriptions(paths: &[PathBuf]) -> Result<Vec<Description>> {
     sources(paths)?.into_iter().map(described).collect()
 }

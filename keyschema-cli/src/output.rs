@@ -6,10 +6,11 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use keyschema_compiler::{Diagnostic, Style};
+use same_file::Handle;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -55,23 +56,51 @@ pub fn eprint_diagnostics(diagnostics: &[Diagnostic]) {
     eprint(&rendered(diagnostics, &io::stderr()));
 }
 
+/// Fails if `out` is one of `inputs` under any name. `-` is standard input.
+pub fn refuse_to_overwrite<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    // Opening a pipe to compare it would wait for its other end.
+    let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok())?;
+    let Some(target) = open(out) else { return Ok(()) };
+    for input in inputs {
+        let input = if input == "-" { Handle::stdin().ok() } else { open(input) };
+        ensure!(
+            input.as_ref() != Some(&target),
+            "{} is an input, which --out would overwrite; name another file",
+            out.display()
+        );
+    }
+    Ok(())
+}
+
 /// Replaces the file at `path` whole or not at all.
 pub fn write_file(path: &Path, text: &str) -> Result<()> {
-    let write = || -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return fs::write(path, text).with_context(|| format!("cannot write {}", path.display()));
+    }
+    replace_files(&[(path, text)])
+}
+
+/// No file is replaced until the new text of each is on disk.
+pub fn replace_files(files: &[(&Path, &str)]) -> Result<()> {
+    let stage = |path: &Path, text: &str| -> io::Result<_> {
         // Through a link, so that the link stays one.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let existing = fs::metadata(&target).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return fs::write(path, text);
-        }
         let folder = std::path::absolute(&target)?.with_file_name("");
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         file.write_all(text.as_bytes())?;
-        existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
+        fs::metadata(&target)
+            .map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
         file.as_file().sync_all()?;
-        Ok(file.persist(target).map(drop)?)
+        Ok((file, target))
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let cause = |path: &Path| format!("cannot write {}", path.display());
+    let staged: Vec<_> = files
+        .iter()
+        .map(|&(path, text)| stage(path, text).with_context(|| cause(path)))
+        .collect::<Result<_>>()?;
+    staged
+        .into_iter()
+        .try_for_each(|(file, target)| file.persist(&target).map(drop).with_context(|| cause(&target)))
 }
 
 /// A bar on standard error, if that is a terminal. `counts` is a template for how far it has come.

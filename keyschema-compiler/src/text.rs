@@ -18,6 +18,25 @@ pub fn show(bytes: impl AsRef<[u8]>) -> String {
     shown
 }
 
+/// Adds the bytes that `redis-cli` and MONITOR show as `rest`, between double quotes.
+pub fn unescape_into(mut rest: &[u8], bytes: &mut Vec<u8>) {
+    while let Some((&first, later)) = rest.split_first() {
+        let hex = || u8::from_str_radix(str::from_utf8(later.get(1..3)?).ok()?, 16).ok();
+        let (byte, len) = match (first, later.first()) {
+            (b'\\', Some(b'x')) => hex().map_or((b'x', 2), |byte| (byte, 4)),
+            (b'\\', Some(b'n')) => (b'\n', 2),
+            (b'\\', Some(b'r')) => (b'\r', 2),
+            (b'\\', Some(b't')) => (b'\t', 2),
+            (b'\\', Some(b'a')) => (7, 2),
+            (b'\\', Some(b'b')) => (8, 2),
+            (b'\\', Some(&escaped)) => (escaped, 2),
+            _ => (first, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[len..];
+    }
+}
+
 /// Control characters, and those that break lines or reorder the text around them.
 fn is_invisible(character: char) -> bool {
     character.is_control()
@@ -46,6 +65,8 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
     }
     let written = written.to_lowercase();
     let tolerance = written.len().max(3) / 3;
+    // Of two that are equally near, the one with the same letters wins: `u46` means `u64`, not `u16`.
+    let letters = |word: &str| word.chars().collect::<std::collections::BTreeSet<_>>();
     let scored = candidates.into_iter().take(MOST_CANDIDATES).filter_map(|candidate| {
         let is_stem = |short: &str, long: &str| short.len() >= 3 && long.starts_with(short);
         let lower = candidate.to_lowercase();
@@ -54,9 +75,10 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
             return None;
         }
         let distance = strsim::osa_distance(&written, &lower);
-        (related || distance <= tolerance).then_some((distance, candidate))
+        (related || distance <= tolerance)
+            .then(|| (distance, letters(&lower) != letters(&written), candidate))
     });
-    scored.min().map(|(_, candidate)| candidate)
+    scored.min().map(|(.., candidate)| candidate)
 }
 
 /// "`a`, `b` and `c`", cut short when there are many.

@@ -44,5 +44,6 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
         }
 
         ::#keyschema::__private::argument!(#name);
+        ::#keyschema::__private::fred_argument!(#name);
     })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use keyschema_compiler::{
     Diagnostic, Level, Source, Style,
-    rust::{self, Target},
+    emit::rust::{self, Target},
     text::show,
 };
 use proc_macro2::{Span, TokenStream};
@@ -39,21 +39,21 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
         }
     };
 
-    let checked = keyschema_compiler::check([source]);
+    let outcome = keyschema_compiler::check([source]);
     let target = Target { keyschema, commands: cfg!(feature = "commands"), uuid: cfg!(feature = "uuid") };
-    let schema = checked.schemas().and_then(<[_]>::first);
-    let missing = schema.map(|schema| rust::missing_features(schema, &target)).unwrap_or_default();
+    let schema = outcome.schemas().and_then(<[_]>::first);
+    let missing = schema.and_then(|schema| rust::missing_feature(schema, &target));
     let (errors, warnings): (Vec<_>, Vec<_>) =
-        checked.diagnostics.iter().chain(&missing).partition(|found| found.level == Level::Error);
+        outcome.diagnostics.iter().chain(&missing).partition(|found| found.level == Level::Error);
 
     let mut code: TokenStream =
-        checked.script_paths().chain([path]).filter_map(|path| track(&path)).collect();
+        outcome.script_paths.iter().chain([&path]).filter_map(|path| track(path)).collect();
     match schema {
         Some(schema) if errors.is_empty() => code.extend(rust::generate(schema, &target)),
         _ => code.extend(refusal(
             span,
             errors.iter().map(|error| error.render(Style::Rustc)),
-            &checked.declared_types(),
+            &outcome.declared_types(),
         )),
     }
     code.extend(warnings.into_iter().map(|found| warning(span, found)));

@@ -29,24 +29,16 @@ pub fn derive_key_field(input: TokenStream) -> TokenStream {
 #[cfg(feature = "commands")]
 #[doc(hidden)]
 #[proc_macro]
-pub fn command(input: TokenStream) -> TokenStream {
+pub fn call(input: TokenStream) -> TokenStream {
     let (keyschema, input) = split_crate(input);
-    call::expand(call::Macro::Command, &keyschema, input).into()
+    call::expand(&keyschema, input).into()
 }
 
 #[cfg(feature = "commands")]
 #[doc(hidden)]
 #[proc_macro]
-pub fn atomic(input: TokenStream) -> TokenStream {
-    let (keyschema, input) = split_crate(input);
-    call::expand(call::Macro::Atomic, &keyschema, input).into()
-}
-
-#[cfg(feature = "commands")]
-#[doc(hidden)]
-#[proc_macro]
-pub fn type_bounds(_: TokenStream) -> TokenStream {
-    call::type_bounds::expand().into()
+pub fn command_tables(_: TokenStream) -> TokenStream {
+    call::tables::expand().into()
 }
 
 fn split_crate(input: TokenStream) -> (proc_macro2::TokenStream, proc_macro2::TokenStream) {

@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use core::{fmt, hash, num::NonZeroU16, ops::Deref};
 
-/// With the length, this fills 64 bytes.
+/// The longest value that is not allocated. Together with its length it fills 64 bytes.
 const INLINE: usize = 62;
 
 /// The bytes of a key, or of one encoded field.
@@ -59,9 +59,10 @@ impl Bytes {
         Self::from_words(words, len)
     }
 
-    /// Inlined around its two calls, so that the short case need not share their memory.
+    /// Joins `parts` by copying. Only the two inner functions stay calls: were all of this one, its result
+    /// would go through memory, and so would the short keys that `concat` returns from the same place.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn concat_long(parts: &[&[u8]]) -> Self {
+    pub fn concat_long(parts: &[&[u8]]) -> Self {
         fn on_heap(parts: &[&[u8]]) -> Box<[u8]> {
             parts.concat().into()
         }

@@ -1,46 +1,76 @@
-//! Lets keys go straight into the calls of Redis clients.
+//! Lets keys go straight into the calls of other crates.
+
+/// `$impl` is given the generic parameters of each type of key, and that type.
+#[cfg(any(feature = "redis", feature = "fred", feature = "serde"))]
+macro_rules! for_each_key {
+    ($impl:ident) => {
+        $impl!([F] crate::Key<F>);
+        $impl!([] crate::AnyKey);
+    };
+}
 
 #[cfg(feature = "redis")]
 mod for_redis {
-    use crate::Key;
     use redis::{RedisWrite, ToRedisArgs, ToSingleRedisArg};
 
-    impl<F> ToRedisArgs for Key<F> {
-        fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
-            out.write_arg(self.as_bytes());
-        }
+    macro_rules! argument {
+        ([$($family:ident)?] $key:ty) => {
+            impl<$($family)?> ToRedisArgs for $key {
+                fn write_redis_args<W: ?Sized + RedisWrite>(&self, out: &mut W) {
+                    out.write_arg(self.as_bytes());
+                }
+            }
+
+            impl<$($family)?> ToSingleRedisArg for $key {}
+        };
     }
 
-    impl<F> ToSingleRedisArg for Key<F> {}
+    for_each_key!(argument);
 }
 
 #[cfg(feature = "fred")]
 mod for_fred {
-    use crate::Key;
-    use fred::types;
-
-    impl<F> From<&Key<F>> for types::Key {
-        fn from(key: &Key<F>) -> Self {
-            key.as_bytes().into()
-        }
-    }
-
-    impl<F> From<Key<F>> for types::Key {
-        fn from(key: Key<F>) -> Self {
-            Self::from(&key)
-        }
-    }
-
     // `fred`'s custom commands take their keys as values.
-    impl<F> From<&Key<F>> for types::Value {
-        fn from(key: &Key<F>) -> Self {
-            key.as_bytes().into()
-        }
+    macro_rules! conversions {
+        ([$($family:ident)?] $key:ty) => {
+            conversions!([$($family)?] $key => fred::types::Key);
+            conversions!([$($family)?] $key => fred::types::Value);
+        };
+        ([$($family:ident)?] $key:ty => $target:ty) => {
+            impl<$($family)?> From<&$key> for $target {
+                fn from(key: &$key) -> Self {
+                    key.as_bytes().into()
+                }
+            }
+
+            impl<$($family)?> From<$key> for $target {
+                fn from(key: $key) -> Self {
+                    Self::from(&key)
+                }
+            }
+        };
     }
 
-    impl<F> From<Key<F>> for types::Value {
-        fn from(key: Key<F>) -> Self {
-            Self::from(&key)
-        }
+    for_each_key!(conversions);
+}
+
+#[cfg(feature = "serde")]
+mod for_serde {
+    use serde_core::{Serialize, Serializer};
+
+    macro_rules! serialize {
+        ([$($family:ident)?] $key:ty) => {
+            /// As a string, or as bytes if it is not text.
+            impl<$($family)?> Serialize for $key {
+                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                    match self.to_str() {
+                        Some(text) => serializer.serialize_str(text),
+                        None => serializer.serialize_bytes(self.as_bytes()),
+                    }
+                }
+            }
+        };
     }
+
+    for_each_key!(serialize);
 }

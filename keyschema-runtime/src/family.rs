@@ -1,10 +1,59 @@
 //! What generated types have in common.
 
+use core::time::Duration;
+
 /// A key family: the `F` of [`Key<F>`](crate::Key). Schemas implement this; programs only name it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not known to be a key family",
+    note = "give the type parameter a bound: `keyschema::Family` for any family, or one such as `keyschema::StringFamily`"
+)]
 pub trait Family {
-    /// The family's Redis type.
+    /// The family's Redis type, and whether its keys are text.
     #[doc(hidden)]
     type Kind: kind::Kind;
+
+    /// The family's `ttl`, if that is a time.
+    const TIME_TO_LIVE: Option<Duration> = None;
+}
+
+/// A family without a `raw` field, whose keys are therefore text.
+#[diagnostic::on_unimplemented(
+    message = "the keys of `{Self}` may not be text",
+    note = "a `raw` field can hold any bytes: use `to_str`, or `as_bytes`",
+    note = "for a type parameter, add the bound `keyschema::TextFamily`"
+)]
+pub trait TextFamily: Family {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Family<Kind: kind::Text>> TextFamily for F {}
+
+macro_rules! bounds {
+    ($($bound:ident $kind:ident $message:literal,)*) => {$(
+        #[doc = concat!("A family whose `type` is `", stringify!($kind), "`, or is left out.")]
+        #[diagnostic::on_unimplemented(message = $message, label = "wrong Redis type", note = "see the family's `type` in the schema")]
+        pub trait $bound: Family {}
+
+        #[diagnostic::do_not_recommend]
+        impl<F: Family<Kind: kind::Kind<Type: kind::MayBe<kind::$kind>>>> $bound for F {}
+    )*};
+}
+
+bounds! {
+    StringFamily string "`{Self}` is not a family of strings",
+    HashFamily hash "`{Self}` is not a family of hashes",
+    ListFamily list "`{Self}` is not a family of lists",
+    SetFamily set "`{Self}` is not a family of sets",
+    SortedSetFamily zset "`{Self}` is not a family of sorted sets",
+    StreamFamily stream "`{Self}` is not a family of streams",
+    ChannelFamily channel "`{Self}` is not a family of channels",
+    JsonFamily json "`{Self}` is not a family of JSON documents",
+    BloomFamily bloom "`{Self}` is not a family of Bloom filters",
+    CuckooFamily cuckoo "`{Self}` is not a family of cuckoo filters",
+    CmsFamily cms "`{Self}` is not a family of count-min sketches",
+    TopKFamily topk "`{Self}` is not a family of top-k sketches",
+    TDigestFamily tdigest "`{Self}` is not a family of t-digests",
+    TimeSeriesFamily timeseries "`{Self}` is not a family of time series",
+    VectorSetFamily vectorset "`{Self}` is not a family of vector sets",
 }
 
 /// Where a tenant of a `hot = "spread"` group keeps its keys.
@@ -20,26 +69,40 @@ pub enum Placement<G, S> {
 #[allow(non_camel_case_types, missing_docs, missing_debug_implementations)]
 pub mod kind {
     pub trait Kind {
-        /// `T`, but known only once the kind is. So after an error, when it never is, rustc keeps
-        /// silent about what is then done with it.
-        type Same<T>;
+        /// The Redis type alone.
+        type Type;
+    }
 
-        fn same<T>(value: T) -> Self::Same<T>;
+    /// Every kind but `binary`.
+    pub trait Text {}
+
+    /// Keys of this type may be used as ones of `Type`.
+    pub trait MayBe<Type> {}
+
+    impl<Type> MayBe<Type> for unchecked {}
+
+    /// The kind of a family that has a `raw` field.
+    pub struct binary<Type>(Type);
+
+    impl<Type> Kind for binary<Type> {
+        type Type = Type;
     }
 
     macro_rules! kinds {
-        ($($kind:ident)*) => {$(
+        ($($kind:ident)*) => {
+            kinds!(@each unchecked $($kind)*);
+            $(impl MayBe<Self> for $kind {})*
+        };
+        (@each $($kind:ident)*) => {$(
             pub enum $kind {}
 
-            impl Kind for $kind {
-                type Same<T> = T;
+            impl Text for $kind {}
 
-                fn same<T>(value: T) -> T {
-                    value
-                }
+            impl Kind for $kind {
+                type Type = Self;
             }
         )*};
     }
 
-    kinds!(string hash list set zset stream channel unchecked);
+    kinds!(string hash list set zset stream channel json bloom cuckoo cms topk tdigest timeseries vectorset);
 }

@@ -1,6 +1,6 @@
 //! The typed key.
 
-use crate::bytes::Bytes;
+use crate::{KeyError, TextFamily, bytes::Bytes};
 use alloc::{string::String, vec::Vec};
 use core::{borrow::Borrow, cmp::Ordering, fmt, hash, marker::PhantomData};
 
@@ -9,14 +9,21 @@ use core::{borrow::Borrow, cmp::Ordering, fmt, hash, marker::PhantomData};
 /// It holds up to 62 bytes without allocating, and compares, sorts and hashes as its bytes do.
 /// `Display` replaces bytes that are not UTF-8, which only a `raw` field can bring in.
 pub struct Key<F> {
-    bytes: Bytes,
-    family: PhantomData<fn() -> F>,
+    // Generated code uses the fields directly, since a debug build compiles each generic function that it
+    // calls once for every family.
+    #[doc(hidden)]
+    pub __bytes: Bytes,
+    #[doc(hidden)]
+    pub __family: PhantomData<fn() -> F>,
 }
 
-/// Joins `parts` into a key.
+/// Gives `bytes` a family. `map` or `?` would be further generic functions.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn key<F>(parts: &[&[u8]]) -> Key<F> {
-    Key { bytes: Bytes::concat(parts), family: PhantomData }
+pub fn checked_key<F>(bytes: Result<Bytes, KeyError>) -> Result<Key<F>, KeyError> {
+    match bytes {
+        Ok(bytes) => Ok(Key { __bytes: bytes, __family: PhantomData }),
+        Err(error) => Err(error),
+    }
 }
 
 impl<F> Key<F> {
@@ -24,7 +31,27 @@ impl<F> Key<F> {
     #[inline]
     #[must_use]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.__bytes
+    }
+
+    /// The key as text.
+    #[must_use]
+    pub fn as_str(&self) -> &str
+    where
+        F: TextFamily,
+    {
+        // Patterns are text, and so are the values of all fields but `raw` ones.
+        self.to_str().unwrap_or_default()
+    }
+
+    /// The key as text, unless a `raw` field has put other bytes in it.
+    #[must_use]
+    pub fn to_str(&self) -> Option<&str> {
+        str::from_utf8(&self.__bytes).ok()
+    }
+
+    pub(crate) fn into_family<Other>(self) -> Key<Other> {
+        Key { __bytes: self.__bytes, __family: PhantomData }
     }
 
     /// The cluster slot that the key lives in.
@@ -37,13 +64,13 @@ impl<F> Key<F> {
 
 impl<F> Clone for Key<F> {
     fn clone(&self) -> Self {
-        Self { bytes: self.bytes.clone(), family: PhantomData }
+        Self { __bytes: self.__bytes.clone(), __family: PhantomData }
     }
 }
 
 impl<F> PartialEq for Key<F> {
     fn eq(&self, other: &Self) -> bool {
-        self.bytes == other.bytes
+        self.__bytes == other.__bytes
     }
 }
 
@@ -63,7 +90,7 @@ impl<F> Ord for Key<F> {
 
 impl<F> hash::Hash for Key<F> {
     fn hash<H: hash::Hasher>(&self, state: &mut H) {
-        self.bytes.hash(state);
+        self.__bytes.hash(state);
     }
 }
 
@@ -93,6 +120,6 @@ impl<F> fmt::Display for Key<F> {
 
 impl<F> fmt::Debug for Key<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Key").field(&self.bytes).finish()
+        f.debug_tuple("Key").field(&self.__bytes).finish()
     }
 }

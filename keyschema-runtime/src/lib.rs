@@ -7,6 +7,7 @@
 
 extern crate alloc;
 
+mod any_key;
 mod bytes;
 mod clients;
 mod encode;
@@ -19,8 +20,13 @@ mod parse;
 mod slot;
 mod str_rules;
 
+pub use any_key::{AnyFamily, AnyKey};
 pub use error::{KeyError, KeyErrorReason};
-pub use family::{Family, Placement};
+pub use family::{
+    BloomFamily, ChannelFamily, CmsFamily, CuckooFamily, Family, HashFamily, JsonFamily, ListFamily,
+    Placement, SetFamily, SortedSetFamily, StreamFamily, StringFamily, TDigestFamily, TextFamily,
+    TimeSeriesFamily, TopKFamily, VectorSetFamily,
+};
 pub use field::KeyField;
 pub use key::Key;
 pub use slot::{by_slot, slot};
@@ -28,16 +34,18 @@ pub use slot::{by_slot, slot};
 /// What generated code and the compiler need. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::any_key::family_name;
     pub use crate::bytes::Bytes;
     pub use crate::encode::*;
     pub use crate::family::kind;
     pub use crate::field::{Plain, base, from_base};
     pub use crate::glob::{glob, owned};
-    pub use crate::key::key;
-    pub use crate::parse::{Format, Part, read, read_str, split, split_into, unescape};
+    pub use crate::key::checked_key;
+    pub use crate::parse::{Format, Greed, Part, read, read_str, split, split_into, unescape};
     pub use crate::slot::{SLOTS, hash_parts, tag};
     pub use crate::str_rules::StrRules;
     pub use alloc::{borrow::Cow, string::String, vec::Vec};
+    pub use core::marker::PhantomData;
     #[cfg(feature = "uuid")]
     pub use uuid::Uuid;
 }

@@ -75,22 +75,36 @@ pub enum Part<'a> {
     Field(usize, &'a Format<'a>),
 }
 
+/// Which value a field takes where several would do. If both give the same values, no others fit the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Greed {
+    Longest,
+    Shortest,
+}
+
 /// The encoded values of the `N` fields that make `parts` spell `key`.
 pub fn split<'k, const N: usize>(key: &'k [u8], parts: &[Part<'_>]) -> Option<[&'k [u8]; N]> {
     let mut values = [None; N];
-    split_into(key, parts, &mut values).then(|| values.map(Option::unwrap_or_default))
+    split_into(key, parts, Greed::Longest, &mut values).then(|| values.map(Option::unwrap_or_default))
 }
 
 /// Like [`split`], for a number of fields known only at run time.
-pub fn split_into<'k>(key: &'k [u8], parts: &[Part<'_>], values: &mut [Option<&'k [u8]>]) -> bool {
+pub fn split_into<'k>(
+    key: &'k [u8],
+    parts: &[Part<'_>],
+    greed: Greed,
+    values: &mut [Option<&'k [u8]>],
+) -> bool {
     let fields = parts.iter().filter(|part| matches!(part, Part::Field(..))).count();
     // With a repeated field, whether the rest matches also depends on the values so far.
     let dead_ends = (fields == values.len()).then(BTreeSet::new);
-    Splitter { values, dead_ends }.matches(key, parts)
+    Splitter { values, greed, dead_ends }.matches(key, parts)
 }
 
 struct Splitter<'v, 'k> {
     values: &'v mut [Option<&'k [u8]>],
+    greed: Greed,
     /// Lengths of key and pattern that did not match. Without them, a pattern that waives
     /// `ambiguous-key` could take exponential time.
     dead_ends: Option<BTreeSet<(usize, usize)>>,
@@ -116,7 +130,9 @@ impl<'k> Splitter<'_, 'k> {
         if self.dead_ends.as_ref().is_some_and(|dead| dead.contains(&place)) {
             return false;
         }
-        for len in (0..=format.longest(key)).rev() {
+        let longest = format.longest(key);
+        for tried in 0..=longest {
+            let len = if self.greed == Greed::Longest { longest - tried } else { tried };
             let (value, rest) = key.split_at(len);
             self.values[index] = Some(value);
             let may_follow = match later.first() {

@@ -1,4 +1,4 @@
-#!lua
+#!lua flags=allow-oom
 local id, stats_seconds = ARGV[1], ARGV[2]
 
 if not redis.call("ZSCORE", KEYS[2], id) then

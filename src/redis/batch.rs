@@ -1,12 +1,23 @@
 //! GET, SET and DEL for keys in any slots.
+//!
+//! No command has two keys of one slot. While a slot migrates, such a command gets TRYAGAIN for as long as
+//! only one of the two has moved.
 
-use alloc::{vec, vec::Vec};
-use core::borrow::Borrow;
+use alloc::{collections::BTreeMap, vec::Vec};
+use core::time::Duration;
 
-use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, ToRedisArgs, ToSingleRedisArg, Value};
+use redis::{FromRedisValue, RedisResult, ToSingleRedisArg, Value};
 
-use super::fan_out::{BatchConnection, converted, send};
-use crate::by_slot;
+use super::{
+    BatchConnection,
+    fan_out::{Purpose, Reply, Request, converted},
+};
+#[cfg(feature = "redis")]
+use super::{
+    connections::{AsyncBatchConnection, Holds},
+    fan_out::{IN_FLIGHT, send_async},
+};
+use crate::call::time::{Time, TimeUnit};
 
 /// The values of `keys` in their order, with `None` where MGET would give nil. Not atomic.
 ///
@@ -16,7 +27,7 @@ pub fn get_many<T: FromRedisValue>(
     con: &mut impl BatchConnection,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<Vec<Option<T>>> {
-    converted(Batch::of_keys(GET, keys).run(con)?)
+    values(con.send(&on_each("GET", keys), Purpose::ReadAll)?)
 }
 
 /// Sets each key to its value, without a TTL. Of two values for one key the later wins. Not atomic.
@@ -27,12 +38,24 @@ pub fn set_many(
     con: &mut impl BatchConnection,
     pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
 ) -> RedisResult<()> {
-    Batch::of_pairs(SET, pairs).run(con).map(drop)
+    done(con.send(&sets(pairs, None), Purpose::WriteAll)?)
+}
+
+/// [`set_many`], with each key expiring after `ttl`.
+///
+/// # Errors
+/// As for `set_many`, or if `ttl` is zero.
+pub fn set_many_ex(
+    con: &mut impl BatchConnection,
+    pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
+    ttl: Duration,
+) -> RedisResult<()> {
+    done(con.send(&sets(pairs, Some(ttl)), Purpose::WriteAll)?)
 }
 
 /// Deletes `keys`. Not atomic.
 ///
-/// It gives no count, which would be wrong whenever a moved slot makes it repeat a DEL.
+/// It gives no count, which would be wrong whenever the client repeats a DEL.
 ///
 /// # Errors
 /// If any node fails to answer. Some keys may have been deleted.
@@ -40,7 +63,7 @@ pub fn delete_many(
     con: &mut impl BatchConnection,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<()> {
-    Batch::of_keys(DELETE, keys).run(con).map(drop)
+    done(con.send(&on_each("DEL", keys), Purpose::WriteAll)?)
 }
 
 /// [`get_many`], on an async connection.
@@ -49,10 +72,31 @@ pub fn delete_many(
 /// As for `get_many`.
 #[cfg(feature = "redis")]
 pub async fn get_many_async<T: FromRedisValue>(
-    con: &mut (impl redis::aio::ConnectionLike + Clone),
+    con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<Vec<Option<T>>> {
-    converted(Batch::of_keys(GET, keys).run_async(con).await?)
+    let (con, keys) = (con.connection().shared(), keys.into_iter().collect::<Vec<_>>());
+    // The cluster client splits an MGET by slot faster than it takes a command for each key.
+    let (requests, places) = mgets(&keys);
+    let replies = send_async(con, &requests).await.and_then(converted::<Vec<Value>>);
+    let found = match replies {
+        // A plain connection to a cluster of one master splits nothing.
+        Err(error) if error.code() == Some("CROSSSLOT") => {
+            let requests = on_each("GET", &keys);
+            return values(send_async(con, &requests).await?);
+        }
+        replies => replies?,
+    };
+    let mut placed: Vec<_> = places.into_iter().zip(found.into_iter().flatten()).collect();
+    if placed.len() != keys.len() {
+        return Err((
+            redis::ErrorKind::UnexpectedReturnType,
+            "the servers gave another number of values than of keys",
+        )
+            .into());
+    }
+    placed.sort_unstable_by_key(|&(place, _)| place);
+    values(placed.into_iter().map(|(_, value)| Ok(value)).collect())
 }
 
 /// [`set_many`], on an async connection.
@@ -61,10 +105,25 @@ pub async fn get_many_async<T: FromRedisValue>(
 /// As for `set_many`.
 #[cfg(feature = "redis")]
 pub async fn set_many_async(
-    con: &mut (impl redis::aio::ConnectionLike + Clone),
+    con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
 ) -> RedisResult<()> {
-    Batch::of_pairs(SET, pairs).run_async(con).await.map(drop)
+    let requests = sets(pairs, None);
+    done(send_async(con.connection().shared(), &requests).await?)
+}
+
+/// [`set_many_ex`], on an async connection.
+///
+/// # Errors
+/// As for `set_many_ex`.
+#[cfg(feature = "redis")]
+pub async fn set_many_ex_async(
+    con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
+    pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
+    ttl: Duration,
+) -> RedisResult<()> {
+    let requests = sets(pairs, Some(ttl));
+    done(send_async(con.connection().shared(), &requests).await?)
 }
 
 /// [`delete_many`], on an async connection.
@@ -73,153 +132,64 @@ pub async fn set_many_async(
 /// As for `delete_many`.
 #[cfg(feature = "redis")]
 pub async fn delete_many_async(
-    con: &mut (impl redis::aio::ConnectionLike + Clone),
+    con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     keys: impl IntoIterator<Item: AsRef<[u8]>>,
 ) -> RedisResult<()> {
-    Batch::of_keys(DELETE, keys).run_async(con).await.map(drop)
+    let requests = on_each("DEL", keys);
+    done(send_async(con.connection().shared(), &requests).await?)
 }
 
-/// The commands for one key and for several.
-#[derive(Clone, Copy, PartialEq)]
-struct Verb(&'static str, &'static str);
-
-const GET: Verb = Verb("GET", "MGET");
-const SET: Verb = Verb("SET", "MSET");
-const DELETE: Verb = Verb("DEL", "DEL");
-
-struct Entry<K, V> {
-    /// In the caller's order.
-    place: usize,
-    key: K,
-    value: Option<V>,
+pub(super) fn on_each(name: &str, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<Request> {
+    keys.into_iter().map(|key| Request::new(name, key.as_ref())).collect()
 }
 
-impl<K: AsRef<[u8]>, V> AsRef<[u8]> for Entry<K, V> {
-    fn as_ref(&self) -> &[u8] {
-        self.key.as_ref()
-    }
+/// One SET for each key, with its last value: a redirect can change the order of commands.
+fn sets(
+    pairs: impl IntoIterator<Item = (impl AsRef<[u8]>, impl ToSingleRedisArg)>,
+    ttl: Option<Duration>,
+) -> Vec<Request> {
+    let expiry = ttl.map(|ttl| ("PX", Time(&ttl).keyschema_in(TimeUnit::Milliseconds)));
+    let pairs: Vec<_> = pairs.into_iter().collect();
+    let latest: BTreeMap<_, _> = pairs.iter().map(|(key, value)| (key.as_ref(), value)).collect();
+    let set = |(key, value)| {
+        let mut request = Request::new("SET", key);
+        request.command.arg(value).arg(&expiry);
+        request
+    };
+    latest.into_iter().map(set).collect()
 }
 
-struct Batch<K, V> {
-    verb: Verb,
-    entries: Vec<Entry<K, V>>,
+/// MGETs in which no two keys share a slot, and for each key in them its place in `keys`.
+#[cfg(feature = "redis")]
+fn mgets(keys: &[impl AsRef<[u8]>]) -> (Vec<Request>, Vec<usize>) {
+    let (mut seen, mut rounds) = (BTreeMap::<u16, usize>::new(), BTreeMap::<usize, Vec<usize>>::new());
+    for (place, key) in keys.iter().enumerate() {
+        rounds
+            .entry(*seen.entry(crate::slot(key)).and_modify(|count| *count += 1).or_default())
+            .or_default()
+            .push(place);
+    }
+    let mget = |places: &[usize]| {
+        let mut request = Request::new("MGET", keys[places[0]].as_ref());
+        for &place in &places[1..] {
+            request.command.arg(keys[place].as_ref());
+        }
+        request
+    };
+    (
+        rounds.values().flat_map(|places| places.chunks(IN_FLIGHT)).map(mget).collect(),
+        rounds.values().flatten().copied().collect(),
+    )
 }
 
-/// Commands, and for each key in them its place in the caller's order.
-struct Plan {
-    verb: Verb,
-    commands: Vec<Cmd>,
-    places: Vec<usize>,
+/// Where GET fails for a key's type, MGET gives nil.
+fn values<T: FromRedisValue>(replies: Vec<Reply>) -> RedisResult<Vec<Option<T>>> {
+    let or_nil = |reply: Reply| {
+        reply.or_else(|error| if error.code() == Some("WRONGTYPE") { Ok(Value::Nil) } else { Err(error) })
+    };
+    converted(replies.into_iter().map(or_nil).collect())
 }
 
-impl<K: AsRef<[u8]>> Batch<K, u8> {
-    fn of_keys(verb: Verb, keys: impl IntoIterator<Item = K>) -> Self {
-        Self {
-            verb,
-            entries: keys
-                .into_iter()
-                .enumerate()
-                .map(|(place, key)| Entry { place, key, value: None })
-                .collect(),
-        }
-    }
-}
-
-impl<K: AsRef<[u8]>, V: ToRedisArgs> Batch<K, V> {
-    fn of_pairs(verb: Verb, pairs: impl IntoIterator<Item = (K, V)>) -> Self {
-        Self {
-            verb,
-            entries: pairs
-                .into_iter()
-                .enumerate()
-                .map(|(place, (key, value))| Entry { place, key, value: Some(value) })
-                .collect(),
-        }
-    }
-
-    fn run(self, con: &mut impl BatchConnection) -> RedisResult<Vec<Value>> {
-        let plan = self.per_slot(con.takes_multi_key_commands());
-        plan.values(send(con, &plan.commands)?)
-    }
-
-    #[cfg(feature = "redis")]
-    async fn run_async(self, con: &mut (impl redis::aio::ConnectionLike + Clone)) -> RedisResult<Vec<Value>> {
-        use super::fan_out::{IN_FLIGHT, send_async};
-
-        // The async cluster client splits an MGET faster than it takes one for each slot. Writes are
-        // not left to it: with a node down, its split MSET has reported success.
-        if self.verb == GET {
-            let (whole, mut replies) = (self.plan(GET.1, self.entries.chunks(IN_FLIGHT)), Vec::new());
-            for command in &whole.commands {
-                match con.req_packed_command(command).await.and_then(Value::extract_error) {
-                    // A plain connection to a cluster of one master splits nothing.
-                    Err(error) if error.code() == Some("CROSSSLOT") => break,
-                    reply => replies.push(reply?),
-                }
-            }
-            if replies.len() == whole.commands.len() {
-                return whole.values(replies);
-            }
-        }
-        let plan = self.per_slot(true);
-        plan.values(send_async(con, &plan.commands).await?)
-    }
-
-    /// A command for each slot if `may_join` allows it, and else one for each key.
-    fn per_slot(&self, may_join: bool) -> Plan {
-        let slots = by_slot(&self.entries);
-        // A lone command needs no pipeline.
-        let (name, keys) =
-            if may_join || slots.len() == 1 { (self.verb.1, usize::MAX) } else { (self.verb.0, 1) };
-        self.plan(name, slots.values().flat_map(|entries| entries.chunks(keys)))
-    }
-
-    fn plan<'e, E: Borrow<Entry<K, V>> + 'e>(
-        &self,
-        name: &str,
-        lists: impl Iterator<Item = &'e [E]>,
-    ) -> Plan {
-        let mut plan =
-            Plan { verb: self.verb, commands: Vec::new(), places: Vec::with_capacity(self.entries.len()) };
-        for entries in lists {
-            let mut command = Cmd::with_capacity(1 + entries.len(), 64 * entries.len());
-            command.arg(name);
-            for Entry { place, key, value } in entries.iter().map(E::borrow) {
-                command.arg(key.as_ref()).arg(value);
-                plan.places.push(*place);
-            }
-            plan.commands.push(command);
-        }
-        plan
-    }
-}
-
-impl Plan {
-    /// The values that were read, in the caller's order.
-    fn values(&self, replies: Vec<Value>) -> RedisResult<Vec<Value>> {
-        let mut found = Vec::with_capacity(self.places.len());
-        for reply in replies {
-            match reply {
-                Value::Array(values) => found.extend(values),
-                // Where GET fails, MGET gives nil.
-                Value::ServerError(error) if error.code() == "WRONGTYPE" => found.push(Value::Nil),
-                value => found.push(value.extract_error()?),
-            }
-        }
-        if self.verb != GET {
-            return Ok(Vec::new());
-        }
-        if found.len() != self.places.len() {
-            return Err((
-                ErrorKind::UnexpectedReturnType,
-                "the servers gave another number of values than of keys",
-            )
-                .into());
-        }
-        let mut ordered = vec![Value::Nil; found.len()];
-        for (&place, value) in self.places.iter().zip(found) {
-            ordered[place] = value;
-        }
-        Ok(ordered)
-    }
+fn done(replies: Vec<Reply>) -> RedisResult<()> {
+    replies.into_iter().try_for_each(|reply| reply.map(drop))
 }

@@ -1,71 +1,64 @@
-//! Sends commands for many slots at once. The `redis` crate routes each of them.
+//! Sends commands for many slots at once, and gives a reply or an error for each.
+//!
+//! A command is sent again only after a reply which says that it did not run.
 
 use alloc::vec::Vec;
 
-use redis::{Cmd, Connection, ConnectionLike, RedisResult, Value, cluster::ClusterConnection};
+use redis::{Cmd, Connection, RedisResult, Value};
 
-/// A sync connection that can ask all nodes before it waits for any: `redis::Connection` and
-/// `redis::cluster::ClusterConnection`. For a pooled one, pass `&mut *pooled`.
-pub trait BatchConnection: sealed::Pipelines {}
+pub(super) type Reply = RedisResult<Value>;
 
-impl BatchConnection for Connection {}
-impl BatchConnection for ClusterConnection {}
+/// What the caller does about an error, which decides what is still worth sending.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Any error fails the whole batch, which only reads.
+    ReadAll,
+    /// Any error fails the whole batch.
+    WriteAll,
+    /// Each command succeeds or fails by itself, and its reply is not looked at.
+    RunEach,
+    /// Each command has its own reply or error.
+    AskEach,
+}
 
-pub(super) mod sealed {
-    use super::{Cmd, RedisResult, Value, Vec};
-
-    pub trait Pipelines: redis::ConnectionLike {
-        /// The cluster pipeline refuses MGET and MSET by name, even within one slot.
-        fn takes_multi_key_commands(&self) -> bool;
-
-        /// The replies in order, with the servers' errors among them.
-        fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>>;
+impl Purpose {
+    pub(super) fn is_each(self) -> bool {
+        matches!(self, Self::RunEach | Self::AskEach)
     }
 }
 
-impl sealed::Pipelines for Connection {
-    fn takes_multi_key_commands(&self) -> bool {
-        true
-    }
+/// A command, and the slot that it is thought to go to. The client does the routing.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub command: Cmd,
+    pub slot: u16,
+}
 
-    fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>> {
-        let mut pipeline = redis::Pipeline::with_capacity(commands.len());
-        for command in commands {
-            pipeline.add_command(command.clone());
+impl Request {
+    /// The command `name` on `key`.
+    pub fn new(name: &str, key: &[u8]) -> Self {
+        let mut command = Cmd::with_capacity(5, 32 + key.len());
+        command.arg(name).arg(key);
+        Self { command, slot: crate::slot(key) }
+    }
+}
+
+pub trait Pipelines: redis::ConnectionLike {
+    /// The replies in order, or an error that leaves the outcome of all open.
+    fn send(&mut self, requests: &[Request], purpose: Purpose) -> RedisResult<Vec<Reply>>;
+}
+
+impl Pipelines for Connection {
+    fn send(&mut self, requests: &[Request], _: Purpose) -> RedisResult<Vec<Reply>> {
+        if requests.is_empty() {
+            return Ok(Vec::new());
         }
-        pipeline.ignore_errors().query(self)
-    }
-}
-
-impl sealed::Pipelines for ClusterConnection {
-    fn takes_multi_key_commands(&self) -> bool {
-        false
-    }
-
-    fn pipelined(&mut self, commands: &[Cmd]) -> RedisResult<Vec<Value>> {
-        let mut pipeline = redis::cluster::ClusterPipeline::with_capacity(commands.len());
-        for command in commands {
-            pipeline.add_command(command.clone());
+        let mut pipeline = redis::Pipeline::with_capacity(requests.len());
+        for request in requests {
+            pipeline.add_command(request.command.clone());
         }
-        // This pipeline neither follows a moved slot nor reconnects, and drops all replies if one is
-        // an error. Lone commands do better, and all of ours can safely be sent twice.
-        pipeline.query(self).or_else(|_| commands.iter().map(|command| alone(self, command)).collect())
-    }
-}
-
-fn alone(con: &mut impl ConnectionLike, command: &Cmd) -> RedisResult<Value> {
-    con.req_command(command).or_else(|error| match error.clone().into_server_errors().as_deref() {
-        Some([(_, reply)]) if reply.code() == "WRONGTYPE" => Ok(Value::ServerError(reply.clone())),
-        _ => Err(error),
-    })
-}
-
-/// The replies to `commands`, in order, with the servers' errors among them.
-pub(super) fn send(con: &mut impl BatchConnection, commands: &[Cmd]) -> RedisResult<Vec<Value>> {
-    match commands {
-        [] => Ok(Vec::new()),
-        [only] => Ok(alloc::vec![alone(con, only)?]),
-        _ => con.pipelined(commands),
+        let replies: Vec<Value> = pipeline.ignore_errors().query(self)?;
+        Ok(replies.into_iter().map(Value::extract_error).collect())
     }
 }
 
@@ -73,25 +66,56 @@ pub(super) fn send(con: &mut impl BatchConnection, commands: &[Cmd]) -> RedisRes
 #[cfg(feature = "redis")]
 pub(super) const IN_FLIGHT: usize = 2048;
 
-/// [`send`], on an async connection. Its clones share its sockets, so the commands are pipelined.
+/// The replies to `requests` on an async connection, whose clones pipeline them. It ends at the first failure.
 #[cfg(feature = "redis")]
 pub(super) async fn send_async(
     con: &mut (impl redis::aio::ConnectionLike + Clone),
-    commands: &[Cmd],
-) -> RedisResult<Vec<Value>> {
-    let mut replies = Vec::with_capacity(commands.len());
-    let mut clones = alloc::vec![con.clone(); commands.len().min(IN_FLIGHT)];
-    for chunk in commands.chunks(IN_FLIGHT) {
-        let mut requests = Vec::with_capacity(chunk.len());
-        for (con, command) in clones.iter_mut().zip(chunk) {
-            requests.push(con.req_packed_command(command));
+    requests: &[Request],
+) -> RedisResult<Vec<Reply>> {
+    let mut replies = Vec::with_capacity(requests.len());
+    let mut clones = alloc::vec![con.clone(); requests.len().min(IN_FLIGHT)];
+    for chunk in requests.chunks(IN_FLIGHT) {
+        let mut started = Vec::with_capacity(chunk.len());
+        for (con, request) in clones.iter_mut().zip(chunk) {
+            started.push(con.req_packed_command(&request.command));
         }
-        replies.extend(futures_util::future::try_join_all(requests).await?);
+        replies
+            .extend(futures_util::future::try_join_all(started).await?.into_iter().map(Value::extract_error));
     }
     Ok(replies)
 }
 
+/// A reply or an error for each of `requests`. The client keeps no order among commands in flight, so
+/// those of one slot wait for each other.
+#[cfg(feature = "redis")]
+pub(super) async fn each_async(
+    con: &mut (impl redis::aio::ConnectionLike + Clone),
+    requests: &[Request],
+) -> Vec<Reply> {
+    let mut lanes = alloc::collections::BTreeMap::<usize, Vec<usize>>::new();
+    for (place, request) in requests.iter().enumerate() {
+        lanes.entry(usize::from(request.slot) % IN_FLIGHT).or_default().push(place);
+    }
+    let mut started = Vec::with_capacity(lanes.len());
+    for places in lanes.into_values() {
+        let mut con = con.clone();
+        started.push(async move {
+            let mut replies = Vec::with_capacity(places.len());
+            for place in places {
+                replies.push((
+                    place,
+                    con.req_packed_command(&requests[place].command).await.and_then(Value::extract_error),
+                ));
+            }
+            replies
+        });
+    }
+    let mut replies: Vec<_> = futures_util::future::join_all(started).await.into_iter().flatten().collect();
+    replies.sort_unstable_by_key(|&(place, _)| place);
+    replies.into_iter().map(|(_, reply)| reply).collect()
+}
+
 /// Converts each reply, or fails with the first error among them.
-pub(super) fn converted<T: redis::FromRedisValue>(replies: Vec<Value>) -> RedisResult<Vec<T>> {
-    replies.into_iter().map(|reply| Ok(T::from_redis_value(reply.extract_error()?)?)).collect()
+pub(super) fn converted<T: redis::FromRedisValue>(replies: Vec<Reply>) -> RedisResult<Vec<T>> {
+    replies.into_iter().map(|reply| Ok(T::from_redis_value(reply?)?)).collect()
 }

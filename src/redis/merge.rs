@@ -3,11 +3,18 @@
 use alloc::{collections::BTreeMap, vec, vec::Vec};
 use core::cmp::Ordering;
 
-use redis::{Cmd, ErrorKind, FromRedisValue, RedisResult, Value};
+use redis::{ErrorKind, FromRedisValue, RedisResult, Value};
 
+use super::{
+    BatchConnection,
+    batch::on_each,
+    fan_out::{Purpose, Reply, Request, converted},
+};
 #[cfg(feature = "redis")]
-use super::fan_out::send_async;
-use super::fan_out::{BatchConnection, converted, send};
+use super::{
+    connections::{AsyncBatchConnection, Holds},
+    fan_out::send_async,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Operation {
@@ -36,7 +43,7 @@ pub enum Aggregate {
 #[must_use = "a merge runs only with `query`"]
 pub struct SetMerge {
     operation: Operation,
-    reads: Vec<Cmd>,
+    reads: Vec<Request>,
 }
 
 impl SetMerge {
@@ -56,10 +63,7 @@ impl SetMerge {
     }
 
     fn new(operation: Operation, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
-        Self {
-            operation,
-            reads: keys.into_iter().map(|key| redis::cmd("SMEMBERS").arg(key.as_ref()).take()).collect(),
-        }
+        Self { operation, reads: on_each("SMEMBERS", keys) }
     }
 
     /// The members, in the order of their bytes.
@@ -67,7 +71,7 @@ impl SetMerge {
     /// # Errors
     /// If any node fails to answer, a key is not a set, or a member is not a `T`.
     pub fn query<T: FromRedisValue>(&self, con: &mut impl BatchConnection) -> RedisResult<Vec<T>> {
-        self.finish(send(con, &self.reads)?)
+        self.finish(con.send(&self.reads, Purpose::ReadAll)?)
     }
 
     /// [`query`](Self::query), on an async connection.
@@ -77,12 +81,12 @@ impl SetMerge {
     #[cfg(feature = "redis")]
     pub async fn query_async<T: FromRedisValue>(
         &self,
-        con: &mut (impl redis::aio::ConnectionLike + Clone),
+        con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     ) -> RedisResult<Vec<T>> {
-        self.finish(send_async(con, &self.reads).await?)
+        self.finish(send_async(con.connection().shared(), &self.reads).await?)
     }
 
-    fn finish<T: FromRedisValue>(&self, replies: Vec<Value>) -> RedisResult<Vec<T>> {
+    fn finish<T: FromRedisValue>(&self, replies: Vec<Reply>) -> RedisResult<Vec<T>> {
         let sets = converted::<Vec<Vec<u8>>>(replies)?;
         let sets = sets.into_iter().map(|members| members.into_iter().map(|member| (member, ())));
         merge(self.operation, sets, |()| (), |(), ()| ()).map(|(member, ())| member_as(member)).collect()
@@ -97,7 +101,7 @@ impl SetMerge {
 #[must_use = "a merge runs only with `query`"]
 pub struct SortedSetMerge {
     operation: Operation,
-    reads: Vec<Cmd>,
+    reads: Vec<Request>,
     weights: Vec<f64>,
     aggregate: Aggregate,
 }
@@ -120,7 +124,10 @@ impl SortedSetMerge {
 
     fn new(operation: Operation, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
         // Unlike ZRANGE, a ZUNION of one key reads a plain set too.
-        let read = |key: &[u8]| redis::cmd("ZUNION").arg(1).arg(key).arg("WITHSCORES").take();
+        let read = |key: &[u8]| Request {
+            command: redis::cmd("ZUNION").arg(1).arg(key).arg("WITHSCORES").take(),
+            slot: crate::slot(key),
+        };
         let reads: Vec<_> = keys.into_iter().map(|key| read(key.as_ref())).collect();
         Self { operation, weights: vec![1.0; reads.len()], reads, aggregate: Aggregate::Sum }
     }
@@ -141,7 +148,7 @@ impl SortedSetMerge {
     /// If the weights do not fit the keys, any node fails to answer, a key is not a set or sorted
     /// set, or a member is not a `T`.
     pub fn query<T: FromRedisValue>(&self, con: &mut impl BatchConnection) -> RedisResult<Vec<(T, f64)>> {
-        self.finish(send(con, self.reads()?)?)
+        self.finish(con.send(self.reads()?, Purpose::ReadAll)?)
     }
 
     /// [`query`](Self::query), on an async connection.
@@ -151,12 +158,12 @@ impl SortedSetMerge {
     #[cfg(feature = "redis")]
     pub async fn query_async<T: FromRedisValue>(
         &self,
-        con: &mut (impl redis::aio::ConnectionLike + Clone),
+        con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     ) -> RedisResult<Vec<(T, f64)>> {
-        self.finish(send_async(con, self.reads()?).await?)
+        self.finish(send_async(con.connection().shared(), self.reads()?).await?)
     }
 
-    fn reads(&self) -> RedisResult<&[Cmd]> {
+    fn reads(&self) -> RedisResult<&[Request]> {
         if self.weights.len() != self.reads.len() || self.weights.iter().any(|weight| weight.is_nan()) {
             return Err(
                 (ErrorKind::Client, "a merge needs one weight for each key, and none that is NaN").into()
@@ -165,7 +172,7 @@ impl SortedSetMerge {
         Ok(&self.reads)
     }
 
-    fn finish<T: FromRedisValue>(&self, replies: Vec<Value>) -> RedisResult<Vec<(T, f64)>> {
+    fn finish<T: FromRedisValue>(&self, replies: Vec<Reply>) -> RedisResult<Vec<(T, f64)>> {
         let mut sets: Vec<_> =
             converted::<Vec<(Vec<u8>, f64)>>(replies)?.into_iter().zip(&self.weights).collect();
         if self.operation != Operation::Difference {

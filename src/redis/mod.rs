@@ -2,23 +2,33 @@
 //!
 //! | keys | tool | atomic |
 //! |---|---|---|
-//! | of one group value | [`command!`], [`atomic!`], a declared script | yes |
-//! | in any slots | [`get_many`], [`set_many`], [`delete_many`], [`SetMerge`], [`SortedSetMerge`] | no |
+//! | of one group value | [`command!`], [`atomic!`], [`optimistic!`], a declared script | yes |
+//! | from anywhere, in one slot | [`try_command!`], [`try_atomic!`] | yes |
+//! | in any slots | [`get_many`], [`set_many`], [`set_many_ex`], [`delete_many`], [`run_many`], [`SetMerge`], [`SortedSetMerge`] | no |
 
-#[doc(hidden)]
-pub(crate) mod arguments;
 mod batch;
-#[doc(hidden)]
-pub(crate) mod bounds;
+mod cluster;
+mod connections;
 mod fan_out;
 mod merge;
-pub(crate) mod transaction;
+mod optimistic;
+mod run_many;
+#[cfg(feature = "lua")]
+mod script;
+mod transaction;
+mod values;
 
-pub use batch::{delete_many, get_many, set_many};
+pub use batch::{delete_many, get_many, set_many, set_many_ex};
 #[cfg(feature = "redis")]
-pub use batch::{delete_many_async, get_many_async, set_many_async};
-pub use fan_out::BatchConnection;
+pub use batch::{delete_many_async, get_many_async, set_many_async, set_many_ex_async};
+pub use connections::BatchConnection;
+#[cfg(feature = "redis")]
+pub use connections::{AsyncBatchConnection, Holds};
 pub use merge::{Aggregate, SetMerge, SortedSetMerge};
+pub use optimistic::Optimistic;
+#[cfg(feature = "redis")]
+pub use run_many::run_many_async;
+pub use run_many::{Job, run_many};
 pub use transaction::Transaction;
 
 /// Builds a `redis::Cmd` whose keys are known to share a slot and to have the right Redis type.
@@ -39,12 +49,14 @@ pub use transaction::Transaction;
 /// # Ok(()) }
 /// ```
 #[doc(inline)]
-pub use crate::__command as command;
+pub use crate::__redis_command as command;
 
-/// Builds a [`Transaction`] from commands written as for [`command!`].
+/// Builds a [`Transaction`] from commands written as for [`command!`], and calls of declared scripts.
 ///
-/// All its keys come from one group value, or are one key variable. `.ignore()` leaves a command's
-/// reply out of the result.
+/// All its keys come from one group value, or are one key variable. `.ignore()` leaves a reply out of the
+/// result. `let`, `if`, `if let`, `else` and `for` may stand among the commands.
+///
+/// A cluster connection can run a transaction more than once; see [`Transaction`].
 ///
 /// ```no_run
 /// # mod keys { keyschema::include_schema!("schemas/shop.toml"); }
@@ -52,29 +64,96 @@ pub use crate::__command as command;
 ///
 /// # fn main() -> redis::RedisResult<()> {
 /// # let mut con = redis::Client::open("redis://127.0.0.1")?.get_connection()?;
-/// let packet = keys::Redpacket::new(7);
-/// let (left,): (i64,) = atomic!(
-///     DECRBY(packet.redpacket_stock(), 1),
-///     SADD(packet.redpacket_users(), 42).ignore(),
+/// # let tracking = Some("SF1001");
+/// let order = keys::Order::new(7);
+/// let (items,): (u64,) = atomic!(
+///     SET(order.order_status(), "shipped", "EX", keys::OrderStatus::TTL).ignore(),
+///     if let Some(number) = tracking { HSET(order.order_logistics(), "tracking", number).ignore() },
+///     HLEN(order.order_items()),
 /// )
 /// .query(&mut con)?;
 /// # Ok(()) }
 /// ```
 #[doc(inline)]
-pub use crate::__atomic as atomic;
+pub use crate::__redis_atomic as atomic;
+
+/// [`command!`] for keys from anywhere. It compares their slots at run time, and gives a
+/// `Result<redis::Cmd, SlotMismatch>`.
+///
+/// ```
+/// # mod keys { keyschema::include_schema!("schemas/shop.toml"); }
+/// use keyschema::redis::try_command;
+///
+/// let [name, age] = [keys::UserName::key(1).erase(), keys::UserAge::key(2).erase()];
+/// assert_eq!(try_command!(MGET(name, age)).unwrap_err().families(), ["UserName", "UserAge"]);
+/// ```
+#[doc(inline)]
+pub use crate::__redis_try_command as try_command;
+
+/// [`atomic!`] for keys from anywhere. It compares their slots at run time, and gives a
+/// `Result<Transaction, SlotMismatch>`.
+#[doc(inline)]
+pub use crate::__redis_try_atomic as try_atomic;
+
+/// Builds an [`Optimistic`]: reads, written as `let name = COMMAND(…);`, and then a transaction as in
+/// [`atomic!`] that uses their replies. The keys that are read are watched, and if one changes before the
+/// transaction runs, all starts again.
+///
+/// ```no_run
+/// # mod keys { keyschema::include_schema!("schemas/shop.toml"); }
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let mut con = redis::Client::open("redis://127.0.0.1")?.get_connection()?;
+/// let order = keys::Order::new(7);
+/// keyschema::redis::optimistic!(
+///     let status: Option<String> = GET(order.order_status());
+///     if status.as_deref() == Some("paid") {
+///         SET(order.order_status(), "shipped", "KEEPTTL"),
+///         RPUSH(order.order_audit(), "shipped"),
+///     }
+/// )
+/// .attempts(5)
+/// .exec(&mut con)?;
+/// # Ok(()) }
+/// ```
+#[doc(inline)]
+pub use crate::__redis_optimistic as optimistic;
 
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __command {
-    ($($call:tt)*) => {
-        $crate::__private::command!($crate $($call)*)
+macro_rules! __redis_command {
+    ($($input:tt)*) => {
+        $crate::__private::call!($crate Redis command $($input)*)
     };
 }
 
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __atomic {
-    ($($calls:tt)*) => {
-        $crate::__private::atomic!($crate $($calls)*)
+macro_rules! __redis_atomic {
+    ($($input:tt)*) => {
+        $crate::__private::call!($crate Redis atomic $($input)*)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __redis_try_command {
+    ($($input:tt)*) => {
+        $crate::__private::call!($crate Redis try_command $($input)*)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __redis_try_atomic {
+    ($($input:tt)*) => {
+        $crate::__private::call!($crate Redis try_atomic $($input)*)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __redis_optimistic {
+    ($($input:tt)*) => {
+        $crate::__private::call!($crate Redis optimistic $($input)*)
     };
 }

@@ -48,7 +48,7 @@ fn the_example_runs_on_a_cluster_and_on_one_server() {
         assert!(text.contains("item:{sku123}:price              slot 5949"), "{text}");
         let results = "item card: Green tea, 450 cents, 12 in stock
 order: paid, then shipped
-red packet: first grab won true, second false
+red packet: the first grab gave 1 (won), the second 2 (won before)
 flash sale: 7 left
 profiles: [Some(\"tea lover\"), Some(\"cup collector\"), None]
 mutual friends: [1004, 1005]

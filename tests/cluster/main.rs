@@ -1,12 +1,22 @@
 //! Tests against real servers. `scripts/test` runs them.
 
+mod absent_values;
 mod apart;
 mod clients;
 mod commands;
+mod faults;
+mod generic;
 mod groups;
 mod hot;
+mod optimistic;
+mod pipelines;
+mod script_limits;
 mod scripts;
+mod shapes;
 mod transactions;
+mod with_fred;
+mod with_tools;
+mod wrappers;
 
 mod shop {
     keyschema::include_schema!("schemas/shop.toml");

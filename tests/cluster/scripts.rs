@@ -7,7 +7,7 @@ use test_servers::{Cluster, Server};
 
 use crate::{
     Result,
-    asynq::Queue,
+    asynq::{ArchiveSource, Queue},
     shop::{FlashSale, Redpacket},
 };
 
@@ -41,9 +41,9 @@ fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
     let con = &mut Cluster::shared().client().get_connection()?;
     let packet = Redpacket::new(1);
     command!(SET(packet.redpacket_stock(), 302, "EX", 600)).exec(con)?;
-    let mut winners: Vec<_> = race::<bool>(|user| packet.grab(user, 5))
+    let mut winners: Vec<_> = race::<u8>(|user| packet.grab(user, 5))
         .into_iter()
-        .filter(|(_, won)| *won)
+        .filter(|(_, outcome)| *outcome == 1)
         .map(|(user, _)| user)
         .collect();
     let mut recorded: Vec<u64> = command!(SMEMBERS(packet.redpacket_users())).query(con)?;
@@ -86,6 +86,12 @@ fn a_task_goes_through_the_queue() -> Result {
         command!(ZADD(queue.scheduled(), 200, "b")).exec(con)?;
         assert_eq!((queue.forward(199).invoke(con)?, queue.forward(200).invoke(con)?), (0, 2));
         assert_eq!(command!(ZRANGE(queue.task_group("digest")?, 0, -1)).query::<Vec<String>>(con)?, ["b"]);
+
+        command!(HSET(queue.task("c")?, "state", "retry")).exec(con)?;
+        command!(ZADD(queue.retry(), 900, "c")).exec(con)?;
+        assert!(!queue.archive(ArchiveSource::Scheduled, "c", 300)?.invoke::<bool>(con)?);
+        assert!(queue.archive(ArchiveSource::Retry, "c", 300)?.invoke::<bool>(con)?);
+        assert_eq!(command!(HGET(queue.task("c")?, "state")).query::<String>(con)?, "archived");
 
         assert!(take(con)?.is_some());
         assert_eq!(queue.done("a", DAY, 60)?.invoke::<u32>(con)?, 2);

@@ -2,25 +2,21 @@
 
 mod report;
 mod scan;
-mod servers;
 mod tally;
 mod top;
 
-use std::{
-    num::{NonZeroU16, NonZeroU64},
-    path::PathBuf,
-    sync::mpsc,
-};
+use std::{num::NonZeroU64, path::PathBuf, sync::mpsc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use keyschema_compiler::matcher::Matcher;
-pub use servers::hide_password;
+use keyschema_compiler::analysis::matcher::Matcher;
 
-use self::{scan::Pace, servers::Access, tally::Tally};
+use self::{scan::Master, tally::Tally};
 use crate::{
     Verdict, input,
     output::{self, Format},
+    projection,
+    server::{self, Access, Pace},
 };
 
 /// Compares the keys on a live server or cluster with a schema. It only reads
@@ -30,14 +26,18 @@ Examples:
   keyschema audit --url redis://127.0.0.1:6379 --schema schemas/ --nodes 6
   KEYSCHEMA_PASSWORD=… keyschema audit --url rediss://auditor@cache.example:6380 --rate 5000")]
 pub struct Audit {
-    #[command(flatten)]
-    access: Access,
+    /// `redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]`, or `rediss://` for TLS. The password may be in KEYSCHEMA_PASSWORD instead
+    #[arg(long)]
+    url: String,
     /// The schema file or folder. Without it, keys are only sorted by shape
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
     /// Also show the load on a cluster of this many masters
-    #[arg(long, value_name = "N")]
-    nodes: Option<NonZeroU16>,
+    #[arg(long, value_name = "N", value_parser = projection::node_count())]
+    nodes: Option<u16>,
+    /// Exit with 1 if the fullest node has more than this many times the mean
+    #[arg(long, value_name = "RATIO", value_parser = ratio)]
+    max_skew: Option<f64>,
     /// Look at about this many keys, not at all
     #[arg(long, value_name = "KEYS")]
     sample: Option<NonZeroU64>,
@@ -47,19 +47,39 @@ pub struct Audit {
     /// The form of the report
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
+    #[command(flatten)]
+    access: Access,
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|ratio| (1.0..f64::INFINITY).contains(ratio))
+        .ok_or("it must be a number from 1 up, such as 1.5")
 }
 
 impl Audit {
     pub fn run(self) -> Result<Verdict> {
-        let projected = self.nodes.map(NonZeroU16::get);
-        ensure!(
-            projected.is_none_or(|nodes| nodes <= keyschema_runtime::__private::SLOTS),
-            "--nodes cannot be more than the 16384 slots"
-        );
         let schemas = input::descriptions(&self.schema)?;
         let matcher = Matcher::new(&schemas, false);
-        let (topology, mut masters) = self.access.connect()?;
-        let stored: u64 = masters.iter().map(|master| master.keys).sum();
+        let seed = self.access.server(&self.url, "--url", "KEYSCHEMA_PASSWORD")?;
+        self.access.require_tls_for(&[&seed])?;
+        let topology = seed.topology(&mut seed.connect()?)?;
+        ensure!(
+            self.max_skew.is_none() || topology.is_some() || self.nodes.is_some(),
+            "a standalone server has no skew: give --max-skew the size of the cluster, with --nodes"
+        );
+        let addresses =
+            topology.as_ref().map_or_else(|| vec![seed.address.clone()], |topology| topology.masters.clone());
+        let mut masters: Vec<_> =
+            addresses.iter().map(|address| Master::new(seed.at(address.clone()))).collect::<Result<_>>()?;
+        let size = |master: &mut Master| {
+            master
+                .ask(|connection| connection.query(&redis::cmd("DBSIZE")))
+                .with_context(|| format!("cannot scan {}", master.server.address))
+        };
+        let sizes: Vec<u64> = masters.iter_mut().map(size).collect::<Result<_>>()?;
+        let stored: u64 = sizes.iter().sum();
         let sample = self.sample.map(NonZeroU64::get).filter(|&sample| sample < stored);
         let progress = output::progress(Some(sample.unwrap_or(stored)), "{human_pos} keys")?;
 
@@ -71,14 +91,13 @@ impl Audit {
                 let (sender, matcher, pace) = (sender.clone(), &matcher, &pace);
                 // Each node gives its share, so that the sample shows the real load.
                 let quota = sample.map(|sample| {
-                    (u128::from(sample) * u128::from(master.keys)).div_ceil(stored.into()) as u64
+                    (u128::from(sample) * u128::from(sizes[node])).div_ceil(stored.into()) as u64
                 });
                 scope.spawn(move || {
-                    let scanned = scan::scan(&mut master.connection, matcher, quota, pace, |batch| {
-                        sender.send(Ok((node, batch))).is_ok()
-                    });
+                    let scanned =
+                        master.scan(matcher, quota, pace, |batch| sender.send(Ok((node, batch))).is_ok());
                     if let Err(error) = scanned {
-                        let _ = sender.send(Err(anyhow!("cannot scan {}: {error}", master.address)));
+                        let _ = sender.send(Err(anyhow!("cannot scan {}: {error}", master.server.address)));
                     }
                 });
             }
@@ -91,22 +110,23 @@ impl Audit {
             })
         })?;
         drop(progress);
-        let now =
-            servers::topology(&mut masters[0].connection).context("cannot read the cluster's slots again")?;
         ensure!(
-            now.map(|now| now.owners()) == topology.as_ref().map(servers::Topology::owners),
+            topology.is_none() || seed.topology(&mut seed.connect()?)? == topology,
             "slots moved during the scan, so its totals would be wrong; run it again when the cluster is at rest"
         );
 
-        let addresses = masters.iter().map(|master| master.address.clone()).collect();
+        let elsewhere = |master: &mut Master| {
+            server::keys_elsewhere(&mut master.server.try_connect().ok()?, seed.database)
+        };
         let scope = report::Scope {
             has_schema: !schemas.is_empty(),
             is_cluster: topology.is_some(),
             is_sample: sample.is_some(),
             stored,
-            elsewhere: masters.iter_mut().map(servers::Master::keys_elsewhere).sum(),
-            addresses,
-            projected,
+            elsewhere: masters.iter_mut().map(elsewhere).sum(),
+            addresses: addresses.iter().map(ToString::to_string).collect(),
+            projected: self.nodes,
+            max_skew: self.max_skew,
         };
         let report = report::Report::new(tally, scope);
         match self.format {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use keyschema_compiler::{matcher::Matcher, text::show};
+use keyschema_compiler::{analysis::matcher::Matcher, text::show};
 use keyschema_runtime::{
     __private::{SLOTS, tag},
     slot,
@@ -10,19 +10,10 @@ use keyschema_runtime::{
 use serde::Serialize;
 
 use super::{scan::Observed, top::Top};
-use crate::shapes::{ShapeId, Shapes};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Amount {
-    pub keys: u64,
-    pub bytes: u64,
-}
-
-impl std::ops::AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        (self.keys, self.bytes) = (self.keys + other.keys, self.bytes + other.bytes);
-    }
-}
+use crate::{
+    amounts::Amount,
+    shapes::{ShapeId, Shapes},
+};
 
 /// Keys that have something in common, and the first of them.
 #[derive(Clone, Default, Serialize)]
@@ -51,6 +42,8 @@ pub type Tag = (u16, Box<[u8]>);
 pub struct Tally<'a> {
     pub matcher: &'a Matcher<'a>,
     pub vanished: u64,
+    /// Keys whose size the server did not tell.
+    pub unmeasured: u64,
     pub nodes: Vec<Amount>,
     pub slots: Vec<Amount>,
     /// These three by the family's place in the matcher.
@@ -60,6 +53,7 @@ pub struct Tally<'a> {
     pub shapes: Shapes,
     pub undeclared: BTreeMap<ShapeId, Cases>,
     pub tags: Top<Tag>,
+    pub tags_by_memory: Top<Tag>,
     /// Only for families that state `per_tag`.
     pub tags_by_family: Top<(usize, Tag)>,
 }
@@ -69,6 +63,7 @@ impl<'a> Tally<'a> {
         Self {
             matcher,
             vanished: 0,
+            unmeasured: 0,
             nodes: vec![Amount::default(); nodes],
             slots: vec![Amount::default(); SLOTS.into()],
             families: vec![Amount::default(); matcher.families().len()],
@@ -76,18 +71,27 @@ impl<'a> Tally<'a> {
             missing_ttls: BTreeMap::new(),
             shapes: Shapes::default(),
             undeclared: BTreeMap::new(),
-            tags: Top::default(),
-            tags_by_family: Top::default(),
+            tags: Top::by(|amount| amount.keys),
+            tags_by_memory: Top::by(|amount| amount.bytes),
+            tags_by_family: Top::by(|amount| amount.keys),
         }
     }
 
-    pub fn add(&mut self, node: usize, Observed { key, family, bytes, wrong_type, lacks_ttl }: Observed) {
-        let Some(bytes) = bytes else { return self.vanished += 1 };
-        let (amount, slot) = (Amount { keys: 1, bytes }, slot(&key));
+    pub fn add(
+        &mut self,
+        node: usize,
+        Observed { key, family, has_vanished, bytes, wrong_type, lacks_ttl }: Observed,
+    ) {
+        if has_vanished {
+            return self.vanished += 1;
+        }
+        self.unmeasured += u64::from(bytes.is_none());
+        let (amount, slot) = (Amount { keys: 1, bytes: bytes.unwrap_or(0) }, slot(&key));
         self.nodes[node] += amount;
         self.slots[usize::from(slot)] += amount;
         if let Some(tag) = tag(&key).map(shortened) {
             self.tags.add((slot, tag.into()), amount);
+            self.tags_by_memory.add((slot, tag.into()), amount);
             if let Some(family) = family.filter(|&family| self.matcher.families()[family].per_tag.is_some()) {
                 self.tags_by_family.add((family, (slot, tag.into())), amount);
             }

@@ -3,44 +3,160 @@
 use std::ops::Range;
 
 /// What a variable part of a key looks like. In a shape it is one byte that UTF-8 never has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum Kind {
     /// Each of the first three covers those before it.
-    Id = 0xf8,
+    Id = 0xf5,
     Hash,
     Token,
+    /// Capitals, digits and dashes, as in a SKU.
+    Code,
     Uuid,
     Date,
     Ip,
+    Email,
     /// A whole segment, in a place where many different ones were seen.
     Name,
     /// All the rest of the key.
     Bytes,
+    /// What Java's serialization puts before a string.
+    JavaHeader,
 }
+
+const KINDS: [(Kind, &str); 11] = [
+    (Kind::Id, "id"),
+    (Kind::Hash, "hash"),
+    (Kind::Token, "token"),
+    (Kind::Code, "code"),
+    (Kind::Uuid, "uuid"),
+    (Kind::Date, "date"),
+    (Kind::Ip, "ip"),
+    (Kind::Email, "email"),
+    (Kind::Name, "name"),
+    (Kind::Bytes, "bytes"),
+    (Kind::JavaHeader, "java_header"),
+];
 
 impl Kind {
     pub fn of_marker(byte: u8) -> Option<Self> {
-        [Self::Id, Self::Hash, Self::Token, Self::Uuid, Self::Date, Self::Ip, Self::Name, Self::Bytes]
-            .get(usize::from(byte.checked_sub(0xf8)?))
-            .copied()
+        KINDS.get(usize::from(byte.checked_sub(Self::Id as u8)?)).map(|&(kind, _)| kind)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        KINDS.iter().find(|(_, known)| *known == name).map(|&(kind, _)| kind)
     }
 
     pub fn name(self) -> &'static str {
-        ["id", "hash", "token", "uuid", "date", "ip", "name", "bytes"][usize::from(self as u8 - 0xf8)]
+        KINDS[usize::from(self as u8 - Self::Id as u8)].1
+    }
+
+    /// The kind that all of `text` is of, if there is one.
+    pub fn of_whole(text: &[u8]) -> Option<Self> {
+        let mut whole = None;
+        // After a separator, since a key's first segment is never a code.
+        scan(&[b":", text].concat(), |range, kind| whole = (range.len() == text.len()).then_some(kind));
+        whole
+    }
+
+    /// The narrowest kind that covers both.
+    pub fn with(self, other: Self) -> Self {
+        match self.max(other) {
+            wider if self == other || matches!(wider, Self::Hash | Self::Bytes) => wider,
+            Self::Code if self.min(other) == Self::Id => Self::Code,
+            Self::Token | Self::Code | Self::Uuid => Self::Token,
+            _ => Self::Name,
+        }
     }
 }
 
 /// The bytes that end a segment.
 pub fn is_separator(byte: u8) -> bool {
-    matches!(byte, b':' | b'{' | b'}' | b'/' | b'|')
+    CLASSES[usize::from(byte)] == SEPARATOR
 }
 
+const LOWER: u8 = 1;
+const UPPER: u8 = 2;
+const DIGIT: u8 = 4;
+const DASH: u8 = 8;
+const AT_SIGN: u8 = 16;
+const OTHER: u8 = 32;
+const SEPARATOR: u8 = 64;
+
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([OTHER; 256], 0);
+    while byte < 128 {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' => LOWER,
+            b'A'..=b'Z' => UPPER,
+            b'0'..=b'9' => DIGIT,
+            b'-' => DASH,
+            b'@' => AT_SIGN,
+            b':' | b'{' | b'}' | b'/' | b'|' => SEPARATOR,
+            _ => OTHER,
+        };
+        byte += 1u8;
+    }
+    classes
+};
+
 /// Calls `found` for each variable part of `text`, in order.
-pub fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
+fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
     let mut at = 0;
     while at < text.len() {
-        let rest = &text[at..];
+        let (rest, mut len, mut classes) = (&text[at..], 0, 0);
+        while let Some(class) =
+            rest.get(len).map(|&byte| CLASSES[usize::from(byte)]).filter(|&class| class != SEPARATOR)
+        {
+            (len, classes) = (len + 1, classes | class);
+        }
+        let segment = &rest[..len];
+        if let Some(address) = ipv6(rest, len) {
+            len = address;
+            found(at..at + len, Kind::Ip);
+        } else if classes == DIGIT {
+            found(at..at + len, Kind::Id);
+        } else if classes & AT_SIGN != 0 && is_email(segment) {
+            found(at..at + len, Kind::Email);
+        } else if at > 0 && classes | DASH == UPPER | DIGIT | DASH && is_code(segment) {
+            found(at..at + len, Kind::Code);
+        } else if classes & DIGIT != 0 || len >= 16 {
+            let has_both_cases = classes & (LOWER | UPPER) == LOWER | UPPER;
+            scan_words(segment, has_both_cases, |range, kind| found(at + range.start..at + range.end, kind));
+        }
+        at += len + 1;
+    }
+}
+
+/// Like [`scan`], but from the first segment that is binary or far out, the rest is one variable.
+pub fn scan_key(key: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
+    const LONGEST: usize = 512;
+    const JAVA_HEADER: usize = 7;
+    let start =
+        if key.starts_with(b"\xac\xed\x00\x05t") && key.len() >= JAVA_HEADER { JAVA_HEADER } else { 0 };
+    if start > 0 {
+        found(0..start, Kind::JavaHeader);
+    }
+    let head = &key[start..key.len().min(LONGEST)];
+    let readable = if head.is_ascii() {
+        head.len()
+    } else {
+        head.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len())
+    };
+    let len = match start + readable == key.len() {
+        true => readable,
+        false => head[..readable].iter().rposition(|&byte| is_separator(byte)).map_or(0, |at| at + 1),
+    };
+    scan(&head[..len], |range, kind| found(start + range.start..start + range.end, kind));
+    if start + len < key.len() {
+        found(start + len..key.len(), Kind::Bytes);
+    }
+}
+
+fn scan_words(segment: &[u8], has_both_cases: bool, mut found: impl FnMut(Range<usize>, Kind)) {
+    let mut at = 0;
+    while at < segment.len() {
+        let rest = &segment[at..];
         let (mut len, mut digits) = (0, 0);
         while let Some(byte) = rest.get(len).filter(|byte| byte.is_ascii_alphanumeric()) {
             (len, digits) = (len + 1, digits + usize::from(byte.is_ascii_digit()));
@@ -53,7 +169,10 @@ pub fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
             (Some(b'.'), 1..=3) if digits == len => ipv4(rest).map(|len| (len, Kind::Ip)),
             _ => None,
         };
-        if let Some((len, kind)) = compound {
+        // A word such as the `sess` of `sess_…` is no part of the token after it.
+        let is_label = at == 0 && len >= 3 && rest[..len].iter().all(u8::is_ascii_lowercase);
+        let token = || (has_both_cases && !is_label).then(|| base64(rest))?.map(|len| (len, Kind::Token));
+        if let Some((len, kind)) = compound.or_else(token) {
             found(at..at + len, kind);
             at += len;
             continue;
@@ -65,12 +184,62 @@ pub fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
     }
 }
 
+/// The length of the random text at the start, which has far more capitals and digits than camel case has.
+fn base64(text: &[u8]) -> Option<usize> {
+    let len = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"-_+=".contains(byte)).count();
+    let percent =
+        |is_counted: fn(&u8) -> bool| 100 * text[..len].iter().filter(|byte| is_counted(byte)).count() / len;
+    let is_random = || {
+        let capitals = percent(u8::is_ascii_uppercase);
+        capitals >= 15
+            && percent(u8::is_ascii_lowercase) >= 10
+            && capitals + percent(u8::is_ascii_digit) >= 30
+    };
+    (len >= 16 && is_random()).then_some(len)
+}
+
+fn is_email(segment: &[u8]) -> bool {
+    let mut parts = segment.rsplitn(2, |&byte| byte == b'@');
+    parts.next().is_some_and(|host| host.contains(&b'.')) && parts.next().is_some_and(|user| !user.is_empty())
+}
+
+fn is_code(segment: &[u8]) -> bool {
+    let is_hex = segment.len() >= 16 && segment.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-');
+    segment.len() >= 4 && !is_hex && fits(segment, b"9999-99-99").is_none()
+}
+
+/// The length of the IPv6 address at the start. Only those in use count, since `cache::12` is a key too.
+fn ipv6(text: &[u8], first_segment: usize) -> Option<usize> {
+    let may_start = match first_segment {
+        4 => matches!(text[0], b'2' | b'f' | b'F') && text.get(4) == Some(&b':'),
+        0 => text.starts_with(b"::1") || text.starts_with(b"::ffff:"),
+        _ => false,
+    };
+    if !may_start {
+        return None;
+    }
+    let most =
+        text.iter().take(45).take_while(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte)).count();
+    let address = |len: usize| str::from_utf8(&text[..len]).ok()?.parse::<std::net::Ipv6Addr>().ok();
+    let is_in_use = |address: std::net::Ipv6Addr| {
+        address.is_loopback()
+            || address.to_ipv4_mapped().is_some()
+            || address.segments()[0] >= 0xfc00
+            || (first_segment > 0 && address.segments()[1] != 0)
+    };
+    (3..=most)
+        .rev()
+        .filter(|&len| text.get(len).is_none_or(|&byte| is_separator(byte)))
+        .find(|&len| address(len).is_some_and(is_in_use))
+}
+
 /// Where the variable part of a run of letters and digits starts, if it has one.
 fn word(word: &[u8], digits: usize) -> Option<(usize, Kind)> {
     let letters = word.len() - digits;
     let is_hex = || word.iter().all(u8::is_ascii_hexdigit);
     match (letters, digits) {
-        (_, 0) => (word.len() >= 16 && is_hex()).then_some((0, Kind::Hash)),
+        (16.., 0) if is_hex() => Some((0, Kind::Hash)),
+        (_, 0) => (letters >= 32).then_some((0, Kind::Token)),
         (0, _) => Some((0, Kind::Id)),
         _ if word.len() >= 8 && is_hex() => Some((0, Kind::Hash)),
         // A version.
@@ -96,31 +265,30 @@ fn ipv4(text: &[u8]) -> Option<usize> {
     str::from_utf8(&text[..len]).ok()?.parse::<std::net::Ipv4Addr>().ok().map(|_| len)
 }
 
-/// Writes `text` to `out` with a marker in the place of each variable part.
-pub fn mask(text: &[u8], out: &mut Vec<u8>) {
-    let mut copied = 0;
-    scan(text, |range, kind| {
-        out.extend_from_slice(&text[copied..range.start]);
+/// Writes `key` to `out` with a marker in the place of each variable part. Tells whether every number and UUID is
+/// written as a schema's field would write it.
+pub fn mask_key(key: &[u8], out: &mut Vec<u8>) -> bool {
+    let (mut copied, mut is_regular) = (0, true);
+    scan_key(key, |range, kind| {
+        out.extend_from_slice(&key[copied..range.start]);
         out.push(kind as u8);
         copied = range.end;
+        is_regular &= is_canonical(kind, &key[range]);
     });
-    out.extend_from_slice(&text[copied..]);
+    out.extend_from_slice(&key[copied..]);
+    is_regular
 }
 
-/// Like [`mask`], but from the first segment that is binary or far out, the rest is one variable.
-pub fn mask_key(key: &[u8], out: &mut Vec<u8>) {
-    const LONGEST: usize = 512;
-    let head = &key[..key.len().min(LONGEST)];
-    let readable = if head.is_ascii() {
-        head.len()
-    } else {
-        head.utf8_chunks().next().map_or(0, |chunk| chunk.valid().len())
-    };
-    if readable == key.len() {
-        return mask(key, out);
+/// Whether a field of the type that `kind` suggests would write `value` just so.
+pub fn is_canonical(kind: Kind, value: &[u8]) -> bool {
+    match kind {
+        Kind::Id => value.len() < 20 && !matches!(value, [b'0', _, ..]),
+        Kind::Uuid => !value.iter().any(u8::is_ascii_uppercase),
+        Kind::Ip if value.contains(&b':') => str::from_utf8(value).is_ok_and(|text| {
+            text.parse::<std::net::IpAddr>().is_ok_and(|address| address.to_string() == text)
+        }),
+        _ => true,
     }
-    mask(&key[..key[..readable].iter().rposition(|&byte| is_separator(byte)).map_or(0, |at| at + 1)], out);
-    out.push(Kind::Bytes as u8);
 }
 
 /// A masked text, with `<id>` and so on for its markers.
@@ -148,6 +316,16 @@ mod tests {
             (b"rate/10.0.0.1/x1B2c3D4e5", "rate/<ip>/<token>"),
             ("用户:{7}:decade".as_bytes(), "用户:{<id>}:decade"),
             (b"blob:a\xff:1", "blob:<bytes>"),
+            (b"stock:SKU-E109", "stock:<code>"),
+            (b"USER_12:EU", "USER_<id>:EU"),
+            (b"sess:vv4w-LHJi5JFOY_M_ujWiXu7SRL_0NzX", "sess:<token>"),
+            (b"csrf_Gb_AuLtJrziYTftLO3mISCKLDNX2g1Ds", "csrf_<token>"),
+            (b"cache:userProfileSettings::12", "cache:userProfileSettings::<id>"),
+            (b"rate:2001:db8::8a2e:370:7334:hits", "rate:<ip>:hits"),
+            (b"rate:::1", "rate:<ip>"),
+            (b"year:2024:12:31", "year:<id>:<id>:<id>"),
+            (b"email:ann.b4@example.com", "email:<email>"),
+            (b"\xac\xed\x00\x05t\x00\x08cart:101", "<java_header>cart:<id>"),
             (b"", ""),
         ] {
             let mut masked = Vec::new();

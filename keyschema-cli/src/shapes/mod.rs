@@ -2,13 +2,11 @@
 
 pub mod mask;
 
-use std::ops::Range;
-
 use foldhash::{HashMap, HashSet};
 pub use mask::Kind;
 use mask::{is_separator, mask_key};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ShapeId(pub usize);
 
 /// Past this many different segments in one place, they are taken for names rather than words.
@@ -17,7 +15,7 @@ const MOST_WORDS: usize = 100;
 const MOST_FIRST_WORDS: usize = 500;
 /// The memory for what is learnt, and again for the cache. With the first used up, what is new
 /// has the shape `<bytes>`.
-const MEMORY: usize = 12 << 20;
+const MEMORY: usize = 6 << 20;
 /// Roughly what an entry of a map takes besides its bytes.
 const ENTRY: usize = 96;
 
@@ -43,9 +41,14 @@ pub struct Shapes {
 impl Shapes {
     /// The shape of `key` as far as is known yet. See [`Self::settle`].
     pub fn of(&mut self, key: &[u8]) -> ShapeId {
+        self.classify(key).0
+    }
+
+    /// The same, and whether its ids are written as a schema's fields would write them.
+    pub fn classify(&mut self, key: &[u8]) -> (ShapeId, bool) {
         let mut masked = std::mem::take(&mut self.scratch);
         masked.clear();
-        mask_key(key, &mut masked);
+        let is_regular = mask_key(key, &mut masked);
         let id = self.cache.get(&masked[..]).copied().unwrap_or_else(|| {
             let (id, has_names) = self.generalise(&masked);
             // Names hardly ever come twice.
@@ -59,7 +62,7 @@ impl Shapes {
             id
         });
         self.scratch = masked;
-        id
+        (id, is_regular)
     }
 
     /// For each shape given out so far, the one that it has turned out to be.
@@ -77,16 +80,12 @@ impl Shapes {
     }
 
     /// Whether memory ran out, so that `<bytes>` stands for shapes that were not told apart.
-    pub fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.memory > MEMORY
     }
 
-    pub fn masked(&self, id: ShapeId) -> &[u8] {
-        &self.shapes[id.0]
-    }
-
     pub fn spell(&self, id: ShapeId) -> String {
-        mask::spell(self.masked(id))
+        mask::spell(&self.shapes[id.0])
     }
 
     fn generalise(&mut self, masked: &[u8]) -> (ShapeId, bool) {
@@ -139,22 +138,6 @@ impl Shapes {
         [Kind::Token, Kind::Hash]
             .into_iter()
             .find(|&wide| wide > narrow && place.segments.contains(&[wide as u8][..]))
-    }
-
-    /// Where the variables of a key with the shape `id` stand, in the order of the shape's markers.
-    pub fn variables(&self, id: ShapeId, key: &[u8]) -> Vec<(Range<usize>, Kind)> {
-        let (mut variables, mut start) = (Vec::new(), 0);
-        for ((shape, _), (segment, _)) in segments(self.masked(id)).zip(segments(key)) {
-            match shape.first().filter(|_| shape.len() == 1).and_then(|&marker| Kind::of_marker(marker)) {
-                Some(Kind::Bytes) => variables.push((start..key.len(), Kind::Bytes)),
-                Some(kind) => variables.push((start..start + segment.len(), kind)),
-                None => mask::scan(segment, |range, kind| {
-                    variables.push((start + range.start..start + range.end, kind))
-                }),
-            }
-            start += segment.len() + 1;
-        }
-        variables
     }
 }
 

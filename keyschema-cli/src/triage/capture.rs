@@ -1,48 +1,54 @@
 //! One line of `redis-cli MONITOR`: `1700000000.123456 [0 127.0.0.1:5000] "GET" "key"`.
 
-use keyschema_compiler::commands::Arguments;
+use keyschema_compiler::analysis::commands::Arguments;
 
 /// A command as the server ran it.
 pub struct Entry<'a> {
-    pub is_in_first_database: bool,
+    time: &'a [u8],
+    pub database: u32,
     /// An address, or `lua` for a script's own call.
     pub client: &'a [u8],
     line: &'a [u8],
     words: &'a [(u32, u32)],
 }
 
-/// What follows the time, if `line` starts like one of MONITOR.
-pub fn after_time(line: &[u8]) -> Option<&[u8]> {
-    // With a `+`, the protocol was captured without redis-cli.
-    let line = line.strip_prefix(b"+").unwrap_or(line);
-    let len = line.iter().position(|&byte| !byte.is_ascii_digit() && byte != b'.')?;
-    line[len..].strip_prefix(b" [").filter(|rest| len > 0 && rest.first().is_some_and(u8::is_ascii_digit))
+/// The part of `line` from MONITOR's time on, if it has one. Before it may stand what `kubectl`, Compose or `grep` add.
+pub fn monitor_part(line: &[u8]) -> Option<&[u8]> {
+    memchr::memchr_iter(b'[', line).take(8).find_map(|bracket| {
+        let (before, after) = (line[..bracket].strip_suffix(b" ")?, &line[bracket + 1..]);
+        let time = before.iter().rev().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.').count();
+        let start = before.len() - time;
+        // Kvrocks names a namespace where Redis has the database.
+        let database = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let has_origin =
+            (database > 0 && after.get(database) == Some(&b' ')) || after.starts_with(b"__namespace ");
+        (has_origin && before[start..].contains(&b'.')).then(|| &line[start..])
+    })
 }
 
 impl<'a> Entry<'a> {
-    /// Reads what follows the time. `words` is room that is used again for the next line.
+    /// Reads a line from its time on. `words` is room that is used again for the next line.
     pub fn read(line: &'a [u8], words: &'a mut Vec<(u32, u32)>) -> Option<Self> {
         let mut at = memchr::memchr(b'"', line)?;
-        let origin = line[..at].strip_suffix(b"] ")?;
-        let (database, client) = origin.split_at(origin.iter().position(|&byte| byte == b' ')?);
+        let mut origin = line[..at].strip_suffix(b"] ")?.splitn(3, |&byte| byte == b' ');
+        let (time, database, client) = (origin.next()?, origin.next()?.get(1..)?, origin.next()?);
+        let database = if database == b"0" { 0 } else { number(database).unwrap_or(0) };
         words.clear();
         loop {
             let start = at + 1;
             at = closing_quote(line, start)?;
             words.push((start as u32, at as u32));
             match line[at + 1..] {
-                [] => {
-                    return Some(Self {
-                        is_in_first_database: database == b"0",
-                        client: &client[1..],
-                        line,
-                        words,
-                    });
-                }
+                [] => return Some(Self { time, database, client, line, words }),
                 [b' ', b'"', ..] => at += 2,
                 _ => return None,
             }
         }
+    }
+
+    /// In seconds.
+    pub fn time(&self) -> f64 {
+        number(self.time).unwrap_or_default()
     }
 
     /// A word with its escapes, which is good enough for names, keywords and numbers.
@@ -52,28 +58,18 @@ impl<'a> Entry<'a> {
 
     /// A word as the client sent it.
     pub fn bytes<'s>(&'s self, position: usize, scratch: &'s mut Vec<u8>) -> &'s [u8] {
-        let mut rest = self.word(position);
-        if !rest.contains(&b'\\') {
-            return rest;
+        let word = self.word(position);
+        if memchr::memchr(b'\\', word).is_none() {
+            return word;
         }
         scratch.clear();
-        while let Some((&first, later)) = rest.split_first() {
-            let hex = || u8::from_str_radix(str::from_utf8(later.get(1..3)?).ok()?, 16).ok();
-            let (byte, len) = match (first, later.first()) {
-                (b'\\', Some(b'x')) => hex().map_or((b'x', 2), |byte| (byte, 4)),
-                (b'\\', Some(b'n')) => (b'\n', 2),
-                (b'\\', Some(b'r')) => (b'\r', 2),
-                (b'\\', Some(b't')) => (b'\t', 2),
-                (b'\\', Some(b'a')) => (7, 2),
-                (b'\\', Some(b'b')) => (8, 2),
-                (b'\\', Some(&escaped)) => (escaped, 2),
-                _ => (first, 1),
-            };
-            scratch.push(byte);
-            rest = &rest[len..];
-        }
+        keyschema_compiler::text::unescape_into(word, scratch);
         scratch
     }
+}
+
+pub fn number<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
+    str::from_utf8(text).ok()?.parse().ok()
 }
 
 fn closing_quote(line: &[u8], start: usize) -> Option<usize> {

@@ -1,215 +1,156 @@
-//! Groups failing operations by command and key shape, in bounded memory.
+//! Groups the failing operations by what they do and by their way out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
-use keyschema_compiler::{
-    RedisType,
-    matcher::{Matcher, Variable},
+use keyschema_runtime::__private::tag;
+
+use super::{
+    layout::{Case, Layout, Source},
+    libraries::Approach,
+    operation::{Failure, Role, Substitute},
+    plan::Plan,
 };
-use serde::Serialize;
+use crate::shapes::mask::is_separator;
 
-use super::{draft::Inventory, operation::Operation};
-use crate::shapes::{Kind, ShapeId, Shapes};
+/// More findings than this with one way out become one.
+const MOST_ALIKE: usize = 8;
 
-/// Why an operation would fail on a cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Failure {
-    Command,
-    Transaction,
-    /// A script's declared keys cross slots.
-    ScriptKeys,
-    /// A script touches a key outside the slot of those that it declares.
-    UndeclaredKey,
-}
-
-/// What a key is an instance of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Class {
-    /// By its place among the matcher's families.
-    Family(usize),
-    Shape(ShapeId),
-}
-
-pub struct SampleKey {
-    pub bytes: Vec<u8>,
-    pub slot: u16,
-    pub class: Class,
-}
-
-/// Some keys of one failing operation.
-pub type Sample = Vec<SampleKey>;
-
-pub struct Finding {
+pub struct Finding<'a> {
     pub failure: Failure,
-    pub commands: Vec<&'static str>,
-    /// Sorted, each once.
-    pub classes: Vec<Class>,
+    pub commands: BTreeSet<&'static str>,
+    pub families: BTreeSet<usize>,
+    /// The installation of the library whose operations these are.
+    pub owner: Option<usize>,
+    /// Its operations use different parts of its families.
+    pub is_mixed: bool,
+    pub cases: Vec<&'a Case<'a>>,
     pub count: u64,
-    /// The digest or function name of the first script.
-    pub script: Vec<u8>,
-    pub samples: Vec<Sample>,
+    /// By the plan alone.
+    pub fixed: u64,
 }
 
-/// With half of this used, a finding keeps one sample; with all, new kinds are only counted.
-const MEMORY: usize = 24 << 20;
-const MOST_SAMPLE_KEYS: usize = 16;
+impl<'a> Finding<'a> {
+    fn absorb(&mut self, other: Self) {
+        self.is_mixed |= other.is_mixed || self.families != other.families || self.commands != other.commands;
+        self.commands.extend(other.commands);
+        self.families.extend(other.families);
+        self.cases.extend(other.cases);
+        (self.count, self.fixed) = (self.count + other.count, self.fixed + other.fixed);
+    }
 
-pub struct Findings<'a> {
-    pub matcher: Matcher<'a>,
-    pub shapes: Shapes,
-    /// Every shape seen, if a draft is wanted.
-    pub inventory: Option<Inventory>,
-    /// Failing operations that no finding had room for.
-    pub ungrouped: u64,
-    found: Vec<Finding>,
-    by_signature: HashMap<Box<[usize]>, usize>,
-    memory: usize,
-    signature: Vec<usize>,
-    classes: Vec<Class>,
+    /// Unrelated ids are equal now and then, so it takes half.
+    pub fn is_mostly_fixed(&self) -> bool {
+        2 * self.fixed >= self.count
+    }
+
+    /// An operation of the kind that most are.
+    pub fn example(&self, plan: &Plan<'_>) -> &'a Case<'a> {
+        self.cases.iter().find(|case| plan.fixes(case) == self.is_mostly_fixed()).unwrap_or(&self.cases[0])
+    }
+
+    /// The plan's tags that its families have.
+    pub fn choices(&self, plan: &Plan<'_>) -> BTreeSet<usize> {
+        self.families.iter().filter_map(|&family| plan.choice_of[family]).collect()
+    }
 }
 
-impl<'a> Findings<'a> {
-    pub fn new(matcher: Matcher<'a>, inventory: Option<Inventory>) -> Self {
-        let (shapes, by_signature) = Default::default();
-        Self {
-            matcher,
-            shapes,
-            inventory,
-            ungrouped: 0,
-            found: Vec::new(),
-            by_signature,
-            memory: 0,
-            signature: Vec::new(),
-            classes: Vec::new(),
+fn merged<'a, K: Ord>(
+    findings: impl IntoIterator<Item = Finding<'a>>,
+    key: impl Fn(&Finding<'a>) -> K,
+) -> Vec<Finding<'a>> {
+    let mut by_key = BTreeMap::<K, Finding<'a>>::new();
+    for finding in findings {
+        match by_key.get_mut(&key(&finding)) {
+            Some(known) => known.absorb(finding),
+            None => drop(by_key.insert(key(&finding), finding)),
         }
     }
+    by_key.into_values().collect()
+}
 
-    pub fn takes_inventory(&self) -> bool {
-        self.inventory.is_some()
-    }
+/// The findings for those of the layout's operations that are `wanted`, the most frequent first.
+pub fn ranked<'a>(
+    layout: &'a Layout<'a>,
+    plan: &Plan<'_>,
+    wanted: impl Fn(&Case<'_>) -> bool,
+) -> Vec<Finding<'a>> {
+    let alone = layout.cases.iter().filter(|case| wanted(case)).filter_map(|case| {
+        Some(Finding {
+            failure: case.failure?,
+            commands: case.operation.commands.iter().map(|command| command.name).collect(),
+            families: case.keys.iter().map(|&key| layout.keys[key].family).collect(),
+            owner: layout.owner_of(case).filter(|_| case.is_about_slots()),
+            is_mixed: false,
+            cases: vec![case],
+            count: case.weight,
+            fixed: if plan.fixes(case) { case.weight } else { 0 },
+        })
+    });
+    let library =
+        |finding: &Finding<'_>| finding.owner.map(|owner| &layout.installations[owner].library.name);
+    let exact = merged(alone, |finding| {
+        library(finding).ok_or_else(|| (finding.failure, finding.commands.clone(), finding.families.clone()))
+    });
 
-    pub fn note_key(&mut self, key: &[u8], types: &[RedisType]) {
-        if let Some(inventory) = &mut self.inventory {
-            inventory.note(self.shapes.of(key), key, types);
-        }
-    }
-
-    pub fn record(&mut self, failure: Failure, operation: &Operation, script: &[u8]) {
-        self.classes.clear();
-        for (key, _) in operation.keys() {
-            self.classes.push(
-                self.matcher.family_of(key).map_or_else(|| Class::Shape(self.shapes.of(key)), Class::Family),
-            );
-        }
-        // The failure, the commands and the classes, as distinct numbers in any order. A command's
-        // address is never so small or so large as the others.
-        self.signature.clear();
-        self.signature.extend(operation.commands.iter().map(|&command| std::ptr::from_ref(command) as usize));
-        self.signature.extend(self.classes.iter().map(|class| match class {
-            Class::Family(place) => usize::MAX - 2 * place,
-            Class::Shape(id) => usize::MAX - 2 * id.0 - 1,
-        }));
-        self.signature.push(failure as usize);
-        self.signature.sort_unstable();
-        self.signature.dedup();
-
-        let index = match self.by_signature.get(&self.signature[..]) {
-            Some(&index) => index,
-            None if self.memory > MEMORY => return self.ungrouped += 1,
-            None => {
-                let commands = sorted(operation.commands.iter().map(|command| command.name));
-                self.memory += 256 + 32 * self.signature.len();
-                self.found.push(Finding {
-                    failure,
-                    commands,
-                    classes: sorted(self.classes.iter().copied()),
-                    count: 0,
-                    script: script.to_vec(),
-                    samples: Vec::new(),
-                });
-                self.by_signature.insert(self.signature[..].into(), self.found.len() - 1);
-                self.found.len() - 1
-            }
+    let mut by_way_out = BTreeMap::<_, Vec<_>>::new();
+    for finding in exact {
+        let command = finding.commands.first().copied().filter(|_| finding.failure == Failure::Command);
+        let way_out = match finding.is_mostly_fixed() {
+            true => Ok(finding.choices(plan)),
+            false => Err(change_of_code(finding.example(plan), layout, plan)),
         };
-        let finding = &mut self.found[index];
-        finding.count += 1;
-        if finding.count == 1
-            || ((finding.count <= 8 || finding.count.is_power_of_two()) && self.memory < MEMORY / 2)
-        {
-            let sample = sample(operation, &self.classes);
-            self.memory += sample.iter().map(|key| 80 + key.bytes.len()).sum::<usize>();
-            finding.samples.push(sample);
-        }
+        by_way_out.entry((library(&finding), finding.failure, command, way_out)).or_default().push(finding);
     }
+    let few = |alike: Vec<Finding<'a>>| {
+        // Each of these needs a thought of its own, so the frequent ones stay apart.
+        let stand_alone = if alike[0].cases[0].substitute().is_some() || alike[0].is_mostly_fixed() {
+            0
+        } else {
+            3 * MOST_ALIKE
+        };
+        let mut alike = by_frequency(alike);
+        let rest = alike.split_off(stand_alone.min(alike.len()));
+        alike.into_iter().chain(if rest.len() > MOST_ALIKE { merged(rest, |_| ()) } else { rest })
+    };
+    by_frequency(by_way_out.into_values().flat_map(few).collect())
+}
 
-    /// The findings under their final shapes, the most frequent first.
-    pub fn ranked(&mut self) -> Vec<Finding> {
-        let settled = self.shapes.settle();
-        if let Some(inventory) = &mut self.inventory {
-            inventory.settle(&settled);
-        }
-        let settle =
-            |class| if let Class::Shape(ShapeId(id)) = class { Class::Shape(settled[id]) } else { class };
-        let mut merged = BTreeMap::<_, Finding>::new();
-        for mut finding in std::mem::take(&mut self.found) {
-            finding.classes = sorted(finding.classes.into_iter().map(settle));
-            finding.samples.iter_mut().flatten().for_each(|key| key.class = settle(key.class));
-            let signature = (finding.failure, finding.commands.clone(), finding.classes.clone());
-            match merged.get_mut(&signature) {
-                Some(known) => {
-                    known.count += finding.count;
-                    known.samples.append(&mut finding.samples);
-                }
-                None => drop(merged.insert(signature, finding)),
-            }
-        }
-        let mut ranked: Vec<_> = merged.into_values().collect();
-        ranked.sort_by_key(|finding| std::cmp::Reverse(finding.count));
-        ranked
-    }
+fn by_frequency(mut findings: Vec<Finding<'_>>) -> Vec<Finding<'_>> {
+    findings.sort_by_key(|finding| (std::cmp::Reverse(finding.count), finding.failure));
+    findings
+}
 
-    pub fn title(&self, class: Class) -> String {
-        match class {
-            Class::Family(place) => self.matcher.families()[place].name().to_owned(),
-            Class::Shape(id) => self.shapes.spell(id),
+/// The way out for an operation that the plan's tags do not fix.
+pub fn change_of_code(case: &Case<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> Approach {
+    let is_fixed_without = |is_left_out: &dyn Fn(usize) -> bool| {
+        let slots: BTreeSet<_> =
+            case.keys.iter().filter(|&&key| !is_left_out(key)).map(|&key| plan.slots[key]).collect();
+        slots.len() <= 1
+    };
+    match (case.failure, case.substitute()) {
+        (Some(Failure::OtherDatabase), _) => Approach::OneDatabase,
+        (Some(Failure::NotInSchema | Failure::WrongType), _) => Approach::Schema,
+        _ if case.operation.declares_no_key() => Approach::Declare,
+        _ if is_fixed_without(&|key| layout.keys[key].bytes.is_empty()) => Approach::EmptyKey,
+        _ if case.keys.iter().any(|&key| layout.family_of(key).pattern.source == Source::Value) => {
+            Approach::MoveToArgv
         }
-    }
-
-    /// Where the variable parts of a key stand, and what each is called.
-    pub fn variables(&self, key: &SampleKey) -> Vec<Variable<'a>> {
-        match key.class {
-            Class::Family(_) => self.matcher.fields_in(&key.bytes),
-            Class::Shape(id) => self
-                .shapes
-                .variables(id, &key.bytes)
-                .into_iter()
-                .map(|(range, kind)| Variable {
-                    range,
-                    name: kind.name(),
-                    makes_poor_tag: matches!(kind, Kind::Date | Kind::Bytes),
-                })
-                .collect(),
-        }
+        _ if missing_prefix(case).is_some() => Approach::AddPrefix,
+        (_, Some(Substitute::Batch)) => Approach::Batch,
+        (_, Some(Substitute::Merge)) => Approach::Merge,
+        _ => Approach::Split,
     }
 }
 
-fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
-
-/// The first key, the last, one in another slot, and one of each class.
-fn sample(operation: &Operation, classes: &[Class]) -> Sample {
-    let mut sample = Sample::new();
-    for (place, ((bytes, slot), &class)) in operation.keys().zip(classes).enumerate() {
-        let is_telling = Some(place) == operation.crossing || place + 1 == classes.len();
-        let is_new = sample.len() < MOST_SAMPLE_KEYS && sample.iter().all(|key| key.class != class);
-        if (is_telling || is_new)
-            && sample.iter().all(|key| (key.bytes.as_slice(), key.slot) != (bytes, slot))
-        {
-            sample.push(SampleKey { bytes: bytes.to_vec(), slot, class });
-        }
-    }
-    sample
+/// The tagged start that a script's declared keys have, and that the keys which it builds lack.
+pub fn missing_prefix<'a>(case: &Case<'a>) -> Option<&'a [u8]> {
+    let declared = case.operation.keys().next().filter(|_| case.failure == Some(Failure::UndeclaredKey))?;
+    let stray =
+        case.operation.keys().find(|key| key.role == Role::Undeclared && key.slot != declared.slot)?;
+    let first_segment = &stray.bytes[..=stray.bytes.iter().position(|&byte| is_separator(byte))?];
+    let has_tag = |len: &usize| tag(&declared.bytes[..*len]).is_some();
+    let len = (1..declared.bytes.len())
+        .filter(has_tag)
+        .find(|&len| declared.bytes[len..].starts_with(first_segment))?;
+    Some(&declared.bytes[..len])
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     capture::{self, Entry},
-    logs::Logs,
+    logs::{Logs, Record},
     traffic::Traffic,
 };
 
@@ -20,6 +20,8 @@ pub struct Lines {
     pub unreadable_lines: u64,
     /// The first few, as `file:line`. Their text may hold values.
     pub unreadable_at: Vec<String>,
+    /// Those with no command and no cross-slot error.
+    pub files_not_understood: Vec<String>,
 }
 
 impl Lines {
@@ -31,27 +33,47 @@ impl Lines {
         logs: &mut Logs,
     ) -> io::Result<()> {
         let (mut line, mut words, mut number) = (Vec::new(), Vec::new(), 0_u64);
+        let mut is_understood = false;
         while input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
             number += 1;
             let is_cut = line.len() as u64 == LONGEST_LINE && !line.ends_with(b"\n");
             if is_cut {
                 input.skip_until(b'\n')?;
             }
-            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            let is_read = match capture::after_time(text) {
-                _ if is_cut => false,
-                Some(rest) => Entry::read(rest, &mut words).map(|entry| traffic.add(&entry)).is_some(),
-                None => matches!(text, b"" | b"OK" | b"+OK") || logs.add(text),
-            };
-            if !is_read {
-                self.unreadable_lines += 1;
-                self.unreadable_at
-                    .extend((self.unreadable_at.len() < MOST_PLACES).then(|| format!("{name}:{number}")));
+            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
+            match capture::monitor_part(text) {
+                _ if is_cut => self.skip(name, number, 1),
+                Some(part) => match Entry::read(part, &mut words) {
+                    Some(entry) => {
+                        traffic.add(&entry);
+                        is_understood = true;
+                    }
+                    None => self.skip(name, number, 1),
+                },
+                None => is_understood |= self.take(name, logs.add(number, text)),
             }
             line.clear();
         }
+        is_understood |= self.take(name, logs.end_record());
         self.lines += number;
+        self.files_not_understood.extend((!is_understood).then(|| name.to_owned()));
         traffic.end_capture();
         Ok(())
+    }
+
+    /// Tells whether a record has ended that reports a failure.
+    fn take(&mut self, name: &str, ended: Option<Record>) -> bool {
+        match ended {
+            Some(Record::Other { first_line, lines }) => self.skip(name, first_line, lines),
+            Some(Record::Failure) => return true,
+            None => {}
+        }
+        false
+    }
+
+    fn skip(&mut self, name: &str, first_line: u64, lines: u64) {
+        self.unreadable_lines += lines;
+        self.unreadable_at
+            .extend((self.unreadable_at.len() < MOST_PLACES).then(|| format!("{name}:{first_line}")));
     }
 }

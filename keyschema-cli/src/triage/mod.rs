@@ -1,135 +1,211 @@
-//! `keyschema triage`.
+//! `keyschema triage`. Each module uses only those declared above it here, which a test enforces.
 
+// One pass over the input keeps what the rest needs, in bounded memory.
 mod capture;
-mod draft;
-mod findings;
-mod lines;
-mod logs;
+
 mod operation;
-mod remedy;
-mod report;
+
+mod inventory;
+
+mod samples;
+
+mod transactions;
+
 mod traffic;
 
+mod logs;
+
+mod lines;
+
+// What was kept is sorted into families, and the plan is made and told.
+mod libraries;
+
+mod layout;
+
+mod plan;
+
+mod findings;
+
+mod load;
+
+mod remedy;
+
+mod baseline;
+
+mod draft;
+
+mod report;
+
+mod captures;
+
+mod gate;
+
 use std::{
+    ffi::OsString,
     fs::File,
     io::{self, BufReader, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use keyschema_compiler::matcher::Matcher;
+use keyschema_compiler::analysis::matcher::Matcher;
 
-use self::{
-    draft::Inventory,
-    findings::Findings,
-    lines::Lines,
-    logs::Logs,
-    report::{Report, Row},
-    traffic::Traffic,
-};
+pub use self::captures::{Captures, Drafting, Options};
+use self::{baseline::Baseline, captures::Conclusion, gate::Watch};
 use crate::{
     Verdict, input,
     output::{self, Format},
+    projection,
+    server::Access,
 };
 
-/// Lists the traffic that would fail on a cluster, from MONITOR captures or error logs
+/// Finds the traffic that would fail on a cluster, and makes one plan to end that
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   timeout 60 redis-cli MONITOR > capture.txt
   keyschema triage capture.txt
-  keyschema triage capture.txt --draft > keys.toml")]
-pub struct Triage {
-    /// Captures of a standalone server, or logs with CROSSSLOT errors; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
+  keyschema triage capture.txt --draft > keys.toml
+  keyschema triage --url redis://127.0.0.1:6379 --baseline known.json -- npm test")]
+pub(crate) struct Triage {
+    /// MONITOR captures of a standalone server, or logs with cross-slot errors; `-` is standard input
+    #[arg(required_unless_present_any = ["url", "command"], conflicts_with = "url", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Watch this server while COMMAND runs. The password may be in KEYSCHEMA_PASSWORD instead
+    #[arg(long, requires = "command")]
+    url: Option<String>,
+    /// What to run, such as a test suite
+    #[arg(last = true)]
+    command: Vec<OsString>,
     /// Name keys by the families of this schema file or folder
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
+    /// Count what could not be checked as a finding; with --schema, undeclared keys and wrong types too
+    #[arg(long, conflicts_with = "draft")]
+    strict: bool,
+    /// Count only findings that are not in this earlier JSON report
+    #[arg(long, value_name = "FILE", conflicts_with = "draft")]
+    baseline: Option<PathBuf>,
+    /// Show the traffic that each of this many masters would get, and the busiest tags
+    #[arg(long, value_name = "N", value_parser = projection::node_count())]
+    nodes: Option<u16>,
+    /// Also recognise the library that this file describes
+    #[arg(long, value_name = "FILE")]
+    library: Vec<PathBuf>,
     /// Print a starting schema for the captured keys, not the report
     #[arg(long, conflicts_with_all = ["schema", "format"])]
     draft: bool,
+    /// With --draft: give the keys the plan's tags
+    #[arg(long, requires = "draft")]
+    tagged: bool,
     /// Write to this file, not to standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
+    #[command(flatten)]
+    access: Access,
 }
 
 impl Triage {
-    pub fn run(self) -> Result<Verdict> {
+    pub fn run(mut self) -> Result<Verdict> {
+        // Without a server, `--` only ends the options.
+        if self.url.is_none() {
+            self.files.extend(self.command.drain(..).map(PathBuf::from));
+        }
         let schemas = input::descriptions(&self.schema)?;
-        let mut traffic =
-            Traffic::new(Findings::new(Matcher::new(&schemas, true), self.draft.then(Inventory::default)));
-        let mut logs = Logs::default();
-        let lines = self.read(&mut traffic, &mut logs)?;
-
-        let Traffic { mut findings, counts, .. } = traffic;
-        let ranked = findings.ranked();
-        let failing = findings.ungrouped + ranked.iter().map(|finding| finding.count).sum::<u64>();
-        let rows = ranked
-            .iter()
-            .filter(|_| !self.draft)
-            .map(|finding| Row::new(finding, &findings, failing))
-            .collect();
-        let report = Report {
-            lines,
-            counts: &counts,
-            failing_operations: failing,
-            ungrouped_operations: findings.ungrouped,
-            findings: rows,
-            log_lines: logs.ranked(),
+        if let Some(out) = &self.out {
+            let inputs = self.files.iter().chain(&self.library).chain(&self.baseline).map(AsRef::as_ref);
+            output::refuse_to_overwrite(
+                out,
+                inputs.chain(schemas.iter().map(|schema| Path::new(schema.file()))),
+            )?;
+        }
+        let matcher = Matcher::new(&schemas, true);
+        let mut captures = Captures::new(&matcher, self.options()?)?;
+        let status = match &self.url {
+            Some(url) => self.watch(url, &mut captures)?,
+            None => self.read(&mut captures).map(|()| 0)?,
         };
-        let is_understood = counts.commands > 0
-            || failing > 0
-            || !report.log_lines.is_empty()
-            || report.lines.unreadable_lines == 0;
-
-        let text = match self.format {
-            _ if self.draft => {
-                output::eprint(&report.to_string());
-                ensure!(counts.commands > 0, "a draft needs a MONITOR capture, and the input has no command");
-                draft::draft(&findings, &ranked)?
+        let Conclusion { report, draft, not_understood, has_findings } = captures.conclude()?;
+        let text = match draft {
+            Some(draft) => {
+                output::eprint(&report);
+                draft
             }
-            Format::Human => report.to_string(),
-            Format::Json => output::json(&report)?,
+            None => Ok(report),
         };
-        self.out.as_ref().map_or_else(|| output::print(&text), |out| output::write_file(out, &text))?;
+        // A draft of a part of the input would pass for one of the whole.
+        if not_understood.is_empty() || !self.draft {
+            let text = text?;
+            self.out.as_ref().map_or_else(|| output::print(&text), |out| output::write_file(out, &text))?;
+        }
+        if status != 0 {
+            output::eprint(&format!("error: the command failed with status {status}\n"));
+            return Ok(Verdict::Status(status));
+        }
         ensure!(
-            is_understood,
-            "the input has no line of `redis-cli MONITOR` and none with CROSSSLOT; it must be plain text, not UTF-16 or compressed"
+            not_understood.is_empty(),
+            "nothing was understood of {}: there is no line of `redis-cli MONITOR` and no cross-slot error. It must be plain text, not UTF-16 or compressed",
+            not_understood.join(", ")
         );
-        Ok(Verdict::findings_if(
-            !self.draft && (failing > 0 || counts.sort_patterns > 0 || !report.log_lines.is_empty()),
-        ))
+        Ok(Verdict::findings_if(!self.draft && has_findings))
     }
 
-    fn read(&self, traffic: &mut Traffic<'_>, logs: &mut Logs) -> Result<Lines> {
+    fn options(&self) -> Result<Options> {
+        let library = |path: &PathBuf| {
+            let name = path.display().to_string();
+            std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read {name}"))
+                .map(|text| (name, text))
+        };
+        Ok(Options {
+            drafting: self.draft.then_some(if self.tagged { Drafting::Tagged } else { Drafting::AsToday }),
+            as_json: self.format == Format::Json,
+            is_strict: self.strict,
+            nodes: self.nodes,
+            libraries: self.library.iter().map(library).collect::<Result<_>>()?,
+            baseline: self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default(),
+        })
+    }
+
+    /// Gives the command's exit status.
+    fn watch(&self, url: &str, captures: &mut Captures<'_>) -> Result<u8> {
+        let server = self.access.server(url, "--url", "KEYSCHEMA_PASSWORD")?;
+        let needs_stdout = self.out.is_none() && (self.draft || self.format == Format::Json);
+        let mut watch = Watch::start(&server, &self.command, needs_stdout)?;
+        let outcome = captures.read("MONITOR", BufReader::new(&mut watch));
+        let status = watch.finish()?;
+        outcome.with_context(|| format!("cannot watch {}", server.address))?;
+        ensure!(
+            status != 0 || captures.has_keys(),
+            "the command used no key on {}; is that the server that it talks to?",
+            server.address
+        );
+        Ok(status)
+    }
+
+    fn read(&self, captures: &mut Captures<'_>) -> Result<()> {
         let size =
             |path: &PathBuf| path.metadata().ok().filter(|found| found.is_file()).map(|found| found.len());
         let progress = output::progress(
             self.files.iter().map(size).sum(),
             "{decimal_bytes} at {decimal_bytes_per_sec}",
         )?;
-        let mut lines = Lines::default();
         for path in &self.files {
             let name = path.display().to_string();
             let open = || -> io::Result<Box<dyn Read>> {
                 Ok(if name == "-" { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) })
             };
+            let shown = if name == "-" { "standard input" } else { &name };
             open()
                 .and_then(|input| {
-                    lines.read(
-                        &name,
-                        BufReader::with_capacity(1 << 18, progress.wrap_read(input)),
-                        traffic,
-                        logs,
-                    )
+                    captures.read(shown, BufReader::with_capacity(1 << 18, progress.wrap_read(input)))
                 })
-                .with_context(|| format!("cannot read {name}"))?;
+                .with_context(|| format!("cannot read {shown}"))?;
         }
-        Ok(lines)
+        Ok(())
     }
 }

@@ -1,30 +1,100 @@
 //! The keys of one command, transaction or script.
 
-use keyschema_compiler::commands::Command;
+use std::ops::Range;
 
-/// Keys that a cluster wants in one slot. Of a huge operation only the first are kept, and the
-/// first that is in another slot; the verdict covers them all.
-#[derive(Default)]
+use keyschema_compiler::analysis::commands::Command;
+use serde::{Deserialize, Serialize};
+
+use crate::shapes::ShapeId;
+
+/// What is wrong with an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Failure {
+    Command,
+    Transaction,
+    /// A script's declared keys cross slots.
+    ScriptKeys,
+    /// A script touches a key outside the slot of those that it declares.
+    UndeclaredKey,
+    /// A transaction is in one slot, but a key that it watches is in another.
+    Watch,
+    OtherDatabase,
+    /// The last two are found by `--strict` alone.
+    NotInSchema,
+    WrongType,
+}
+
+impl Failure {
+    pub fn fails_on_a_cluster(self) -> bool {
+        !matches!(self, Self::NotInSchema | Self::WrongType)
+    }
+
+    /// Whether it ends once all keys are in one slot.
+    pub fn is_about_slots(self) -> bool {
+        self.fails_on_a_cluster() && self != Self::OtherDatabase
+    }
+}
+
+/// How a key comes to be in an operation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Used,
+    /// It is in a script's KEYS, and the script has not touched it.
+    OnlyDeclared,
+    /// A script touches it, and it is not in KEYS.
+    Undeclared,
+}
+
+/// A key with what has been worked out about it.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    pub bytes: &'a [u8],
+    pub slot: u16,
+    pub shape: ShapeId,
+    pub role: Role,
+}
+
+#[derive(Clone)]
+struct Stored {
+    bytes: Range<u32>,
+    shape: ShapeId,
+    slot: u16,
+    role: Role,
+}
+
+/// What can take the place of a command whose keys stay apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Substitute {
+    Batch,
+    Merge,
+}
+
+/// Keys that a cluster wants in one slot, each once. Of a huge operation only the first are kept, and the
+/// first that is in another slot; `crosses_slots` covers them all.
+#[derive(Clone, Default)]
 pub struct Operation {
     bytes: Vec<u8>,
-    /// The end of each key in `bytes`, and its slot.
-    keys: Vec<(usize, u16)>,
-    /// The place in `keys` of the first in another slot than the first.
-    pub crossing: Option<usize>,
+    keys: Vec<Stored>,
+    pub crosses_slots: bool,
+    pub is_cut: bool,
     /// Each once.
     pub commands: Vec<&'static Command>,
+    /// The digest or function name, if it is a script's call.
+    pub script: Vec<u8>,
 }
 
 const MOST_KEYS: usize = 256;
-const MOST_BYTES: usize = 8192;
-const LONGEST_KEY: usize = 1024;
+const MOST_BYTES: usize = 16 << 10;
+pub const LONGEST_KEY: usize = 1024;
 
 impl Operation {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.keys.clear();
         self.commands.clear();
-        self.crossing = None;
+        self.script.clear();
+        (self.crosses_slots, self.is_cut) = (false, false);
     }
 
     pub fn add_command(&mut self, command: &'static Command) {
@@ -33,24 +103,71 @@ impl Operation {
         }
     }
 
-    pub fn add_key(&mut self, key: &[u8], slot: u16) {
-        let is_crossing = self.crossing.is_none() && self.slot().is_some_and(|first| first != slot);
-        if is_crossing {
-            self.crossing = Some(self.keys.len());
+    pub fn add_key(&mut self, Key { bytes, slot, shape, role }: Key<'_>) {
+        let (kept, all) = (&bytes[..bytes.len().min(LONGEST_KEY)], &self.bytes);
+        if let Some(known) = self.keys.iter_mut().find(|known| known.slot == slot && known.of(all) == kept) {
+            if known.role == Role::OnlyDeclared && role != Role::OnlyDeclared {
+                known.role = Role::Used;
+            }
+            return;
         }
-        if is_crossing || (self.keys.len() < MOST_KEYS && self.bytes.len() < MOST_BYTES) {
-            self.bytes.extend_from_slice(&key[..key.len().min(LONGEST_KEY)]);
-            self.keys.push((self.bytes.len(), slot));
+        let is_first_crossing = !self.crosses_slots && self.slot().is_some_and(|first| first != slot);
+        self.crosses_slots |= is_first_crossing;
+        let is_kept = is_first_crossing || (self.keys.len() < MOST_KEYS && self.bytes.len() < MOST_BYTES);
+        self.is_cut |= !is_kept || kept.len() < bytes.len();
+        if is_kept {
+            let start = self.bytes.len() as u32;
+            self.bytes.extend_from_slice(kept);
+            self.keys.push(Stored { bytes: start..self.bytes.len() as u32, shape, slot, role });
         }
+    }
+
+    /// Adds the keys of `other`.
+    pub fn absorb(&mut self, other: &Self) {
+        other.keys().for_each(|key| self.add_key(Key { role: Role::Used, ..key }));
+        self.is_cut |= other.is_cut;
     }
 
     /// Of the first key.
     pub fn slot(&self) -> Option<u16> {
-        self.keys.first().map(|&(_, slot)| slot)
+        self.keys.first().map(|key| key.slot)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = (&[u8], u16)> {
-        let mut start = 0;
-        self.keys.iter().map(move |&(end, slot)| (&self.bytes[std::mem::replace(&mut start, end)..end], slot))
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = Key<'_>> {
+        self.keys.iter().map(|key| Key {
+            bytes: key.of(&self.bytes),
+            slot: key.slot,
+            shape: key.shape,
+            role: key.role,
+        })
+    }
+
+    /// Roughly the memory that it takes to keep and to plan with.
+    pub fn size(&self) -> usize {
+        300 + 2 * self.bytes.len() + 200 * self.keys.len()
+    }
+
+    /// It is a script's call with nothing in KEYS, which a client sends to any node.
+    pub fn declares_no_key(&self) -> bool {
+        self.keys.first().is_some_and(|key| key.role == Role::Undeclared)
+    }
+
+    pub fn substitute(&self, failure: Option<Failure>) -> Option<Substitute> {
+        let name = self.commands.first().filter(|_| matches!(failure, None | Some(Failure::Command)))?.name;
+        match name {
+            _ if self.commands.len() > 1 => None,
+            "MGET" | "MSET" | "DEL" | "UNLINK" | "EXISTS" | "TOUCH" | "SSUBSCRIBE" | "SUNSUBSCRIBE"
+            | "JSON.MGET" | "JSON.MSET" | "TS.MADD" => Some(Substitute::Batch),
+            _ => ["UNION", "INTER", "DIFF"]
+                .iter()
+                .any(|stem| name[1..].starts_with(stem))
+                .then_some(Substitute::Merge),
+        }
+    }
+}
+
+impl Stored {
+    fn of<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        &bytes[self.bytes.start as usize..self.bytes.end as usize]
     }
 }

@@ -1,153 +1,165 @@
-//! What to do about a finding.
+//! Puts the way out of a finding in words.
 
 use std::collections::BTreeSet;
 
-use keyschema_compiler::{matcher::Variable, text::show};
+use keyschema_compiler::text::{count, show};
 use serde::Serialize;
 
-use super::findings::{Failure, Finding, Findings, Sample, SampleKey};
+use super::{
+    findings::{Finding, change_of_code, missing_prefix},
+    layout::{Case, Layout, Source},
+    libraries::Approach,
+    load::busiest_share,
+    operation::Failure,
+    plan::{Choice, Plan},
+};
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Approach {
-    /// The keys share an id, which can be their tag.
-    Tag,
-    /// The keys are a few fixed ones.
-    ConstantTag,
-    Batch,
-    Merge,
-    Split,
-    Declare,
-}
+/// A tag with fewer values than this loads ten nodes unevenly.
+const ENOUGH_VALUES: usize = 100;
 
 #[derive(Serialize)]
-pub struct Remedy<'f> {
+pub struct Remedy {
     pub kind: Approach,
     pub advice: String,
-    /// For a tag: the patterns that have it.
+    /// The patterns of its families under the plan, if the plan tags them.
     pub patterns: Vec<String>,
-    #[serde(skip)]
-    pub example: &'f Sample,
-    /// For a tag: which variable of each of the example's keys is the shared id.
-    #[serde(skip)]
-    pub shared: Vec<usize>,
+    pub library: Option<String>,
+    pub price: Option<String>,
 }
 
-impl<'f> Remedy<'f> {
-    pub fn of(finding: &'f Finding, findings: &Findings<'_>) -> Self {
-        let sharing: Vec<_> = finding
-            .samples
-            .iter()
-            .filter_map(|sample| Some((sample, shared_id(sample, finding, findings)?)))
-            .collect();
-        let (apart, advice) = for_keys_apart(finding);
-        let plain = |kind, advice: &str, example| Self {
-            kind,
-            advice: advice.to_owned(),
-            patterns: Vec::new(),
-            example,
-            shared: Vec::new(),
-        };
-        let first = &finding.samples[0];
-        let declare = if finding.failure == Failure::UndeclaredKey { ", and pass them in KEYS" } else { "" };
-
-        if first.iter().all(|key| key.slot == first[0].slot) {
-            return plain(
-                Approach::Declare,
-                "pass the keys in KEYS: a script that declares none runs on any node",
-                first,
-            );
+impl Remedy {
+    pub fn of(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> Self {
+        if let Some(owner) = finding.owner {
+            return Self::of_library(owner, finding, layout, plan);
         }
-        // Unrelated ids are equal now and then, so it takes half of the samples.
-        if let Some((example, shared)) =
-            sharing.first().filter(|_| sharing.len() * 2 >= finding.samples.len())
-        {
-            let others = if sharing.len() < finding.samples.len() {
-                format!("; where the ids differ, {advice}")
-            } else {
-                String::new()
-            };
-            let mut patterns = Vec::new();
-            for (key, &id) in example.iter().zip(shared) {
-                let pattern = tagged(key, id, findings);
-                patterns.extend((!patterns.contains(&pattern)).then_some(pattern));
+        let unfixed = finding.cases.iter().find(|case| !plan.fixes(case));
+        let change = unfixed.map(|case| (change_of_code(case, layout, plan), case));
+        let change = change.map(|(kind, case)| (kind, words_for(kind, case, layout, plan)));
+        let choices: Vec<_> = finding.choices(plan).into_iter().map(|choice| &plan.choices[choice]).collect();
+        let (kind, mut advice) = match change {
+            Some(change) if !finding.is_mostly_fixed() => change,
+            _ => {
+                let is_constant = choices.iter().all(|choice| choice.id.is_none());
+                let (kind, tag) = match is_constant {
+                    true => (Approach::ConstantTag, "these are a few fixed keys: give them one constant tag"),
+                    false => (Approach::Tag, "these keys share an id: make it their tag"),
+                };
+                let declare =
+                    if finding.failure == Failure::UndeclaredKey { ", and pass them in KEYS" } else { "" };
+                let others =
+                    change.map_or(String::new(), |(_, words)| format!("; where the ids differ, {words}"));
+                (kind, format!("{tag}{declare}{others}"))
             }
-            let advice = format!("these keys share an id: make it their tag{declare}{others}");
-            return Self { kind: Approach::Tag, advice, patterns, example, shared: shared.clone() };
+        };
+        if finding.families.iter().any(|&family| layout.families[family].is_serialized()) {
+            advice += ". The keys are Java-serialized, which is Spring's default: set the RedisTemplate's key serializer to StringRedisSerializer, which renames all its keys";
         }
-        let is_fixed = finding.samples.iter().flatten().all(|key| findings.variables(key).is_empty());
-        if is_fixed && apart == Approach::Split {
-            return plain(
-                Approach::ConstantTag,
-                &format!("these are a few fixed keys: give them one constant tag, such as {{jobs}}{declare}"),
-                first,
-            );
+        let example = finding.example(plan);
+        let is_narrowed = kind == Approach::Split && plan.slots_of(example) < example.keys.len();
+        let uses_tags = finding.is_mostly_fixed() || is_narrowed;
+        let tagged = finding.families.iter().filter(|&&family| uses_tags && plan.choice_of[family].is_some());
+        let prices: Vec<_> =
+            choices.iter().filter(|_| uses_tags).filter_map(|choice| price(choice, layout, plan)).collect();
+        Self {
+            kind,
+            advice,
+            patterns: tagged
+                .map(|&family| layout.families[family].shape(plan.texts(family), plan.skipped_fields(family)))
+                .collect(),
+            library: None,
+            price: (!prices.is_empty()).then(|| prices.join(" ")),
         }
-        let example = finding
-            .samples
+    }
+
+    fn of_library(owner: usize, finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> Self {
+        let library = layout.installations[owner].library;
+        let setting = finding
+            .families
             .iter()
-            .find(|sample| shared_id(sample, finding, findings).is_none())
-            .unwrap_or(first);
-        plain(apart, &format!("these keys share no id that would make a good tag: {advice}"), example)
+            .find_map(|&family| plan.settings[layout.families[family].pattern.owner?]);
+        let way_out = match (setting, finding.count - finding.fixed) {
+            (None, _) => library.advice.clone(),
+            (Some(setting), 0) => setting.advice.clone(),
+            (Some(setting), left) => {
+                format!("{}. That leaves {}: {}", setting.advice, count(left, "operation"), library.advice)
+            }
+        };
+        let families =
+            (0..layout.families.len()).filter(|&family| layout.families[family].pattern.owner == Some(owner));
+        let share = percent(busiest_share(families, layout, plan));
+        Self {
+            kind: library.remedy,
+            advice: show(format!("these keys belong to {}, so do not rename them; {way_out}", library.name)),
+            patterns: Vec::new(),
+            library: Some(show(&library.name)),
+            price: setting.map(|setting| {
+                show(format!("{} Its busiest slot gets {share} of the traffic.", setting.price))
+            }),
+        }
     }
 }
 
-fn for_keys_apart(finding: &Finding) -> (Approach, &'static str) {
-    match (finding.failure, finding.commands.first().copied().unwrap_or_default()) {
-        (Failure::Command, "MGET") => (Approach::Batch, "read them with get_many"),
-        (Failure::Command, "MSET") => (Approach::Batch, "write them with set_many, which is not atomic"),
-        (Failure::Command, "DEL" | "UNLINK") => (Approach::Batch, "delete them with delete_many"),
-        (Failure::Command, "EXISTS" | "TOUCH" | "SSUBSCRIBE" | "SUNSUBSCRIBE") => {
-            (Approach::Batch, "send a command for each slot, with by_slot")
+/// What a tag costs, if that is worth saying.
+pub fn price(choice: &Choice, layout: &Layout<'_>, plan: &Plan<'_>) -> Option<String> {
+    let busiest = busiest_share(choice.families.keys().copied(), layout, plan);
+    let share = percent(busiest);
+    match choice.id.map(|id| layout.ids[id].values) {
+        None => Some(format!("A constant tag keeps these keys on one node, with {share} of the traffic.")),
+        Some(values) if values < ENOUGH_VALUES || busiest >= 0.1 => {
+            let only = if values < ENOUGH_VALUES { "only " } else { "" };
+            let values = count(values as u64, "value");
+            Some(format!(
+                "The capture has {only}{values} of this tag. Each lives on one node, and the busiest gets {share} of the traffic."
+            ))
         }
-        (Failure::Command, name)
-            if ["SUNION", "SINTER", "SDIFF"].iter().any(|stem| name.starts_with(stem)) =>
-        {
-            (Approach::Merge, "merge them on the client, with SetMerge")
+        Some(_) => None,
+    }
+}
+
+fn percent(share: f64) -> String {
+    if share < 0.01 { "under 1%".to_owned() } else { format!("{:.0}%", 100.0 * share) }
+}
+
+fn words_for(kind: Approach, case: &Case<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> String {
+    let command = case.operation.commands.first().map_or("", |command| command.name);
+    match kind {
+        Approach::Batch => {
+            let (loss, helper) = match command {
+                "MGET" => ("", "get_many"),
+                "MSET" => (", and is not atomic", "set_many"),
+                "DEL" | "UNLINK" => ("", "delete_many"),
+                _ => ("", "run_many"),
+            };
+            format!("send one command for each key or slot, in a pipeline. Many cluster clients have a call that does so{loss}; in Rust it is {helper}")
         }
-        (Failure::Command, name)
-            if ["ZUNION", "ZINTER", "ZDIFF"].iter().any(|stem| name.starts_with(stem)) =>
-        {
-            (Approach::Merge, "merge them on the client, with SortedSetMerge")
+        Approach::Merge => {
+            let helper = if command.starts_with('Z') { "SortedSetMerge" } else { "SetMerge" };
+            format!("read each set by itself and combine them in the application; in Rust, {helper} does that")
         }
-        _ => (
-            Approach::Split,
-            "split the operation by slot; if it must be atomic, give the keys a common owner to be tagged by",
+        Approach::Declare => "pass the keys in KEYS: a script that declares none runs on any node".to_owned(),
+        Approach::EmptyKey => "the empty key is the fault, since it is in slot 0: leave it out, or pass a key with the others' tag in its place".to_owned(),
+        Approach::MoveToArgv => {
+            let values = case.keys.iter().filter(|&&key| layout.family_of(key).pattern.source == Source::Value);
+            let places: Vec<_> = values.filter_map(|key| case.keys.iter().position(|other| other == key)).map(|at| format!("KEYS[{}]", at + 1)).collect();
+            format!("nothing uses {} as a key: move such values to ARGV, and lower the number of keys", places.join(" or "))
+        }
+        Approach::AddPrefix => format!(
+            "the client puts its prefix `{}` before KEYS but not before ARGV, from which the script builds keys: add the prefix to that argument",
+            show(missing_prefix(case).unwrap_or_default())
         ),
+        Approach::OneDatabase => "a Redis Cluster has database 0 only: give the keys of each other database a prefix, and keep them all in 0".to_owned(),
+        Approach::Schema if case.failure == Some(Failure::WrongType) => "the command does not suit the family's `type`: correct one of them".to_owned(),
+        Approach::Schema => "declare a family for these keys, or build them from the schema".to_owned(),
+        Approach::Split | Approach::Tag | Approach::ConstantTag => {
+            let tagged: BTreeSet<_> = case.keys.iter().filter_map(|&key| plan.choice_of[layout.keys[key].family]).collect();
+            match case.failure {
+                Some(Failure::Watch) => "a WATCH on another node guards nothing: watch a key in the transaction's slot, or give both one owner to be tagged by".to_owned(),
+                _ if !tagged.is_empty() && plan.slots_of(case) < case.keys.len() => format!(
+                    "with the plan's tags, these keys are still in {} slots: run one operation for each, so that a repeat after a crash between them is safe",
+                    plan.slots_of(case)
+                ),
+                _ => "these keys share no id that would make a good tag: run one operation for each slot. If it must be atomic, give the keys a common owner to be tagged by".to_owned(),
+            }
+        }
     }
-}
-
-/// For each key, which of its variables has a value that all of them have, and that would spread
-/// the keys of `finding` as a tag.
-fn shared_id(sample: &Sample, finding: &Finding, findings: &Findings<'_>) -> Option<Vec<usize>> {
-    let place_of = |id: &[u8], key: &SampleKey| {
-        findings.variables(key).iter().position(|variable| key.bytes[variable.range.clone()] == *id)
-    };
-    // The same in all of many different operations, it is a constant that only looks like an id.
-    let is_constant = |id: &[u8]| {
-        let firsts: BTreeSet<_> = finding
-            .samples
-            .iter()
-            .map(|other| &other[0])
-            .take(32)
-            .map(|key| (&key.bytes, place_of(id, key)))
-            .collect();
-        firsts.len() >= 4 && firsts.iter().all(|(_, place)| place.is_some())
-    };
-    let candidates = findings.variables(&sample[0]).into_iter().filter(|variable| !variable.makes_poor_tag);
-    candidates.map(|variable| &sample[0].bytes[variable.range]).find_map(|id| {
-        sample.iter().map(|key| place_of(id, key)).collect::<Option<_>>().filter(|_| !is_constant(id))
-    })
-}
-
-/// The pattern of `key`, with its variable number `id` as the only tag.
-fn tagged(key: &SampleKey, id: usize, findings: &Findings<'_>) -> String {
-    let text = |bytes: &[u8]| show(bytes).replace(['{', '}'], "").replace('<', "<<");
-    let (mut pattern, mut copied) = (String::new(), 0);
-    for (number, Variable { range, name, .. }) in findings.variables(key).into_iter().enumerate() {
-        pattern += &text(&key.bytes[copied..range.start]);
-        pattern += &if number == id { format!("{{<{name}>}}") } else { format!("<{name}>") };
-        copied = range.end;
-    }
-    pattern + &text(&key.bytes[copied..])
 }

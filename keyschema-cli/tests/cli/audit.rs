@@ -6,7 +6,7 @@ use redis::{Commands, ConnectionLike};
 use serde_json::{Value, json};
 use test_servers::{Cluster, Server, free_port};
 
-use crate::{Folder, Run, command, finish, keyschema};
+use crate::{Folder, Run, command, finish, keyschema, tls::Identity};
 
 fn audit(url: &str, args: &[&str]) -> Run {
     keyschema(&[&["audit", "--url", url, "--schema", "schemas/shop.toml"], args].concat())
@@ -131,7 +131,7 @@ fn a_sample_and_a_rate_limit_spare_the_server() {
     let stats: String = server.run("INFO commandstats").unwrap();
     let scans: u32 =
         stats.split("cmdstat_scan:calls=").nth(1).unwrap().split(',').next().unwrap().parse().unwrap();
-    assert!(stats.contains("cmdstat_memory|usage:calls=50,") && scans >= 4, "{stats}");
+    assert!(stats.contains("cmdstat_memory|usage:calls=51,") && scans >= 4, "{stats}");
 }
 
 #[test]
@@ -210,29 +210,106 @@ fn a_read_only_user_is_enough_and_no_password_is_shown() {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn tls_with_certificates_on_both_sides() {
+    let identity = Identity::new();
+    let ((server, url), Identity { cert, key, .. }) = (identity.server(), &identity);
+    fill(&mut server.connect());
+    assert_eq!(
+        audit(&url, &["--cacert", cert, "--cert", cert, "--key", key, "--format", "json"]).exits(0).json()["keys"],
+        360
+    );
+    audit(&url, &["--cacert", cert]).exits(2);
+    assert!(audit(&url, &["--cert", cert, "--key", key]).exits(2).err.contains("certificate"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_server_without_cluster_and_memory_is_still_audited() {
+    let hidden =
+        ["--rename-command", "CLUSTER", "", "--rename-command", "MEMORY", "", "--rename-command", "INFO", ""];
+    let server = Server::standalone(&hidden);
+    fill(&mut server.connect());
+    spoil(&mut server.connect());
+    let report = audit(&server.url(), &JSON).exits(1).json();
+    assert_eq!(
+        ["keys", "unmeasured_keys", "vanished_keys"].map(|name| report[name].as_u64()),
+        [365, 365, 0].map(Some)
+    );
+    assert_eq!(["wrong_types", "missing_ttls"].map(|list| report[list][0]["keys"].as_u64()), [Some(1); 2]);
+
+    // One node's keys must not pass for a cluster's.
+    let cluster = Cluster::start(&[]);
+    cluster.nodes[0].run::<()>("ACL SETUSER default -cluster -info").unwrap();
+    assert!(audit(&cluster.nodes[0].url(), &[]).exits(2).err.contains("is part of a cluster"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn skew_is_limited_and_tags_are_ranked_by_memory_too() {
+    let server = Server::standalone(&[]);
+    fill(&mut server.connect());
+    let limit = ["--nodes", "3", "--max-skew", "1.6", "--format", "json"];
+    audit(&server.url(), &limit).exits(0);
+    server.connect().set_ex::<_, _, ()>("item:{huge}:price", "x".repeat(1 << 20), 600).unwrap();
+    let report = audit(&server.url(), &limit).exits(1).json();
+    assert_eq!(
+        [&report["biggest_tags"][0]["tag"], &report["biggest_tags_by_memory"][0]["tag"]],
+        ["tea", "huge"]
+    );
+    assert!(audit(&server.url(), &["--max-skew", "2"]).exits(2).err.contains("--nodes"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn closed_connections_are_opened_again_and_a_hanging_node_is_named() {
+    let server = Server::standalone(&[]);
+    fill(&mut server.connect());
+    let report = std::thread::scope(|scope| {
+        let slow = scope.spawn(|| audit(&server.url(), &["--rate", "200", "--format", "json"]));
+        test_servers::wait_until("the scan starts", || server.calls_of("scan") > 0);
+        // As its `timeout` would.
+        assert!(server.run::<u32>("CLIENT KILL TYPE normal").unwrap() > 0);
+        slow.join().unwrap()
+    });
+    assert_eq!(report.exits(0).json()["keys"], 360);
+    server.run::<()>("CLIENT PAUSE 60000").unwrap();
+    assert!(audit(&server.url(), &["--timeout", "1"]).exits(2).err.contains("did not answer within 1 s"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn nodes_that_announce_no_name_or_only_an_address_are_reached() {
+    let cluster = Cluster::start(&[]);
+    fill(&mut cluster.client().get_connection().unwrap());
+    let set = |setting: &str| {
+        cluster.nodes.iter().for_each(|node| node.run::<()>(&format!("CONFIG SET {setting}")).unwrap())
+    };
+    for endpoint in ["hostname", "unknown-endpoint"] {
+        set(&format!("cluster-preferred-endpoint-type {endpoint}"));
+        assert_eq!(audit(&cluster.nodes[0].url(), &JSON).exits(0).json()["keys"], 360);
+    }
+
     let (folder, port) = (Folder::new(), free_port().to_string());
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let (cert, key) = (
         folder.write("cert.pem", identity.cert.pem()),
         folder.write("key.pem", identity.signing_key.serialize_pem()),
     );
-    let server = Server::standalone(&[
+    let files = ["--tls-cert-file", &cert, "--tls-key-file", &key, "--tls-ca-cert-file", &cert];
+    let options = [
         "--tls-port",
         &port,
-        "--tls-cert-file",
-        &cert,
-        "--tls-key-file",
-        &key,
-        "--tls-ca-cert-file",
-        &cert,
-    ]);
-    fill(&mut server.connect());
-    let url = format!("rediss://127.0.0.1:{port}");
-    assert_eq!(
-        audit(&url, &["--cacert", &cert, "--cert", &cert, "--key", &key, "--format", "json"]).exits(0).json()
-            ["keys"],
-        360
-    );
-    audit(&url, &["--cacert", &cert]).exits(2);
-    assert!(audit(&url, &["--cert", &cert, "--key", &key]).exits(2).err.contains("certificate"));
+        "--tls-cluster",
+        "yes",
+        "--tls-auth-clients",
+        "no",
+        "--cluster-announce-ip",
+        "127.0.0.1",
+    ];
+    let node = Server::cluster_of_one(test_servers::Product::Chosen, &[&files[..], &options].concat());
+    fill(&mut node.connect());
+    let report = audit(&format!("rediss://localhost:{port}"), &["--cacert", &cert, "--format", "json"])
+        .exits(0)
+        .json();
+    assert_eq!(column(&report, "nodes", &["name", "keys"]), json!([[format!("127.0.0.1:{port}"), 360]]));
+    audit(&format!("rediss://127.0.0.1:{port}"), &["--cacert", &cert]).exits(2);
 }

@@ -96,12 +96,36 @@ fn exit_statuses() {
         let run = keyschema(args).exits(2);
         assert!(run.err.contains(cause), "{}", run.err);
     }
-    for name in ["check", "docs", "slot", "explain", "diff", "triage", "audit", "json-schema"] {
+    for name in [
+        "check",
+        "docs",
+        "slot",
+        "explain",
+        "diff",
+        "triage",
+        "audit",
+        "json-schema",
+        "generate",
+        "migrate",
+        "which",
+        "completions",
+    ] {
         assert!(
             keyschema(&[name, "--help"]).exits(0).out.contains(&format!("\n  keyschema {name} ")),
             "{name}"
         );
     }
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let script = Folder::new();
+    let path = script.write("completions", keyschema(&["completions", "bash"]).exits(0).out);
+    let complete = "source \"$0\"; COMP_WORDS=(keyschema migrate --fo) COMP_CWORD=2; _keyschema keyschema --fo migrate; echo \"${COMPREPLY[@]}\"";
+    assert_eq!(
+        crate::finish(std::process::Command::new("bash").args(["-c", complete, &path]), b"").out,
+        "--follow --format\n"
+    );
 }
 
 #[test]
@@ -114,7 +138,7 @@ fn slot_and_explain() {
         keyschema(&["slot", "a", "--format", "json"]).json(),
         json!({"keys": [{"key": "a", "slot": 15495}]})
     );
-    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 16);
+    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 21);
     let text = keyschema(&["explain", "missing-tag"]).exits(0).out;
     assert!(text.contains("user:<user_id>:name") && text.contains("user:{<user_id>}:name"));
 }
@@ -204,6 +228,10 @@ fn diff_reads_an_old_schema_that_breaks_rules() {
         "{text}"
     );
     assert_eq!(keyschema(&["diff", &old, &new, "--format", "json"]).json()["changes"][0]["impact"], "data");
+    let [one, two] = [("one.toml", "b:{<x>}"), ("two.toml", "b:<x>:{<id>}")].map(|(name, pattern)| {
+        folder.write(name, format!("fields = {{ id = 'u64', x = 'u64' }}\nkeys.b = '{pattern}'"))
+    });
+    assert_eq!(keyschema(&["diff", &one, &two, "--format", "json"]).json()["changes"][0]["slot_moves"], true);
     // As from `git show`: without the scripts beside it.
     let copy = folder.write("copy.toml", fs::read("../schemas/shop.toml").unwrap());
     assert_eq!(

@@ -2,8 +2,14 @@
 
 mod audit;
 mod basics;
-mod page;
+mod fix;
+mod frozen;
+mod generate;
+mod migrate;
+mod tls;
 mod triage;
+mod which;
+mod with_tools;
 
 use std::{
     ffi::OsStr,
@@ -38,6 +44,7 @@ fn command(args: &[impl AsRef<OsStr>]) -> Command {
         .args(args)
         .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
         .env_remove("KEYSCHEMA_PASSWORD")
+        .env_remove("KEYSCHEMA_TO_PASSWORD")
         .env("NO_COLOR", "1");
     command
 }
@@ -45,7 +52,8 @@ fn command(args: &[impl AsRef<OsStr>]) -> Command {
 fn finish(command: &mut Command, input: &[u8]) -> Run {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
+    // It may end before it has read everything.
+    let _ = child.stdin.take().unwrap().write_all(input);
     let output = child.wait_with_output().unwrap();
     Run {
         status: output.status.code().unwrap(),

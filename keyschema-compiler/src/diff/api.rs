@@ -1,132 +1,165 @@
 //! Whether code written against the old schema still compiles, and means the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, Impact};
 use crate::{
-    Schema, Ttl,
-    model::{FieldId, FieldKind, Param, ParamType, fields_of},
-    text::pascal_case,
+    analysis::mapping::Mapping,
+    api::{
+        self, Action, Function, MemberKind, PREFIX, Param, ParamType, Receiver, Scalar, Subject, ValueType,
+        type_name,
+    },
+    model::{FieldId, Schema},
 };
 
-/// A generated item, as far as its callers depend on it.
-#[derive(Default)]
-struct Item {
-    /// Each parameter's name and type. `None` for a type, a variant or a constant.
-    params: Option<Vec<(String, String)>>,
-    /// What else shapes its result.
-    output: String,
+/// Types and their members, by path. Only a function has a signature.
+type Items = BTreeMap<String, Option<Signature>>;
+
+/// A function, as far as its callers depend on it.
+struct Signature {
+    takes_prefix: bool,
+    params: Vec<Param>,
+    can_fail: bool,
 }
 
-impl Item {
-    fn signature(&self) -> String {
-        let params: Vec<_> = self.params.iter().flatten().map(|(name, of)| format!("{name}: {of}")).collect();
-        format!("({}){}", params.join(", "), self.output)
-    }
-
-    /// A renamed parameter is harmless; one that takes another's place is not.
-    fn serves_callers_of(&self, old: &Self) -> bool {
-        let (Some(olds), Some(news)) = (&old.params, &self.params) else { return true };
-        let is_same = |((old_name, old_type), (name, of)): (&(String, String), &(String, String))| {
-            old_type == of && (old_name == name || !olds.iter().any(|(other, _)| other == name))
-        };
-        self.output == old.output && olds.len() == news.len() && olds.iter().zip(news).all(is_same)
-    }
-}
-
-/// `is_kept` tells the families that both schemas have. The others are reported as a whole.
-pub(super) fn changes(old: &Schema, new: &Schema, is_kept: &dyn Fn(&str) -> bool) -> Vec<Change> {
-    let (olds, news) = (items(old, is_kept), items(new, is_kept));
-    let has_owner = |items: &BTreeMap<String, Item>, path: &str| {
-        path.split_once("::").is_none_or(|(owner, _)| items.contains_key(owner))
-    };
+/// `kept` has the families that both schemas have under one name. The others are reported as a whole.
+pub(super) fn changes(mapping: &Mapping<'_>, kept: &BTreeSet<&str>) -> Vec<Change> {
+    let (olds, news) = (items(mapping.old, kept), items(mapping.new, kept));
+    let pairs = mapping.successors.iter().flatten().flat_map(|successor| &successor.fields);
+    let callers = Callers { mapping, same_fields: pairs.map(|(&from, &to)| (from, to)).collect() };
+    let has_owner =
+        |items: &Items, path: &str| path.split_once("::").is_none_or(|(owner, _)| items.contains_key(owner));
     let mut changes = Vec::new();
     for (path, before) in olds.iter().filter(|(path, _)| has_owner(&news, path)) {
-        changes.extend(match news.get(path) {
-            None => Some(Change::new(Impact::Code, path, "is gone")),
-            Some(after) if after.serves_callers_of(before) => None,
-            Some(after) => Some(Change::new(
-                Impact::Code,
-                path,
-                format!("changes from `{}` to `{}`", before.signature(), after.signature()),
-            )),
-        });
+        match (before, news.get(path)) {
+            (_, None) => changes.push(Change::new(Impact::Code, path, "is gone")),
+            (Some(before), Some(Some(after))) if !callers.are_served(before, after) => {
+                let message =
+                    format!("changes from `{}` to `{}`", before.spell(mapping.old), after.spell(mapping.new));
+                changes.push(Change::new(Impact::Code, path, message));
+            }
+            _ => {}
+        }
     }
     let added = news.keys().filter(|path| !olds.contains_key(*path) && has_owner(&olds, path));
     changes.extend(added.map(|path| Change::new(Impact::Harmless, path, "is added")));
     changes
 }
 
-fn items(schema: &Schema, is_kept: &dyn Fn(&str) -> bool) -> BTreeMap<String, Item> {
-    let in_prefix = fields_of(&schema.prefix);
-    let taking = |fields: Vec<FieldId>, bound: &[FieldId]| schema.params_for(&fields, bound);
-    let function = |params: Vec<Param>, takes_prefix: bool| {
-        let prefix =
-            (takes_prefix && !in_prefix.is_empty()).then(|| ("prefix".to_owned(), "&Prefix".to_owned()));
-        let output = if params.iter().any(|param| schema.is_checked(&param.of)) { " -> Result" } else { "" };
-        let params = params.into_iter().map(|param| (param.name, type_name(schema, &param.of)));
-        Item { params: Some(prefix.into_iter().chain(params).collect()), output: output.to_owned() }
-    };
-
-    let mut items = BTreeMap::new();
-    let mut add = |owner: &str, member: &str, item: Item| {
-        let owner = pascal_case(owner);
-        items.insert(format!("{owner}::{member}"), item);
-        items.entry(owner).or_default();
-    };
-    if !in_prefix.is_empty() {
-        add("prefix", "new", function(taking(in_prefix.clone(), &[]), false));
-    }
-    for field in &schema.fields {
-        if let FieldKind::Enum { variants, .. } = &field.kind {
-            variants.iter().for_each(|variant| add(&field.name.value, variant, Item::default()));
+fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
+    let mut items = Items::new();
+    for owner in api::types(schema) {
+        let is_hot = match owner.subject {
+            Subject::Family(family) if !kept.contains(family.name()) => continue,
+            Subject::Family(family) => schema.is_hot(family),
+            // Its methods are its group's, and change with them.
+            Subject::Spread(_) => continue,
+            Subject::Prefix | Subject::Enum(_) | Subject::Group(_) | Subject::Choice(_) => false,
+        };
+        for member in owner.members {
+            let signature = match &member.kind {
+                MemberKind::Variant(_) | MemberKind::Ttl(_) => None,
+                MemberKind::Function(function) => match &function.action {
+                    Action::Key { family, .. } if !kept.contains(family.name()) => continue,
+                    Action::Parse { fields, .. } if is_hot => Some(Signature::of(schema, function, fields)),
+                    // What changes these changes `key` or `new` too, and is told once.
+                    Action::Parse { .. }
+                    | Action::ScanPattern(_)
+                    | Action::ScanPatterns(_)
+                    | Action::Slot(_) => None,
+                    Action::Construct(_)
+                    | Action::Place { .. }
+                    | Action::Key { .. }
+                    | Action::Script { .. } => Some(Signature::of(schema, function, &function.params)),
+                },
+            };
+            items.insert(format!("{}::{}", owner.name.text, member.name.text), signature);
         }
-    }
-    for family in schema.families.iter().filter(|family| is_kept(family.name())) {
-        let fields = fields_of(&family.pattern);
-        if schema.is_hot(family) {
-            add(family.name(), "parse", function(taking(fields, &in_prefix), true));
-        } else {
-            // What changes `parse` changes `key` too, and is told once.
-            add(family.name(), "parse", Item::default());
-            add(family.name(), "key", function(taking(fields, &in_prefix), true));
-        }
-        if let Some(Ttl::Fixed(_)) = family.ttl {
-            add(family.name(), "TTL", Item::default());
-        }
-    }
-    for group in schema.colocated_groups() {
-        let bound = schema.bound_by(group);
-        add(
-            &group.name.value,
-            if group.hot { "place" } else { "new" },
-            function(taking(bound.clone(), &in_prefix), true),
-        );
-        for family in schema.members(group).filter(|family| is_kept(family.name())) {
-            add(
-                &group.name.value,
-                family.name(),
-                function(taking(fields_of(&family.pattern), &bound), false),
-            );
-        }
-    }
-    for script in &schema.scripts {
-        let owner = script.group.map_or(&schema[script.keys[0].family].name, |group| &schema[group].name);
-        add(&owner.value, &script.name.value, function(schema.params_of(script), script.group.is_none()));
+        items.insert(owner.name.text, None);
     }
     items
 }
 
-fn type_name(schema: &Schema, of: &ParamType) -> String {
-    match of {
-        ParamType::Plain(plain) => plain.name().to_owned(),
-        ParamType::Many(types) => {
-            format!("[{}]", types.iter().map(|of| type_name(schema, of)).collect::<Vec<_>>().join(", "))
+impl Signature {
+    fn of(schema: &Schema, function: &Function<'_>, params: &[Param]) -> Self {
+        let can_fail = params.iter().flat_map(Param::scalars).any(|scalar| scalar.is_checked(schema));
+        Self {
+            takes_prefix: matches!(function.receiver, Receiver::Prefix(_)),
+            params: params.to_vec(),
+            can_fail,
         }
-        ParamType::Field(id) => match &schema[*id] {
-            crate::model::Field { rust: Some(newtype), .. } => newtype.clone(),
-            field if matches!(field.kind, FieldKind::Enum { .. }) => pascal_case(&field.name.value),
-            field => field.declared.name().to_owned(),
-        },
+    }
+
+    fn spell(&self, schema: &Schema) -> String {
+        let named = |name: &str, scalar| format!("{name}: {}", spell_type(schema, scalar));
+        let params = self.params.iter().map(|Param { name, of }| match of {
+            ParamType::One(scalar) => named(name, *scalar),
+            ParamType::Choice(choice) => format!("{name}: {choice}"),
+            ParamType::Many(parts) => match &parts[..] {
+                [(_, only)] => format!("{name}: [{}]", spell_type(schema, *only)),
+                _ => format!(
+                    "{name}: [({})]",
+                    parts.iter().map(|(name, scalar)| named(name, *scalar)).collect::<Vec<_>>().join(", ")
+                ),
+            },
+        });
+        let params: Vec<_> =
+            self.takes_prefix.then(|| format!("prefix: &{PREFIX}")).into_iter().chain(params).collect();
+        format!("({}){}", params.join(", "), if self.can_fail { " -> Result" } else { "" })
+    }
+}
+
+fn spell_type(schema: &Schema, scalar: Scalar) -> String {
+    match (scalar.newtype(schema), scalar.value_type(schema), scalar) {
+        (Some(newtype), ..) => newtype.to_owned(),
+        (None, ValueType::Enum(id), _) => type_name(&schema[id].name.value),
+        (None, _, Scalar::Field(id)) => schema[id].declared.name().to_owned(),
+        (None, _, Scalar::Plain(plain)) => plain.name().to_owned(),
+    }
+}
+
+struct Callers<'m, 'a> {
+    mapping: &'m Mapping<'a>,
+    /// Each old field with each new one that takes its place in some key.
+    same_fields: BTreeSet<(FieldId, FieldId)>,
+}
+
+impl Callers<'_, '_> {
+    /// Whether every call of `old` compiles with `new`, and passes each value as what it was.
+    fn are_served(&self, old: &Signature, new: &Signature) -> bool {
+        let (mut singles, mut lists) = ([Vec::new(), Vec::new()], Vec::new());
+        for (before, after) in old.params.iter().zip(&new.params) {
+            match (&before.of, &after.of) {
+                (ParamType::One(from), ParamType::One(to)) => {
+                    singles[0].push((before.name.clone(), *from));
+                    singles[1].push((after.name.clone(), *to));
+                }
+                (ParamType::Many(from), ParamType::Many(to)) => lists.push((from, to)),
+                (ParamType::Choice(from), ParamType::Choice(to)) if from == to => {}
+                _ => return false,
+            }
+        }
+        (old.takes_prefix, old.can_fail, old.params.len())
+            == (new.takes_prefix, new.can_fail, new.params.len())
+            && self.mean_the_same(&singles[0], &singles[1])
+            && lists.into_iter().all(|(from, to)| self.mean_the_same(from, to))
+    }
+
+    /// A renamed value is harmless; one that takes another's place is not.
+    fn mean_the_same(&self, olds: &[(String, Scalar)], news: &[(String, Scalar)]) -> bool {
+        let (old, new) = (self.mapping.old, self.mapping.new);
+        let is_same = |((old_name, from), (name, to)): (&(String, Scalar), &(String, Scalar))| {
+            let is_new_name = olds.iter().all(|(other, _)| other != name);
+            let is_same_value = match (*from, *to) {
+                (Scalar::Field(from), Scalar::Field(to)) if old[from].name.value != new[to].name.value => {
+                    // A field that is in no key can be told only by its name.
+                    let is_gone = new.fields.iter().all(|field| field.name.value != old[from].name.value);
+                    self.same_fields.contains(&(from, to)) || (is_new_name && is_gone)
+                }
+                _ => old_name == name || is_new_name,
+            };
+            is_same_value && spell_type(old, *from) == spell_type(new, *to)
+        };
+        olds.len() == news.len() && olds.iter().zip(news).all(is_same)
     }
 }

@@ -1,13 +1,19 @@
 //! What a change of schema does to stored keys and to calling code.
 
 mod api;
+mod removed;
 mod stored;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::{ExampleKey, Family, Schema, Ttl, text::show};
+use crate::{
+    analysis::{Description, mapping::Mapping},
+    diagnostic::ExampleKey,
+    model::{Family, Ttl},
+    text::show,
+};
 
 /// Whom a change hurts, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,48 +81,28 @@ impl Change {
 }
 
 /// The changes from `old` to `new`, the worst first.
-pub fn diff(old: &Schema, new: &Schema) -> Vec<Change> {
-    let (old_families, new_families) = (old.families_by_name(), new.families_by_name());
-    let mut added = BTreeMap::<_, Vec<_>>::new();
-    for family in new.families.iter().filter(|family| !old_families.contains_key(family.name())) {
-        added.entry(stored::outline(family)).or_default().push(family);
-    }
-
-    let mut comparison = stored::Comparison::new(old, new);
-    let (mut changes, mut renamed) = (Vec::new(), BTreeSet::new());
-    for family in &old.families {
-        let successor = new_families.get(family.name()).copied().or_else(|| {
-            let successor = added.get_mut(&stored::outline(family))?.pop()?;
-            changes.push(Change::new(
-                Impact::Code,
-                family.name(),
-                format!("is renamed to `{}`", successor.name()),
-            ));
-            renamed.insert(successor.name());
-            Some(successor)
-        });
-        match successor {
-            Some(successor) => changes.extend(comparison.family(family, successor)),
-            None => changes.push(Change::stranding(family, "is removed", old.example(&family.pattern), None)),
+pub fn diff(old: &Description, new: &Description) -> Vec<Change> {
+    let mapping = Mapping::new(old, new);
+    let (mut comparison, mut removals) =
+        (stored::Comparison::new(&mapping), removed::Removals::new(old, new));
+    let (mut changes, mut continued, mut kept) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    for (family, successor) in old.families.iter().zip(&mapping.successors) {
+        let Some(successor) = successor else {
+            changes.push(removals.change(family));
+            continue;
+        };
+        let name = successor.family.name();
+        continued.insert(name);
+        if name == family.name() {
+            kept.insert(name);
+        } else {
+            changes.push(Change::new(Impact::Code, family.name(), format!("is renamed to `{name}`")));
         }
+        changes.extend(comparison.family(family, successor));
     }
-    let is_new =
-        |family: &&Family| !old_families.contains_key(family.name()) && !renamed.contains(family.name());
-    changes.extend(
-        new.families
-            .iter()
-            .filter(is_new)
-            .map(|family| Change::new(Impact::Harmless, family.name(), "is added")),
-    );
-    changes.extend(api::changes(old, new, &|name| {
-        old_families.contains_key(name) && new_families.contains_key(name)
-    }));
+    let added = new.families.iter().filter(|family| !continued.contains(family.name()));
+    changes.extend(added.map(|family| Change::new(Impact::Harmless, family.name(), "is added")));
+    changes.extend(api::changes(&mapping, &kept));
     changes.sort_by_key(|change| change.impact);
     changes
-}
-
-impl Schema {
-    fn families_by_name(&self) -> BTreeMap<&str, &Family> {
-        self.families.iter().map(|family| (family.name(), family)).collect()
-    }
 }

@@ -4,40 +4,31 @@ use std::collections::BTreeMap;
 
 use super::{Change, Impact};
 use crate::{
-    Family, RedisType, Schema, Ttl,
-    language::{self, Budget, Goal, Side},
-    limits,
-    model::{Atom, Field, FieldId, FieldKind, Pattern, fields_of},
+    analysis::mapping::{Gap, Mapping, Successor, ValueChange, value_change},
+    model::{Atom, Family, FieldId, RedisType, Ttl, fields_of},
 };
 
-/// A pattern without the names of its fields, by which a renamed family is recognised.
-pub(super) fn outline(family: &Family) -> Vec<Option<u8>> {
-    family.pattern.iter().map(|atom| if let Atom::Byte(byte) = atom { Some(*byte) } else { None }).collect()
+pub(super) struct Comparison<'m, 'a> {
+    mapping: &'m Mapping<'a>,
+    /// By old and new field, since many families share a field and the search is slow.
+    value_changes: BTreeMap<(FieldId, FieldId), ValueChange>,
 }
 
-/// What becomes of a field's values.
-#[derive(Clone)]
-enum Fate {
-    Same,
-    Widened,
-    /// This encoded value is no longer written so.
-    Lost(Vec<u8>),
-    Undecided,
-}
-
-pub(super) struct Comparison<'a> {
-    old: &'a Schema,
-    new: &'a Schema,
-    fates: BTreeMap<(FieldId, FieldId), Fate>,
-}
-
-impl<'a> Comparison<'a> {
-    pub fn new(old: &'a Schema, new: &'a Schema) -> Self {
-        Self { old, new, fates: BTreeMap::new() }
+impl<'m, 'a> Comparison<'m, 'a> {
+    pub fn new(mapping: &'m Mapping<'a>) -> Self {
+        Self { mapping, value_changes: BTreeMap::new() }
     }
 
-    pub fn family(&mut self, before: &Family, after: &Family) -> Vec<Change> {
-        let mut changes = self.keys(before, after);
+    pub fn family(&mut self, before: &Family, successor: &Successor<'a>) -> Vec<Change> {
+        let (old, new, after) = (self.mapping.old, self.mapping.new, successor.family);
+        let mut changes = match successor.has_same_text {
+            true => successor
+                .fields
+                .iter()
+                .filter_map(|(&from, &to)| self.field(before, successor, from, to))
+                .collect(),
+            false => vec![self.pattern_change(before, successor)],
+        };
         let name = before.name();
         let type_name = |redis_type: Option<RedisType>| redis_type.map_or("unchecked", RedisType::name);
         let retyped = format!(
@@ -50,7 +41,7 @@ impl<'a> Comparison<'a> {
             (Some(_), Some(_)) => changes.push(Change::stranding(
                 before,
                 retyped + ", so commands on old keys get WRONGTYPE",
-                self.old.example(&before.pattern),
+                old.example(&before.pattern),
                 None,
             )),
             (None, _) => changes.push(Change::new(
@@ -60,9 +51,8 @@ impl<'a> Comparison<'a> {
             )),
             (_, None) => changes.push(Change::new(Impact::Harmless, name, retyped)),
         }
-        if self.old.is_hot(before) && !self.new.is_hot(after) {
-            let (spread, tagged) =
-                (self.old.example(&before.spread_pattern()), self.old.example(&before.pattern));
+        if old.is_hot(before) && !new.is_hot(after) {
+            let (spread, tagged) = (old.example(&before.spread_pattern()), old.example(&before.pattern));
             changes.push(Change::stranding(
                 before,
                 "is no longer `hot`, so the keys of spread tenants are out of reach",
@@ -87,139 +77,92 @@ impl<'a> Comparison<'a> {
         changes
     }
 
-    fn keys(&mut self, before: &Family, after: &Family) -> Vec<Change> {
-        let (old, new, heirs) = (self.old, self.new, self.heirs(before, after));
-        // The key that the new pattern gives for the values that gave an old key.
-        let rewritten = |values: &[(FieldId, Vec<u8>)]| {
-            let carried = heirs.iter().map(|(&from, &to)| {
-                Some((to, carry(&old[from], &new[to], &old.fill(&[Atom::Field(from)], values))?))
-            });
-            carried.collect::<Option<Vec<_>>>().map(|values| new.fill(&after.pattern, &values))
-        };
-        if !self.has_same_text(before, after, &heirs) {
-            let message = format!(
-                "its pattern changes from `{}` to `{}`",
-                old.spell(&before.pattern),
-                new.spell(&after.pattern)
+    /// An old key with `values`, or else the examples, and the new key for the same values.
+    fn keys(
+        &self,
+        before: &Family,
+        successor: &Successor<'a>,
+        values: &[(FieldId, Vec<u8>)],
+    ) -> (Vec<u8>, Result<Vec<u8>, Gap<'a>>) {
+        let old = self.mapping.old;
+        let value_of = |id| (id, old.fill(&[Atom::Field(id)], values));
+        let all: Vec<_> = fields_of(&before.pattern).into_iter().map(value_of).collect();
+        (old.fill(&before.pattern, &all), self.mapping.new_key(successor, false, &all))
+    }
+
+    fn pattern_change(&self, before: &Family, successor: &Successor<'a>) -> Change {
+        let (old, new, fields) = (self.mapping.old, self.mapping.new, fields_of(&before.pattern));
+        let mut message = format!(
+            "its pattern changes from `{}` to `{}`",
+            old.spell(&before.pattern),
+            new.spell(&successor.family.pattern)
+        );
+        // Equal examples would hide that two fields have swapped places.
+        let distinct: Vec<_> = (1..)
+            .zip(&fields)
+            .filter_map(|(nth, &id)| Some((id, old.plain_values(id, nth.min(8)).pop()?)))
+            .collect();
+        let (stored, sought) = Some(self.keys(before, successor, &[]))
+            .filter(|(stored, sought)| sought.as_ref() != Ok(stored))
+            .unwrap_or_else(|| self.keys(before, successor, &distinct));
+        let dropped = fields.iter().find(|id| !successor.fields.contains_key(id));
+        if let (Err(Gap::NewField(added)), Some(&dropped)) = (&sought, dropped) {
+            message += &format!(
+                "; if `{added}` has the values of `{0}`, give it `was = \"{0}\"`",
+                old[dropped].name.value
             );
-            let keys = |values: &[_]| {
-                (
-                    old.fill(&before.pattern, values),
-                    rewritten(values).unwrap_or_else(|| new.example(&after.pattern)),
-                )
-            };
-            // Equal examples would hide that two fields have swapped places.
-            let distinct = (1..)
-                .zip(heirs.keys())
-                .filter_map(|(nth, &id)| Some((id, old[id].plain_values(nth.min(8)).pop()?)));
-            let (stored, sought) = Some(keys(&[]))
-                .filter(|(stored, sought)| stored != sought)
-                .unwrap_or_else(|| keys(&distinct.collect::<Vec<_>>()));
-            return vec![Change::stranding(before, message, stored, Some(sought))];
         }
-        let change = |(&from, &to): (&FieldId, &FieldId)| {
-            let field = &old[from].name.value;
-            Some(match self.fates.entry((from, to)).or_insert_with(|| fate(&old[from], &new[to])).clone() {
-                Fate::Same => return None,
-                Fate::Widened => Change::new(
+        // A new field has no value for an old key, so one stands in, unless the examples show no change. It is not the
+        // example, which old fields have too, and which could make the slot seem to stay.
+        let pattern = &successor.family.pattern;
+        let mut added = fields_of(pattern);
+        added.retain(|id| !successor.fields.values().any(|kept| kept == id));
+        let sought = sought.ok().or_else(|| {
+            (new.example(pattern) != stored).then(|| new.fill(pattern, &new.other_values(&added)))
+        });
+        Change::stranding(before, message, stored, sought)
+    }
+
+    fn field(
+        &mut self,
+        before: &Family,
+        successor: &Successor<'a>,
+        from: FieldId,
+        to: FieldId,
+    ) -> Option<Change> {
+        let (old, new) = (self.mapping.old, self.mapping.new);
+        let field = &old[from].name.value;
+        Some(
+            match self
+                .value_changes
+                .entry((from, to))
+                .or_insert_with(|| value_change((old, from), (new, to)))
+                .clone()
+            {
+                ValueChange::None => return None,
+                ValueChange::Widened => Change::new(
                     Impact::Harmless,
                     before.name(),
                     format!("`{field}` takes all its old values, and writes them as before"),
                 ),
-                Fate::Undecided => Change::stranding(
+                ValueChange::Unknown => Change::stranding(
                     before,
                     format!("cannot tell whether `{field}` still takes all its old values"),
                     old.example(&before.pattern),
                     None,
                 ),
-                Fate::Lost(value) => {
-                    let (text, values) = (old[from].kind.decode(&value), [(from, value)]);
-                    let message = match carry(&old[from], &new[to], &values[0].1) {
-                        Some(_) => format!("`{field}` writes the value \"{text}\" in another way"),
-                        None => format!("`{field}` is narrowed, and no longer takes \"{text}\""),
+                ValueChange::Lost(value) => {
+                    let text = old[from].kind.decode(&value);
+                    let (stored, sought) = self.keys(before, successor, &[(from, value)]);
+                    let message = match sought {
+                        Err(Gap::Value(refuser)) if refuser == new[to].name.value => {
+                            format!("`{field}` is narrowed, and no longer takes \"{text}\"")
+                        }
+                        _ => format!("`{field}` writes the value \"{text}\" in another way"),
                     };
-                    Change::stranding(before, message, old.fill(&before.pattern, &values), rewritten(&values))
+                    Change::stranding(before, message, stored, sought.ok())
                 }
-            })
-        };
-        heirs.iter().filter_map(change).collect()
-    }
-
-    /// Which new field takes the place of each old one: that of its name, or else one that is new
-    /// and has its position.
-    fn heirs(&self, before: &Family, after: &Family) -> BTreeMap<FieldId, FieldId> {
-        let (olds, news) = (fields_of(&before.pattern), fields_of(&after.pattern));
-        let is_namesake = |from: FieldId, to: FieldId| self.old[from].name.value == self.new[to].name.value;
-        let heir = |(position, &from): (usize, &FieldId)| {
-            let renamed = news
-                .get(position)
-                .filter(|&&to| olds.len() == news.len() && !olds.iter().any(|&other| is_namesake(other, to)));
-            Some((from, *news.iter().find(|&&to| is_namesake(from, to)).or(renamed)?))
-        };
-        olds.iter().enumerate().filter_map(heir).collect()
-    }
-
-    /// Whether the patterns agree, perhaps with new fields that can spell what was literal text.
-    fn has_same_text(&self, before: &Family, after: &Family, heirs: &BTreeMap<FieldId, FieldId>) -> bool {
-        let translate =
-            |atom: &Atom| atom.field().map_or(Some(*atom), |id| heirs.get(&id).map(|&to| Atom::Field(to)));
-        let Some(translated) = before.pattern.iter().map(translate).collect::<Option<Pattern>>() else {
-            return false;
-        };
-        if translated == after.pattern {
-            return true;
-        }
-        let inherited: Vec<_> = heirs.values().copied().collect();
-        let sides = [&translated, &after.pattern].map(|pattern| Side::new(self.new, pattern, &inherited));
-        let Ok(Some([_, values])) =
-            language::common_key(sides, Goal::Common, &mut Budget(limits::STEPS_PER_SEARCH))
-        else {
-            return false;
-        };
-        let spell_out = |atom: &Atom| match atom.field() {
-            Some(id) if !inherited.contains(&id) => {
-                self.new.fill(&[*atom], &values).into_iter().map(Atom::Byte).collect()
-            }
-            _ => vec![*atom],
-        };
-        after.pattern.iter().flat_map(spell_out).eq(translated)
-    }
-}
-
-/// How `new` writes the value that `old` wrote as `encoded`.
-fn carry(old: &Field, new: &Field, encoded: &[u8]) -> Option<Vec<u8>> {
-    if let (
-        FieldKind::Enum { variants, values },
-        FieldKind::Enum { variants: new_variants, values: new_values },
-    ) = (&old.kind, &new.kind)
-        && let Some(index) = values.iter().position(|value| value.as_bytes() == encoded)
-        && let Some(same) = new_variants.iter().position(|variant| *variant == variants[index])
-    {
-        return Some(new_values[same].as_bytes().to_vec());
-    }
-    if new.is_raw() && str::from_utf8(encoded).is_err() {
-        return Some(encoded.to_vec());
-    }
-    str::from_utf8(encoded).ok().and_then(|_| new.kind.encode(&old.kind.decode(encoded)))
-}
-
-fn fate(old: &Field, new: &Field) -> Fate {
-    if old.kind == new.kind {
-        return Fate::Same;
-    }
-    // The bytes of an old value may still be valid, and stand for another value now.
-    let probes: Vec<Vec<u8>> = match &old.kind {
-        FieldKind::Enum { values, .. } => values.iter().map(|value| value.as_bytes().to_vec()).collect(),
-        kind => (b'!'..=b'~')
-            .map(|byte| char::from(byte).to_string())
-            .chain([String::new()])
-            .filter_map(|text| kind.encode(&text))
-            .collect(),
-    };
-    let is_rewritten = |probe: &Vec<u8>| carry(old, new, probe).is_some_and(|written| written != *probe);
-    match (probes.into_iter().find(is_rewritten), language::value_outside(old.nfa(), new.nfa())) {
-        (Some(value), _) | (None, Ok(Some(value))) => Fate::Lost(value),
-        (None, Ok(None)) => Fate::Widened,
-        (None, Err(_)) => Fate::Undecided,
+            },
+        )
     }
 }

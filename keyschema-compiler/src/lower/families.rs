@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use super::{Lowering, plain};
 use crate::{
+    diagnostic::At,
     limits,
-    model::{Family, FamilyId, RedisType, TTL_UNITS, Ttl},
-    proof::Hashing,
-    source::At,
+    model::{Family, FamilyId, HashedPart, RedisType, TTL_UNITS, Ttl},
     syntax::{self, Entry},
 };
 
@@ -36,7 +35,7 @@ impl Lowering {
 
     fn family(
         &mut self,
-        Entry { name, value, damaged }: Entry<syntax::Key>,
+        Entry { name, value, damaged, .. }: Entry<syntax::Key>,
         prefix_len: usize,
     ) -> Option<Family> {
         self.check_name(&name);
@@ -44,6 +43,7 @@ impl Lowering {
         let redis_type = plain(written.r#type);
         let ttl = written.ttl.and_then(|ttl| self.ttl(&ttl, redis_type));
         let per_tag = self.positive(written.per_tag.as_ref(), "per_tag");
+        let was = self.former_names(written.was);
         let waivers = self.waivers(written.allow);
         let text = self.require(written.pattern, &name, damaged, "pattern")?;
         if text.value.is_empty() && prefix_len == 0 {
@@ -54,7 +54,8 @@ impl Lowering {
         let pattern = [self.schema.prefix.as_slice(), &own].concat();
         Some(Family {
             name,
-            hashing: Hashing::of(&self.schema, &pattern),
+            was,
+            hashed_part: HashedPart::of(&pattern),
             pattern,
             pattern_span: text.span,
             redis_type,

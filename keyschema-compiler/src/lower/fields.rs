@@ -1,16 +1,15 @@
 //! `[fields]`.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::OnceLock};
+use std::{borrow::Cow, collections::BTreeMap};
 
 use keyschema_runtime::__private::MAX_PAD;
 
 use super::{Lowering, names, plain};
 use crate::{
-    language::ByteSet,
+    diagnostic::At,
     limits,
     model::{Chars, Field, FieldId, FieldKind, Integer, StrField},
-    source::At,
-    syntax::{self, Entry, FieldType, Values},
+    syntax::{self, Entry, EnumValues, FieldType},
     text::{pascal_case, toml_string},
 };
 
@@ -24,39 +23,56 @@ impl Lowering {
         self.fields.declared.insert(name, id);
     }
 
-    fn checked_field(&mut self, Entry { name, value, damaged }: Entry<syntax::Field>) -> Option<Field> {
+    fn checked_field(
+        &mut self,
+        Entry { name, value, damaged, declaration }: Entry<syntax::Field>,
+    ) -> Option<Field> {
         self.check_name(&name);
         let before = self.errors.count();
         let written = value?;
         let declared = self.require(written.r#type.clone(), &name, damaged, "type")?;
-        self.refuse_foreign_options(&written, declared.value);
+        let kind = self.kind(&name, &declared, &written, damaged);
+        self.refuse_foreign_options(&written, declared.value, kind.as_ref());
         if let Some(path) = written.rust.as_ref().filter(|path| !names::is_type_path(&path.value)) {
             self.errors.add(path.span, "`rust` must be the path of a type, as in \"crate::UserId\"");
         }
         let declared_cardinality = self.positive(written.cardinality.as_ref(), "cardinality");
-        let kind = self.kind(&name, &declared, &written, damaged)?;
-        let mut field = Field {
-            name,
-            declared: declared.value,
-            alphabet: ByteSet::alphabet(&kind),
-            kind,
-            doc: plain(written.doc),
-            example: Vec::new(),
-            declared_cardinality,
-            clock: plain(written.clock).unwrap_or(false),
-            rust: plain(written.rust),
-            nfa: OnceLock::new(),
-        };
+        let kind = kind?;
+        let was = self.former_names(written.was);
         if damaged || self.errors.count() > before {
             return None;
         }
-        field.example = self.example(&field, written.example)?;
+        let mut field = Field {
+            name,
+            declared: declared.value,
+            kind,
+            doc: plain(written.doc),
+            declared_example: None,
+            declared_cardinality,
+            clock: plain(written.clock).unwrap_or(false),
+            newtype: plain(written.rust),
+            value_names: plain(written.values)
+                .into_iter()
+                .flat_map(|values| values.0)
+                .map(|(name, _)| name)
+                .collect(),
+            was,
+            declaration,
+        };
+        if let Some(example) = written.example {
+            field.declared_example = Some(self.example(&field, example)?);
+        }
         Some(field)
     }
 
-    fn refuse_foreign_options(&mut self, written: &syntax::Field, declared: FieldType) {
-        let (is_str, is_unsigned) =
-            (declared == FieldType::Str, integer(declared).is_some_and(|integer| !integer.signed));
+    fn refuse_foreign_options(
+        &mut self,
+        written: &syntax::Field,
+        declared: FieldType,
+        kind: Option<&FieldKind>,
+    ) {
+        let is_str = declared == FieldType::Str;
+        let is_unsigned = matches!(kind, Some(FieldKind::Integer(Integer { signed: false, .. })));
         for (option, span, fits, owners) in [
             ("pad", written.pad.as_ref().map(|at| at.span), is_unsigned, "unsigned integers"),
             ("values", written.values.as_ref().map(|at| at.span), declared == FieldType::Enum, "`enum`"),
@@ -78,7 +94,19 @@ impl Lowering {
         written: &syntax::Field,
         damaged: bool,
     ) -> Option<FieldKind> {
+        let signed =
+            |max: i128| FieldKind::Integer(Integer { max: max.unsigned_abs(), signed: true, pad: 0 });
         Some(match declared.value {
+            FieldType::U8 => self.unsigned(u8::MAX.into(), written),
+            FieldType::U16 => self.unsigned(u16::MAX.into(), written),
+            FieldType::U32 => self.unsigned(u32::MAX.into(), written),
+            FieldType::U64 => self.unsigned(u64::MAX.into(), written),
+            FieldType::U128 => self.unsigned(u128::MAX, written),
+            FieldType::I8 => signed(i8::MAX.into()),
+            FieldType::I16 => signed(i16::MAX.into()),
+            FieldType::I32 => signed(i32::MAX.into()),
+            FieldType::I64 => signed(i64::MAX.into()),
+            FieldType::I128 => signed(i128::MAX),
             FieldType::Uuid => FieldKind::Uuid,
             FieldType::Ip => FieldKind::Ip,
             FieldType::Raw => FieldKind::Raw,
@@ -96,11 +124,12 @@ impl Lowering {
                 }
                 FieldKind::Escaped { separator: separator as u8 }
             }
-            other => {
-                let pad = self.at_most(written.pad.as_ref(), "pad", MAX_PAD as u32).unwrap_or(0);
-                FieldKind::Integer(Integer { pad: pad as usize, ..integer(other)? })
-            }
         })
+    }
+
+    fn unsigned(&mut self, max: u128, written: &syntax::Field) -> FieldKind {
+        let pad = self.at_most(written.pad.as_ref(), "pad", MAX_PAD as u32).unwrap_or(0);
+        FieldKind::Integer(Integer { max, signed: false, pad: pad as usize })
     }
 
     fn at_most(&mut self, number: Option<&At<u64>>, property: &str, limit: u32) -> Option<u32> {
@@ -123,12 +152,11 @@ impl Lowering {
         fits
     }
 
-    fn enum_field(&mut self, written: &At<Values>) -> FieldKind {
+    fn enum_field(&mut self, written: &At<EnumValues>) -> FieldKind {
         if written.value.0.is_empty() {
             self.errors.add(written.span, "an `enum` needs at least one value");
         }
-        let (mut seen_values, mut seen_variants) = (BTreeMap::new(), BTreeMap::new());
-        let (mut variants, mut values) = (Vec::new(), Vec::new());
+        let (mut seen_values, mut values) = (BTreeMap::new(), Vec::new());
         for (name, value) in &written.value.0 {
             let variant = pascal_case(&name.value);
             let rename =
@@ -151,17 +179,10 @@ impl Lowering {
                 self.errors
                     .add(name.span, format!("`{}` gives no name for a Rust variant", name.value))
                     .help(rename);
-            } else if let Some(first) = seen_variants.insert(variant.clone(), name.span) {
-                let first = self.schema.at(first);
-                self.errors
-                    .add(name.span, format!("two values give the Rust variant `{variant}`"))
-                    .also(first, "the other")
-                    .help(rename);
             }
-            variants.push(variant);
             values.push(Cow::Owned(value.value.clone()));
         }
-        FieldKind::Enum { variants, values }
+        FieldKind::Enum { values }
     }
 
     fn str_field(&mut self, written: &syntax::Field) -> Option<StrField> {
@@ -217,34 +238,19 @@ impl Lowering {
         None
     }
 
-    fn example(&mut self, field: &Field, written: Option<At<syntax::Example>>) -> Option<Vec<u8>> {
-        let name = &field.name.value;
-        let Some(At { value: syntax::Example(text), span }) = written else {
-            let value = field.plain_values(1).pop();
-            if value.is_none() {
-                self.errors.add(
-                    field.name.span,
-                    format!("no value fits the `chars`, lengths and `not` of `{name}`"),
-                );
-            }
-            return value;
-        };
+    fn example(&mut self, field: &Field, written: At<syntax::Example>) -> Option<Vec<u8>> {
+        let (name, At { value: syntax::Example(text), span }) = (&field.name.value, written);
         self.is_within_limit(&At { value: text.clone(), span }).then_some(())?;
         let encoded = field.kind.encode(&text);
         if encoded.is_none() {
-            let why = match &field.kind {
-                FieldKind::Str(checked) => checked.rules().refusal(&text).map(|reason| reason.to_string()),
-                _ => None,
-            };
-            let why = why.unwrap_or_else(|| format!("is not a value of this `{}`", field.declared.name()));
+            let refusal =
+                if let FieldKind::Str(checked) = &field.kind { checked.rules().refusal(&text) } else { None };
+            let why = refusal.map_or_else(
+                || format!("is not a value of this `{}`", field.declared.name()),
+                |reason| reason.to_string(),
+            );
             self.errors.add(span, format!("the example of `{name}` {why}"));
         }
         encoded
     }
-}
-
-fn integer(declared: FieldType) -> Option<Integer> {
-    let (sign, bits) = declared.name().split_at(1);
-    let signed = sign == "i";
-    Some(Integer { max: u128::MAX >> (128 - bits.parse::<u32>().ok()? + u32::from(signed)), signed, pad: 0 })
 }

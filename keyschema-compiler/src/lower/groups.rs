@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Lowering, plain};
 use crate::{
+    diagnostic::At,
     model::{Atom, FamilyId, FieldId, Group, GroupId},
-    source::At,
     syntax::{self, Entry},
 };
 
@@ -23,7 +23,10 @@ impl Lowering {
         self.groups.declared.insert(name, id);
     }
 
-    fn checked_group(&mut self, Entry { name, value, damaged }: Entry<syntax::Group>) -> Option<Group> {
+    fn checked_group(
+        &mut self,
+        Entry { name, value, damaged, declaration }: Entry<syntax::Group>,
+    ) -> Option<Group> {
         self.check_name(&name);
         let written = value?;
         let waivers = self.waivers(written.allow);
@@ -63,6 +66,7 @@ impl Lowering {
             colocate,
             hot,
             bind,
+            declaration,
             waivers: waivers?,
         })
     }
@@ -81,7 +85,7 @@ impl Lowering {
                 .note("the other group would go on using the tagged key after its tenant turned hot");
             return None;
         }
-        if hot && family.hashing.tagged && family.hashing.range.start <= self.schema.prefix.len() {
+        if hot && family.is_tagged() && family.hashed_part.range.start <= self.schema.prefix.len() {
             self.errors
                 .add(
                     key.span,
@@ -109,7 +113,7 @@ impl Lowering {
         } else if !families().any(|family| is_in(&family.pattern)) {
             "is in none of the group's keys"
         } else if is_in(&self.schema.prefix)
-            || families().all(|family| family.hashing.tagged && is_in(family.hashed()))
+            || families().all(|family| family.is_tagged() && is_in(family.hashed()))
         {
             "is bound already: it is in the prefix or the tag"
         } else {

@@ -1,29 +1,38 @@
-//! From syntax to model: resolves names and reports `invalid-schema`.
+//! From syntax to model: resolves names, reads the scripts, and reports `invalid-schema`.
 //!
 //! A declaration with an error is left out of the model, and so is whatever depends on it, without
 //! a second error.
 
 mod families;
 mod fields;
+mod files;
 mod groups;
 mod names;
 mod patterns;
+mod script_inputs;
 mod scripts;
 mod waivers;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    Diagnostic, Schema, Source, limits,
-    model::{FamilyId, FieldId, GroupId},
-    source::At,
+    diagnostic::{At, Diagnostic, Source},
+    limits,
+    model::{FamilyId, FieldId, GroupId, Schema},
     syntax::{self, Errors, Named},
     text,
 };
 
 pub use names::is_valid_name;
 
-pub(crate) fn lower(source: Source) -> (Schema, Vec<Diagnostic>) {
+/// Whether the Lua files that a schema names are opened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scripts {
+    Read,
+    Skip,
+}
+
+pub(crate) fn lower(source: Source, scripts: Scripts) -> (Schema, Vec<Diagnostic>) {
     let source = Arc::new(source);
     let mut lowering = Lowering {
         errors: Errors { source: Arc::clone(&source), found: Vec::new() },
@@ -47,8 +56,11 @@ pub(crate) fn lower(source: Source) -> (Schema, Vec<Diagnostic>) {
     if let Some(file) = syntax::parse(&mut lowering.errors) {
         lowering.file(file);
     }
-    let Lowering { mut schema, mut errors, .. } = lowering;
-    schema.complete = errors.count() == 0;
+    lowering.schema.complete = lowering.errors.count() == 0;
+    if scripts == Scripts::Read {
+        lowering.read_scripts();
+    }
+    let Lowering { schema, mut errors, .. } = lowering;
     if errors.is_full() {
         errors.found.truncate(limits::ERRORS);
         errors.add(0..0, format!("stopped after {} errors; there may be more", limits::ERRORS));
@@ -85,14 +97,14 @@ impl<Id: Copy> Scope<Id> {
             // Suggestions compare against every name, which is too slow for a flood of errors.
             let wants_suggestion = errors.count() < 50;
             let names = self.declared.keys().map(String::as_str);
-            let help = match wants_suggestion.then(|| text::nearest(&name.value, names)).flatten() {
-                Some(near) => format!("did you mean `{near}`?"),
+            let error = errors.add(name.span, format!("there is no {} `{}`", self.noun, name.value));
+            match wants_suggestion.then(|| text::nearest(&name.value, names)).flatten() {
+                Some(near) => error.did_you_mean(&name.value, near),
                 None if self.noun == "field" => {
-                    format!("declare it under `[fields]`, as in `{} = \"str\"`", name.value)
+                    error.help(format!("declare it under `[fields]`, as in `{} = \"str\"`", name.value))
                 }
-                None => format!("declare it under `[{}s]`", self.noun),
+                None => error.help(format!("declare it under `[{}s]`", self.noun)),
             };
-            errors.add(name.span, format!("there is no {} `{}`", self.noun, name.value)).help(help);
         }
         None
     }
@@ -130,7 +142,7 @@ impl Lowering {
             self.script(entry);
         }
         self.waiver_targets();
-        self.rust_name_clashes();
+        self.refuse_shared_past();
     }
 
     fn settings(&mut self, settings: &syntax::Settings) {

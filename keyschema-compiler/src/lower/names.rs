@@ -1,14 +1,9 @@
-//! Names that become Rust names, checked here so that rustc never has to.
+//! Which names a schema may use. They become names in code, so they are checked before rustc has to.
 
 use std::collections::BTreeMap;
 
 use super::Lowering;
-use crate::{
-    limits,
-    model::{FieldKind, fields_of},
-    source::{At, Span},
-    text::pascal_case,
-};
+use crate::{diagnostic::At, limits, syntax::FormerNames, text::pascal_case};
 
 /// Strict and reserved, of every edition.
 const KEYWORDS: &[&str] = &[
@@ -18,9 +13,6 @@ const KEYWORDS: &[&str] = &[
     "struct", "super", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use", "virtual",
     "where", "while", "yield",
 ];
-
-const GROUP_METHODS: &[&str] = &["new", "place", "slot", "scan_patterns", "clone", "into", "try_into"];
-const FAMILY_FUNCTIONS: &[&str] = &["key", "parse", "scan_pattern"];
 
 /// Whether a schema may use `name` for a field, key, group or script.
 pub fn is_valid_name(name: &str) -> bool {
@@ -83,102 +75,27 @@ impl Lowering {
         }
     }
 
-    pub(super) fn rust_name_clashes(&mut self) {
-        let schema = &self.schema;
-        let mut clashes = Vec::new();
-
-        let mut types = Namespace::new("type", &mut clashes);
-        if !fields_of(&schema.prefix).is_empty() {
-            types.reserve(&["Prefix"]);
+    /// The names in a `was`.
+    pub(super) fn former_names(&mut self, was: Option<At<FormerNames>>) -> Vec<At<String>> {
+        let names = was.map(|was| was.value.0).unwrap_or_default();
+        for name in names.iter().filter(|name| !is_valid_name(&name.value)).take(1) {
+            self.errors
+                .add(name.span, format!("no schema can have had the name `{}`", name.value))
+                .help("`was` takes a name, as in \"basket\", not a pattern or a type");
         }
-        let enums = schema.fields.iter().filter(|field| matches!(field.kind, FieldKind::Enum { .. }));
-        let named = enums.map(|field| &field.name).chain(schema.families.iter().map(|family| &family.name));
-        for name in named.chain(schema.colocated_groups().map(|group| &group.name)) {
-            types.claim(pascal_case(&name.value), name);
-        }
-        for group in schema.groups.iter().filter(|group| group.hot) {
-            types.claim(pascal_case(&group.name.value) + "Spread", &group.name);
-        }
-        for field in &schema.fields {
-            // Such a path would name the generated type, not the newtype.
-            if let Some(path) = &field.rust {
-                let local = path.trim_start_matches("self::");
-                if types.taken.contains_key(local) {
-                    types.claim(local.to_owned(), &field.name);
-                }
-            }
-        }
-
-        let mut scripts = BTreeMap::<_, Vec<_>>::new();
-        for script in &schema.scripts {
-            scripts.entry(script.group).or_default().push(&script.name);
-        }
-        for (id, group) in
-            (0..).map(crate::model::GroupId).zip(&schema.groups).filter(|(_, group)| group.colocate)
-        {
-            let mut methods = Namespace::new("method", &mut clashes);
-            methods.reserve(GROUP_METHODS);
-            for name in schema
-                .members(group)
-                .map(|family| &family.name)
-                .chain(scripts.remove(&Some(id)).unwrap_or_default())
-            {
-                methods.claim(name.value.clone(), name);
-            }
-        }
-        let mut functions = Namespace::new("function", &mut clashes);
-        functions.reserve(FAMILY_FUNCTIONS);
-        for name in scripts.remove(&None).unwrap_or_default() {
-            functions.claim(name.value.clone(), name);
-        }
-
-        for Clash { message, span, first } in clashes {
-            let error = self.errors.add(span, message);
-            match first {
-                Some(first) => error
-                    .also(self.schema.at(first), "taken by this")
-                    .help("rename one of them; names never appear in keys"),
-                None => error
-                    .note("keyschema generates that name itself")
-                    .help("rename it; names never appear in keys"),
-            };
-        }
-    }
-}
-
-struct Clash {
-    message: String,
-    span: Span,
-    first: Option<Span>,
-}
-
-/// Rust names that must differ from each other.
-struct Namespace<'a> {
-    noun: &'static str,
-    taken: BTreeMap<String, Option<Span>>,
-    clashes: &'a mut Vec<Clash>,
-}
-
-impl<'a> Namespace<'a> {
-    fn new(noun: &'static str, clashes: &'a mut Vec<Clash>) -> Self {
-        Self { noun, taken: BTreeMap::new(), clashes }
+        names
     }
 
-    fn reserve(&mut self, names: &[&str]) {
-        self.taken.extend(names.iter().map(|&name| (name.to_owned(), None)));
-    }
-
-    fn claim(&mut self, rust: String, name: &At<String>) {
-        if !is_valid_name(&name.value) {
-            return;
-        }
-        match self.taken.get(&rust) {
-            Some(&first) => {
-                let message =
-                    format!("`{}` gives the Rust {} `{rust}`, which is taken", name.value, self.noun);
-                self.clashes.push(Clash { message, span: name.span, first });
+    /// A field can be split in two, since each key tells which it has. A family cannot.
+    pub(super) fn refuse_shared_past(&mut self) {
+        let mut claims = BTreeMap::new();
+        for name in self.schema.families.iter().flat_map(|family| &family.was) {
+            if let Some(first) = claims.insert(&name.value, name.span).filter(|_| !self.errors.is_full()) {
+                self.errors
+                    .add(name.span, format!("`was` names `{}` twice", name.value))
+                    .also(self.schema.at(first), "first here")
+                    .help("keep it on the one family that takes over those keys");
             }
-            None => drop(self.taken.insert(rust, Some(name.span))),
         }
     }
 }

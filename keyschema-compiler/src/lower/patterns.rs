@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use crate::{
+    diagnostic::{At, Span},
     limits,
     model::{Atom, Pattern},
-    source::{At, Span},
 };
 
 impl Lowering {

@@ -1,11 +1,11 @@
-//! `[scripts]`: the declarations. The Lua itself is the business of `lua`.
+//! `[scripts]`: the declarations. The Lua itself is left to `analysis`.
 
 use std::collections::BTreeSet;
 
 use super::{Lowering, plain};
 use crate::{
-    model::{ArgValue, Atom, FamilyId, Script, ScriptArg, ScriptKey, fields_of},
-    source::{At, Span},
+    diagnostic::{At, Span},
+    model::{ArgValue, FamilyId, KeySource, Script, ScriptArg, ScriptKey},
     syntax::{self, Entry},
 };
 
@@ -17,7 +17,10 @@ impl Lowering {
         }
     }
 
-    fn checked_script(&mut self, Entry { name, value, damaged }: Entry<syntax::Script>) -> Option<Script> {
+    fn checked_script(
+        &mut self,
+        Entry { name, value, damaged, .. }: Entry<syntax::Script>,
+    ) -> Option<Script> {
         self.check_name(&name);
         let written = value.filter(|_| !damaged)?;
         let waivers = self.waivers(written.allow);
@@ -66,7 +69,7 @@ impl Lowering {
         let args: Vec<_> =
             (0..).zip(args).map(|(index, arg)| self.script_arg(&script, arg, index == last)).collect();
         script.args = args.into_iter().collect::<Option<_>>()?;
-        self.refuse_name_clashes(&script);
+        self.refuse_repeated_keys(&script);
         Some(script)
     }
 
@@ -76,18 +79,43 @@ impl Lowering {
         At { value: written, span }: At<syntax::ScriptKey>,
         is_last: bool,
     ) -> Option<ScriptKey> {
-        let Some(name) = written.key else {
-            return self.refuse(span, "this key needs `key`, the name of a family");
-        };
-        let family = self.family_for(script, &name)?;
-        if let Some(alias) = &written.r#as {
-            self.check_name(alias);
+        for name in written.r#as.iter().chain(&written.name) {
+            self.check_name(name);
         }
-        let key =
-            ScriptKey { family, alias: plain(written.r#as), many: self.many(written.many, is_last, "key") };
+        let (alias, many) = (plain(written.r#as), self.many(written.many, is_last, "key"));
+        let name = match (written.key, written.one_of, written.pattern, plain(written.name)) {
+            (Some(name), None, None, None) => name,
+            (None, Some(names), None, None) if alias.is_some() => {
+                let key = ScriptKey { source: KeySource::OneOf(self.one_of(script, &names)?), alias, many };
+                if many && self.schema.unbound_in(script, &key).is_empty() {
+                    return self.refuse(
+                        span,
+                        "a group value has only one key of each of these, so it cannot be `many`",
+                    );
+                }
+                return Some(key);
+            }
+            (None, Some(names), None, None) => {
+                self.errors
+                    .add(names.span, "`one_of` needs `as`, a name for the parameter that picks the family")
+                    .help("add `as = \"source\"`");
+                return None;
+            }
+            (None, None, Some(pattern), name) if !many => {
+                let source = KeySource::Pattern(self.key_pattern(script, &pattern)?);
+                return Some(ScriptKey { source, alias: name.or(alias), many });
+            }
+            _ => {
+                return self.refuse(
+                    span,
+                    "a key is `{ key = … }`, `{ one_of = […], as = … }` or, never with `many`, `{ name = …, pattern = … }`",
+                );
+            }
+        };
+        let key = ScriptKey { source: KeySource::Family(self.family_for(script, &name)?), alias, many };
         if (key.many || key.alias.is_some())
             && self.schema.unbound_in(script, &key).is_empty()
-            && !self.is_unproven(script)
+            && !self.lacks_common_tag(script)
         {
             return self.refuse(
                 span,
@@ -98,7 +126,7 @@ impl Lowering {
     }
 
     /// Resolves a family whose keys `script` may be handed.
-    fn family_for(&mut self, script: &Script, name: &At<String>) -> Option<FamilyId> {
+    pub(super) fn family_for(&mut self, script: &Script, name: &At<String>) -> Option<FamilyId> {
         let id = self.families.resolve(name, &mut self.errors)?;
         let family = &self.schema[id];
         match script.group {
@@ -127,65 +155,37 @@ impl Lowering {
             self.check_name(name);
         }
         let many = self.many(written.many, is_last, "argument");
-        let (name, value) = match (plain(written.name), written.field, written.r#type, written.prefix_of) {
-            (name, Some(field), None, None) => {
+        let (name, value) = match (
+            plain(written.name),
+            written.field,
+            written.r#type,
+            written.prefix_of,
+            written.pattern,
+        ) {
+            (name, Some(field), None, None, None) => {
                 let id = self.fields.resolve(&field, &mut self.errors)?;
                 (name.unwrap_or(field.value), ArgValue::Field(id))
             }
-            (Some(name), None, Some(plain), None) => (name, ArgValue::Plain(plain.value)),
-            (name, None, None, Some(family)) if !many => {
+            (Some(name), None, Some(plain), None, None) => (name, ArgValue::Plain(plain.value)),
+            (name, None, None, Some(family), None) if !many => {
                 let id = self.prefix_of(script, &family)?;
                 (name.unwrap_or(family.value), ArgValue::PrefixOf(id))
+            }
+            (Some(name), None, None, None, Some(pattern)) if !many => {
+                (name, ArgValue::Pattern(self.supplied_pattern(script, &pattern)?))
             }
             _ => {
                 return self.refuse(
                     span,
-                    "an argument is `{ field = … }`, `{ name = …, type = … }` or, never with `many`, `{ name = …, prefix_of = … }`",
+                    "an argument is `{ field = … }`, `{ name = …, type = … }` or, never with `many`, `{ name = …, prefix_of = … }` or `{ name = …, pattern = … }`",
                 );
             }
         };
         Some(ScriptArg { name, value, many })
     }
 
-    fn prefix_of(&mut self, script: &Script, name: &At<String>) -> Option<FamilyId> {
-        if script.group.is_none() {
-            return self.refuse(
-                name.span,
-                "`prefix_of` takes its fields from a group value, so the script needs `group`",
-            );
-        }
-        let id = self.family_for(script, name)?;
-        let (family, bound) = (&self.schema[id], self.schema.bound_for(script));
-        let (problem, help) = match family.pattern.split_last() {
-            // A lost tag is the proof's to report.
-            Some((Atom::Field(_), _)) if !family.hashing.tagged && self.is_unproven(script) => return None,
-            Some((Atom::Field(_), earlier)) if family.hashing.tagged => {
-                match fields_of(earlier).into_iter().find(|field| !bound.contains(field)) {
-                    None => return Some(id),
-                    Some(_) if self.is_unproven(script) => return None,
-                    Some(field) => {
-                        let field = &self.schema[field].name.value;
-                        (
-                            format!("the group does not bind `{field}`"),
-                            format!("add `bind = [\"{field}\"]` to the group"),
-                        )
-                    }
-                }
-            }
-            _ => (
-                "its pattern does not end in a field after the tag's `}`".to_owned(),
-                "pass the key in `keys` instead".to_owned(),
-            ),
-        };
-        self.errors
-            .add(name.span, format!("`{}` has no prefix to supply: {problem}", name.value))
-            .also(self.schema.at(family.pattern_span), "the pattern")
-            .help(help);
-        None
-    }
-
-    fn is_unproven(&self, script: &Script) -> bool {
-        script.group.is_some_and(|group| !crate::proof::is_proven(&self.schema, &self.schema[group]))
+    pub(super) fn lacks_common_tag(&self, script: &Script) -> bool {
+        script.group.is_some_and(|group| !self.schema.has_common_tag(&self.schema[group]))
     }
 
     fn many(&mut self, many: Option<At<bool>>, is_last: bool, noun: &str) -> bool {
@@ -196,31 +196,21 @@ impl Lowering {
         true
     }
 
-    fn refuse_name_clashes(&mut self, script: &Script) {
-        if self.is_unproven(script) {
+    fn refuse_repeated_keys(&mut self, script: &Script) {
+        if self.lacks_common_tag(script) {
             return;
         }
         let mut uses = BTreeSet::new();
-        if let Some(twice) = script.keys.iter().find(|key| !uses.insert((key.family, &key.alias, key.many))) {
-            let family = self.schema[twice.family].name();
+        let is_repeated = |key: &&ScriptKey| matches!(key.source, KeySource::Family(family) if !uses.insert((family, key.alias.clone(), key.many)));
+        if let Some(twice) = script.keys.iter().find(is_repeated) {
+            let family = self.schema[twice.families()[0]].name();
             self.errors
                 .add(script.name.span, format!("`{}` lists the key `{family}` twice", script.name.value))
                 .help(format!("name the second use: `{{ key = \"{family}\", as = \"other\" }}`"));
         }
-        let mut names = BTreeSet::new();
-        if let Some(twice) =
-            self.schema.params_of(script).into_iter().find(|param| !names.insert(param.name.clone()))
-        {
-            self.errors
-                .add(
-                    script.name.span,
-                    format!("`{}` would have two parameters named `{}`", script.name.value, twice.name),
-                )
-                .help("give an argument another `name`, or a key an `as`");
-        }
     }
 
-    fn refuse<T>(&mut self, span: Span, message: &str) -> Option<T> {
+    pub(super) fn refuse<T>(&mut self, span: Span, message: &str) -> Option<T> {
         self.errors.add(span, message);
         None
     }

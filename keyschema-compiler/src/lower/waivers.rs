@@ -2,10 +2,8 @@
 
 use super::Lowering;
 use crate::{
-    Level, RULES, Rule,
+    diagnostic::{At, Level, RuleId},
     model::Waiver,
-    rules::key_collision,
-    source::At,
     syntax::{self, Entry, Named},
 };
 
@@ -14,7 +12,7 @@ impl Lowering {
         for entry in entries {
             if let Some(rule) = self.adjustable_rule(&entry.name, "set to another level") {
                 // An unreadable level has its error; the default might add findings that are not meant.
-                self.schema.levels.insert(rule.name, entry.value.unwrap_or(Level::Off));
+                self.schema.levels.insert(rule, entry.value.unwrap_or(Level::Off));
             }
         }
     }
@@ -25,7 +23,7 @@ impl Lowering {
         waivers.into_iter().collect()
     }
 
-    fn waiver(&mut self, Entry { name, value, damaged }: Entry<syntax::Waiver>) -> Option<Waiver> {
+    fn waiver(&mut self, Entry { name, value, damaged, .. }: Entry<syntax::Waiver>) -> Option<Waiver> {
         let rule = self.adjustable_rule(&name, "waived")?;
         let written = value?;
         let reason = self.require(written.reason, &name, damaged, "reason")?;
@@ -35,7 +33,7 @@ impl Lowering {
                 .note("the key docs show it to whoever wonders later");
         }
         if let Some(with) = &written.with {
-            if *rule != key_collision::RULE {
+            if rule != RuleId::KeyCollision {
                 self.errors.add(with.span, "only a waiver of `key-collision` can have `with`");
             } else if with.value.is_empty() {
                 self.errors
@@ -46,17 +44,18 @@ impl Lowering {
         Some(Waiver { rule, reason: reason.value, with: super::plain(written.with).unwrap_or_default() })
     }
 
-    fn adjustable_rule(&mut self, name: &At<String>, action: &str) -> Option<&'static Rule> {
-        let Some(rule) = Rule::named(&name.value) else {
-            let known: Vec<_> = RULES.iter().filter(|rule| !rule.fixed).map(|rule| rule.name).collect();
+    fn adjustable_rule(&mut self, name: &At<String>, action: &str) -> Option<RuleId> {
+        let Some(rule) = RuleId::from_name(&name.value) else {
+            let known: Vec<_> =
+                RuleId::ALL.iter().filter(|rule| !rule.is_fixed()).map(|rule| rule.name()).collect();
             self.errors
                 .add(name.span, format!("there is no rule `{}`", name.value))
                 .suggest(&name.value, &known);
             return None;
         };
-        if rule.fixed {
+        if rule.is_fixed() {
             self.errors
-                .add(name.span, format!("`{}` cannot be {action}", rule.name))
+                .add(name.span, format!("`{}` cannot be {action}", rule.name()))
                 .note("the promise that what compiles never gets CROSSSLOT rests on it")
                 .help("for keys that are meant to stay apart, give their group `colocate = false`");
             return None;

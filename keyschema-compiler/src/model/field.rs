@@ -1,17 +1,11 @@
 //! Fields, and the values they take.
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, OnceLock},
-};
+use std::borrow::Cow;
 
 use keyschema_runtime::__private::{self as runtime, Format, StrRules};
 
-use crate::{
-    language::{self, ByteSet, Nfa},
-    source::At,
-    syntax::FieldType,
-};
+use super::FieldType;
+use crate::{diagnostic::At, syntax::Declaration};
 
 #[derive(Debug)]
 pub(crate) struct Field {
@@ -20,41 +14,40 @@ pub(crate) struct Field {
     pub kind: FieldKind,
     pub doc: Option<String>,
     /// As it stands in a key.
-    pub example: Vec<u8>,
+    pub declared_example: Option<Vec<u8>>,
     pub declared_cardinality: Option<u64>,
     pub clock: bool,
-    /// The path of its newtype.
-    pub rust: Option<String>,
-    /// Holds every byte that a value can hold.
-    pub alphabet: ByteSet,
-    pub nfa: OnceLock<Arc<Nfa>>,
+    /// The path of the user's own type for its values.
+    pub newtype: Option<String>,
+    /// For an enum, the name of each of its values.
+    pub value_names: Vec<At<String>>,
+    /// Its names in the previous schema.
+    #[cfg_attr(not(feature = "reports"), expect(dead_code, reason = "only `diff` reads it"))]
+    pub was: Vec<At<String>>,
+    pub declaration: Declaration,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Which values a field has, and how they are written. No `match` on this has a `_` arm, so that a new
+/// kind fails to compile until it is handled everywhere.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FieldKind {
     Integer(Integer),
     Uuid,
     Ip,
-    /// `variants[n]` is the Rust name of `values[n]`.
-    Enum {
-        variants: Vec<String>,
-        values: Vec<Cow<'static, str>>,
-    },
+    Enum { values: Vec<Cow<'static, str>> },
     Str(StrField),
-    Escaped {
-        separator: u8,
-    },
+    Escaped { separator: u8 },
     Raw,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Integer {
     pub max: u128,
     pub signed: bool,
     pub pad: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct StrField {
     pub chars: Chars,
     pub min_len: u32,
@@ -63,7 +56,7 @@ pub(crate) struct StrField {
 }
 
 /// A set of characters. It never holds a brace.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Chars {
     pub ascii: u128,
     /// Sorted and apart, ends included.
@@ -96,26 +89,35 @@ impl Chars {
     /// A `chars` that stands for this set.
     pub fn spell(&self) -> String {
         let negated = self.beyond_ascii == [('\u{80}', char::MAX)];
+        // `-` means itself only at an end, and `^` anywhere but first. So the set of `^` alone can be
+        // written only as the opposite of all else.
+        if self.ascii == 1 << b'^' && self.beyond_ascii.is_empty() {
+            return format!("^\0-]_-{}", char::MAX);
+        }
         let is_listed = |byte: u8| (self.ascii >> byte & 1 == 1) != negated;
         let mut ranges: Vec<(char, char)> = Vec::new();
-        // `-` and `^` go last, where they mean themselves.
         for character in (0..128).filter(|&byte| is_listed(byte) && !b"-^".contains(&byte)).map(char::from) {
+            let continues = |last: char| {
+                character.is_ascii_alphanumeric()
+                    && last.is_ascii_alphanumeric()
+                    && last as u8 + 1 == character as u8
+            };
             match ranges.last_mut() {
-                Some((_, last))
-                    if character.is_ascii_alphanumeric()
-                        && last.is_ascii_alphanumeric()
-                        && *last as u8 + 1 == character as u8 =>
-                {
-                    *last = character
-                }
+                Some((_, last)) if continues(*last) => *last = character,
                 _ => ranges.push((character, character)),
             }
         }
+        // A `[` at the start would look like a regular expression.
+        if !negated && ranges.first() == Some(&('[', '[')) {
+            ranges.rotate_left(1);
+        }
         ranges.extend(self.beyond_ascii.iter().filter(|_| !negated));
+        let last_two = if ranges.is_empty() && !negated { b"-^" } else { b"^-" };
         let listed = ranges
             .into_iter()
             .map(|(first, last)| if first == last { first.into() } else { format!("{first}-{last}") });
-        let tail = b"^-".iter().filter(|&&byte| is_listed(byte)).map(|&byte| String::from(char::from(byte)));
+        let tail =
+            last_two.iter().filter(|&&byte| is_listed(byte)).map(|&byte| String::from(char::from(byte)));
         negated.then(|| "^".to_owned()).into_iter().chain(listed).chain(tail).collect()
     }
 }
@@ -139,7 +141,7 @@ impl FieldKind {
             &Self::Integer(Integer { max, signed, pad }) => Format::Integer { max, signed, pad },
             Self::Uuid => Format::Uuid,
             Self::Ip => Format::Ip,
-            Self::Enum { values, .. } => Format::OneOf(values),
+            Self::Enum { values } => Format::OneOf(values),
             Self::Str(field) => Format::Str(field.rules()),
             &Self::Escaped { separator } => Format::Escaped { separator },
             Self::Raw => Format::Raw,
@@ -168,59 +170,50 @@ impl FieldKind {
                 runtime::read::<u128>(encoded).map(|number| number.to_string())
             }
             Self::Escaped { .. } => runtime::unescape(encoded),
-            _ => None,
+            Self::Integer(_) | Self::Uuid | Self::Ip | Self::Enum { .. } | Self::Str(_) | Self::Raw => None,
         };
         text.unwrap_or_else(|| String::from_utf8_lossy(encoded).into_owned())
     }
 
     pub fn may_be_empty(&self) -> bool {
-        !matches!(self, Self::Enum { .. }) && self.format().accepts(b"")
+        match self {
+            Self::Str(_) | Self::Raw => self.format().accepts(b""),
+            Self::Integer(_) | Self::Uuid | Self::Ip | Self::Enum { .. } | Self::Escaped { .. } => false,
+        }
+    }
+
+    /// The proof that keys share a slot rests on this.
+    pub fn may_hold_braces(&self) -> bool {
+        match self {
+            Self::Raw => true,
+            Self::Integer(_)
+            | Self::Uuid
+            | Self::Ip
+            | Self::Enum { .. }
+            | Self::Str(_)
+            | Self::Escaped { .. } => false,
+        }
     }
 }
 
 impl Field {
-    pub fn is_raw(&self) -> bool {
-        self.kind == FieldKind::Raw
+    /// The text that it always stands for, if it is an enum of one value.
+    #[cfg(feature = "reports")]
+    pub fn only_value(&self) -> Option<&str> {
+        let FieldKind::Enum { values } = &self.kind else { return None };
+        values.first().filter(|_| values.len() == 1).map(AsRef::as_ref)
     }
 
     /// How many distinct values are live, if that is stated or follows from a small type.
     pub fn cardinality(&self) -> Option<u64> {
-        self.declared_cardinality.or(match (&self.kind, self.declared) {
-            (FieldKind::Enum { values, .. }, _) => Some(values.len() as u64),
-            (_, FieldType::U8 | FieldType::I8) => Some(256),
-            _ => None,
+        self.declared_cardinality.or(match &self.kind {
+            FieldKind::Enum { values } => Some(values.len() as u64),
+            FieldKind::Integer(Integer { max, .. }) => (*max < 256).then_some(256),
+            FieldKind::Uuid
+            | FieldKind::Ip
+            | FieldKind::Str(_)
+            | FieldKind::Escaped { .. }
+            | FieldKind::Raw => None,
         })
-    }
-
-    /// Distinct encoded values, plain ones first. Empty only if the field has no value at all.
-    pub fn plain_values(&self, wanted: usize) -> Vec<Vec<u8>> {
-        let stem = self.name.value.trim_end_matches("_id");
-        let written = |number: usize| match &self.kind {
-            FieldKind::Integer(_) => number.to_string(),
-            FieldKind::Uuid => format!("550e8400-e29b-41d4-a716-4466554400{number:02}"),
-            FieldKind::Ip => format!("192.0.2.{number}"),
-            FieldKind::Enum { values, .. } => values.get(number - 1).map(Cow::to_string).unwrap_or_default(),
-            FieldKind::Str(_) | FieldKind::Escaped { .. } | FieldKind::Raw => format!("{stem}{number}"),
-        };
-        let mut values: Vec<_> =
-            (1..=wanted).filter_map(|number| self.kind.encode(&written(number))).collect();
-        while values.len() < wanted
-            && let Some(value) = language::another_value(self.nfa(), &values)
-        {
-            values.push(value);
-        }
-        values
-    }
-
-    /// Values to try in a search for a counterexample: plain ones, then those that upset tags.
-    pub fn trial_values(&self) -> Vec<Vec<u8>> {
-        let awkward = ["", "}", "{a}", "{b}", "{}", "a}"]
-            .into_iter()
-            .filter(|value| self.kind.format().accepts(value.as_bytes()));
-        self.plain_values(3).into_iter().chain(awkward.map(Vec::from)).collect()
-    }
-
-    pub fn nfa(&self) -> &Arc<Nfa> {
-        self.nfa.get_or_init(|| Arc::new(Nfa::of(&self.kind)))
     }
 }

@@ -1,4 +1,4 @@
-//! A schema with every name resolved. Rules read it; outputs are made from it.
+//! A schema with every name resolved: plain data, and what can be read off it directly.
 
 mod field;
 mod pattern;
@@ -7,14 +7,14 @@ mod script;
 use std::{collections::BTreeMap, ops::Index, sync::Arc, time::Duration};
 
 pub(crate) use field::{Chars, Field, FieldKind, Integer, StrField};
-pub(crate) use pattern::{Atom, Pattern, Piece};
-pub(crate) use script::{ArgValue, Param, ParamType, Script, ScriptArg, ScriptKey};
+pub(crate) use pattern::{Atom, HashedPart, Pattern, Piece, fields_of, first_braces};
+pub(crate) use script::{ArgValue, KeySource, Script, ScriptArg, ScriptKey};
 
+pub use crate::syntax::RedisType;
+pub(crate) use crate::syntax::{ArgType, FieldType};
 use crate::{
-    Level, Location, Rule, Source,
-    proof::Hashing,
-    source::{At, Span},
-    syntax::words,
+    diagnostic::{At, Level, Location, RuleId, Source, Span},
+    syntax::Declaration,
 };
 
 /// One schema file.
@@ -29,7 +29,7 @@ pub struct Schema {
     pub(crate) families: Vec<Family>,
     pub(crate) groups: Vec<Group>,
     pub(crate) scripts: Vec<Script>,
-    pub(crate) levels: BTreeMap<&'static str, Level>,
+    pub(crate) levels: BTreeMap<RuleId, Level>,
     /// False if declarations were left out for their errors. Then absence proves nothing.
     pub(crate) complete: bool,
 }
@@ -50,13 +50,6 @@ macro_rules! ids {
 }
 
 ids!(FieldId => fields: Field, FamilyId => families: Family, GroupId => groups: Group);
-
-words! {
-    /// What a key holds.
-    pub enum RedisType {
-        String = "string", Hash = "hash", List = "list", Set = "set", Zset = "zset", Stream = "stream", Channel = "channel",
-    }
-}
 
 /// How long a family's keys live.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,10 +85,12 @@ impl std::fmt::Display for Ttl {
 #[derive(Debug)]
 pub struct Family {
     pub(crate) name: At<String>,
+    /// Its names in the previous schema.
+    pub(crate) was: Vec<At<String>>,
     /// With the schema's prefix.
     pub(crate) pattern: Pattern,
     pub(crate) pattern_span: Span,
-    pub(crate) hashing: Hashing,
+    pub(crate) hashed_part: HashedPart,
     /// What its keys hold, if the schema says.
     pub redis_type: Option<RedisType>,
     /// How long they live, if the schema says.
@@ -116,7 +111,16 @@ impl Family {
 
     /// The part of the pattern that decides the slot.
     pub(crate) fn hashed(&self) -> &[Atom] {
-        &self.pattern[self.hashing.range.clone()]
+        &self.pattern[self.hashed_part.range.clone()]
+    }
+
+    pub(crate) fn is_tagged(&self) -> bool {
+        self.hashed_part.is_tag
+    }
+
+    /// What `prefix_of` stands for. `lower` allows that only if the pattern ends in a field.
+    pub(crate) fn up_to_last_field(&self) -> &[Atom] {
+        &self.pattern[..self.pattern.len() - 1]
     }
 
     pub(crate) fn is_channel(&self) -> bool {
@@ -128,7 +132,7 @@ impl Family {
         self.pattern
             .iter()
             .enumerate()
-            .filter(|&(at, _)| !self.hashing.is_brace(at))
+            .filter(|&(at, _)| !self.hashed_part.is_brace(at))
             .map(|(_, &atom)| atom)
             .collect()
     }
@@ -142,12 +146,13 @@ pub(crate) struct Group {
     pub colocate: bool,
     pub hot: bool,
     pub bind: Vec<FieldId>,
+    pub declaration: Declaration,
     pub waivers: Vec<Waiver>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Waiver {
-    pub rule: &'static Rule,
+    pub rule: RuleId,
     #[cfg_attr(not(feature = "reports"), expect(dead_code, reason = "only the docs show it"))]
     pub reason: String,
     /// If not empty, only collisions with these families are waived.
@@ -172,7 +177,14 @@ impl Schema {
         self.groups.iter().filter(|group| group.colocate)
     }
 
-    /// The hashed part that all keys of a proven group have.
+    /// Whether the patterns of `group` are written to hash the same. Until they are, it is open which
+    /// fields its values fix.
+    pub(crate) fn has_common_tag(&self, group: &Group) -> bool {
+        let hashed = self.hashed_by(group);
+        self.members(group).all(|family| family.hashed() == hashed && (family.is_tagged() || !group.hot))
+    }
+
+    /// The hashed part that all keys of a group have, if it has a common tag.
     pub(crate) fn hashed_by(&self, group: &Group) -> &[Atom] {
         self[group.members[0]].hashed()
     }
@@ -180,12 +192,12 @@ impl Schema {
     /// What a group value fixes: the fields of the prefix, of the hashed part, and of `bind`.
     pub(crate) fn bound_by(&self, group: &Group) -> Vec<FieldId> {
         let bind: Vec<_> = group.bind.iter().map(|&id| Atom::Field(id)).collect();
-        pattern::fields(&[&self.prefix, self.hashed_by(group), &bind].concat())
+        fields_of(&[&self.prefix, self.hashed_by(group), &bind].concat())
     }
 
     /// The fields of a family's pattern that do not come from the prefix.
     pub(crate) fn own_fields(&self, atoms: &[Atom]) -> Vec<FieldId> {
-        pattern::fields(atoms).into_iter().filter(|&id| !self.prefix.contains(&Atom::Field(id))).collect()
+        fields_of(atoms).into_iter().filter(|&id| !self.prefix.contains(&Atom::Field(id))).collect()
     }
 
     pub(crate) fn is_hot(&self, family: &Family) -> bool {
@@ -194,7 +206,7 @@ impl Schema {
 
     /// A family's pattern and, if its tenants can turn hot, its spread pattern.
     pub(crate) fn forms(&self, family: &Family) -> Vec<Pattern> {
-        let spread = (self.is_hot(family) && family.hashing.tagged).then(|| family.spread_pattern());
+        let spread = (self.is_hot(family) && family.is_tagged()).then(|| family.spread_pattern());
         [family.pattern.clone()].into_iter().chain(spread).collect()
     }
 
@@ -202,19 +214,31 @@ impl Schema {
     pub(crate) fn waivers_of<'a>(
         &'a self,
         family: &'a Family,
-        rule: &'a Rule,
+        rule: RuleId,
     ) -> impl Iterator<Item = &'a Waiver> {
         let inherited = family.groups.iter().flat_map(|&id| &self[id].waivers);
         family.waivers.iter().chain(inherited).filter(move |waiver| waiver.rule == rule)
     }
 
-    pub(crate) fn level(&self, rule: &Rule) -> Level {
-        self.levels.get(rule.name).copied().unwrap_or(rule.default)
+    pub(crate) fn level(&self, rule: RuleId) -> Level {
+        self.levels.get(&rule).copied().unwrap_or(rule.default_level())
     }
 
     /// Whether `rule` is on, and not waived for `family`.
-    pub(crate) fn applies(&self, rule: &Rule, family: &Family) -> bool {
+    pub(crate) fn applies(&self, rule: RuleId, family: &Family) -> bool {
         self.level(rule) != Level::Off && self.waivers_of(family, rule).next().is_none()
+    }
+
+    /// The fields in which keys of `family` differ under one tag value.
+    pub(crate) fn fields_outside_tag(&self, family: &Family) -> Vec<FieldId> {
+        let mut fields = self.own_fields(&family.pattern);
+        fields.retain(|&id| !family.hashed().contains(&Atom::Field(id)));
+        fields
+    }
+
+    /// The most keys that `family` has under one tag value, if the schema tells.
+    pub(crate) fn keys_per_tag(&self, family: &Family) -> Option<u64> {
+        family.per_tag.or_else(|| self.cardinality(&self.fields_outside_tag(family)))
     }
 
     /// How many sets of values `fields` can have at once, if the schema tells.
@@ -222,5 +246,3 @@ impl Schema {
         fields.iter().try_fold(1_u64, |product, &id| Some(product.saturating_mul(self[id].cardinality()?)))
     }
 }
-
-pub(crate) use pattern::fields as fields_of;

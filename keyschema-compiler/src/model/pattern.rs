@@ -1,5 +1,7 @@
 //! Patterns: literal bytes and fields.
 
+use std::ops::Range;
+
 use super::{FieldId, Schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,7 +46,7 @@ impl Piece {
 }
 
 /// The fields of `atoms` in order, each once.
-pub(crate) fn fields(atoms: &[Atom]) -> Vec<FieldId> {
+pub(crate) fn fields_of(atoms: &[Atom]) -> Vec<FieldId> {
     let mut fields = Vec::new();
     for atom in atoms {
         if let Atom::Field(id) = atom
@@ -56,6 +58,32 @@ pub(crate) fn fields(atoms: &[Atom]) -> Vec<FieldId> {
     fields
 }
 
+/// Which part of a pattern Redis hashes, going by its literal braces.
+#[derive(Clone, Debug)]
+pub(crate) struct HashedPart {
+    /// The tag without its braces, or else the whole pattern.
+    pub range: Range<usize>,
+    pub is_tag: bool,
+}
+
+impl HashedPart {
+    pub fn of(pattern: &[Atom]) -> Self {
+        let tag = first_braces(pattern).filter(|tag| !tag.is_empty());
+        Self { is_tag: tag.is_some(), range: tag.unwrap_or(0..pattern.len()) }
+    }
+
+    /// Whether one of the tag's two braces stands at `at`.
+    pub fn is_brace(&self, at: usize) -> bool {
+        self.is_tag && (at + 1 == self.range.start || at == self.range.end)
+    }
+}
+
+/// What stands between the first literal `{` and the next literal `}`.
+pub(crate) fn first_braces(pattern: &[Atom]) -> Option<Range<usize>> {
+    let start = pattern.iter().position(|&atom| atom == Atom::OPEN)? + 1;
+    Some(start..start + pattern[start..].iter().position(|&atom| atom == Atom::CLOSE)?)
+}
+
 impl Schema {
     /// `atoms` as a schema writes them.
     pub(crate) fn spell(&self, atoms: &[Atom]) -> String {
@@ -64,25 +92,5 @@ impl Schema {
             Piece::Field(id) => format!("<{}>", self[id].name.value),
         });
         spelt.collect()
-    }
-
-    /// The key that `atoms` give when the fields in `values` have those encoded values, and all
-    /// others their examples.
-    pub(crate) fn fill(&self, atoms: &[Atom], values: &[(FieldId, Vec<u8>)]) -> Vec<u8> {
-        let mut key = Vec::new();
-        for atom in atoms {
-            match *atom {
-                Atom::Byte(byte) => key.push(byte),
-                Atom::Field(id) => {
-                    let given = values.iter().rev().find(|(field, _)| *field == id);
-                    key.extend(given.map_or(&self[id].example, |(_, value)| value));
-                }
-            }
-        }
-        key
-    }
-
-    pub(crate) fn example(&self, atoms: &[Atom]) -> Vec<u8> {
-        self.fill(atoms, &[])
     }
 }

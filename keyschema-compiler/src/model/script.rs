@@ -1,15 +1,15 @@
-//! Declared scripts, and the Rust parameters that follow from them.
+//! Declared scripts, and which of their inputs a caller gives.
 
 use std::sync::Arc;
 
-use super::{FamilyId, FieldId, GroupId, Schema, Waiver};
-use crate::{Source, source::At, syntax::ArgType};
+use super::{ArgType, Family, FamilyId, FieldId, GroupId, Pattern, Schema, Waiver};
+use crate::diagnostic::{At, Source};
 
 #[derive(Debug)]
 pub(crate) struct Script {
     pub name: At<String>,
     pub file: At<String>,
-    /// Read when the schema is checked.
+    /// `None` if it cannot be read, or the schema only has to describe keys.
     pub code: Option<Arc<Source>>,
     pub group: Option<GroupId>,
     pub keys: Vec<ScriptKey>,
@@ -21,9 +21,29 @@ pub(crate) struct Script {
 
 #[derive(Debug)]
 pub(crate) struct ScriptKey {
-    pub family: FamilyId,
+    pub source: KeySource,
     pub alias: Option<String>,
     pub many: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum KeySource {
+    Family(FamilyId),
+    /// The caller picks one. All leave the same fields to the caller, and the key has an alias.
+    OneOf(Vec<FamilyId>),
+    /// With the schema's prefix. The group value fixes all its fields.
+    Pattern(Pattern),
+}
+
+impl ScriptKey {
+    /// Those that it may be a key of.
+    pub fn families(&self) -> &[FamilyId] {
+        match &self.source {
+            KeySource::Family(family) => std::slice::from_ref(family),
+            KeySource::OneOf(families) => families,
+            KeySource::Pattern(_) => &[],
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -33,90 +53,42 @@ pub(crate) struct ScriptArg {
     pub many: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) enum ArgValue {
     Field(FieldId),
     Plain(ArgType),
     PrefixOf(FamilyId),
-}
-
-/// A parameter of a generated function.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Param {
-    pub name: String,
-    pub of: ParamType,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum ParamType {
-    Field(FieldId),
-    Plain(ArgType),
-    /// Any number of values, or of tuples if there are several types.
-    Many(Vec<ParamType>),
+    /// As in [`KeySource::Pattern`].
+    Pattern(Pattern),
 }
 
 impl Schema {
-    /// A parameter for each of `fields` that is not `bound`.
-    pub(crate) fn params_for(&self, fields: &[FieldId], bound: &[FieldId]) -> Vec<Param> {
-        let taken = fields.iter().filter(|id| !bound.contains(id));
-        taken.map(|&id| Param { name: self[id].name.value.clone(), of: ParamType::Field(id) }).collect()
+    /// A family in whose slot `script` runs. Without a group, a script has one key, of one family.
+    pub(crate) fn home_of(&self, script: &Script) -> &Family {
+        let of_group = script.group.into_iter().flat_map(|group| &self[group].members);
+        let families = script.keys.iter().flat_map(ScriptKey::families).chain(of_group);
+        families.map(|&id| &self[id]).next().expect("`lower` gives each script a group or a family")
     }
 
-    /// Whether a function with such a parameter can fail.
-    pub(crate) fn is_checked(&self, of: &ParamType) -> bool {
-        match of {
-            ParamType::Field(id) => matches!(self[*id].kind, super::FieldKind::Str(_)),
-            ParamType::Plain(_) => false,
-            ParamType::Many(types) => types.iter().any(|of| self.is_checked(of)),
-        }
-    }
-
-    /// The fields that a script's method does not take, because its receiver has them.
+    /// The fields that a call of `script` takes from its group value or from the prefix.
     pub(crate) fn bound_for(&self, script: &Script) -> Vec<FieldId> {
         script.group.map_or_else(|| super::fields_of(&self.prefix), |group| self.bound_by(&self[group]))
     }
 
-    /// The fields of a script's key that the caller gives, each with the name of its parameter.
+    /// The fields of a script's key that the caller gives, each with the name that it goes by. An
+    /// argument of that name is the same value.
     pub(crate) fn unbound_in(&self, script: &Script, key: &ScriptKey) -> Vec<(FieldId, String)> {
         let bound = self.bound_for(script);
-        let unbound =
-            super::fields_of(&self[key.family].pattern).into_iter().filter(|id| !bound.contains(id));
+        let pattern = key.families().first().map_or(&[][..], |&family| &self[family].pattern);
+        let unbound = super::fields_of(pattern).into_iter().filter(|id| !bound.contains(id));
         let qualifier = key.alias.as_ref().map(|alias| format!("{alias}_")).unwrap_or_default();
         unbound.map(|id| (id, format!("{qualifier}{}", self[id].name.value))).collect()
     }
 
-    /// The keys' unbound fields, then the arguments that the generated code cannot supply. A field
-    /// that is named twice is one parameter.
-    pub(crate) fn params_of(&self, script: &Script) -> Vec<Param> {
-        let mut params = Vec::new();
-        let mut add = |name: String, of: ParamType| {
-            let param = Param { name, of };
-            if !(matches!(param.of, ParamType::Field(_)) && params.contains(&param)) {
-                params.push(param);
-            }
-        };
-        for key in &script.keys {
-            let unbound = self.unbound_in(script, key);
-            if key.many {
-                let types = unbound.iter().map(|&(id, _)| ParamType::Field(id)).collect();
-                add(self.name_of(key).to_owned(), ParamType::Many(types));
-            } else {
-                unbound.into_iter().for_each(|(id, name)| add(name, ParamType::Field(id)));
-            }
-        }
-        for arg in script.args.iter().filter(|arg| !self.is_supplied(script, arg)) {
-            let of = match arg.value {
-                ArgValue::Field(id) => ParamType::Field(id),
-                ArgValue::Plain(plain) => ParamType::Plain(plain),
-                ArgValue::PrefixOf(_) => continue,
-            };
-            add(arg.name.clone(), if arg.many { ParamType::Many(vec![of]) } else { of });
-        }
-        params
-    }
-
     pub(crate) fn name_of<'a>(&'a self, key: &'a ScriptKey) -> &'a str {
-        key.alias.as_deref().unwrap_or(self[key.family].name())
+        key.alias
+            .as_deref()
+            .unwrap_or_else(|| key.families().first().map_or("pattern", |&family| self[family].name()))
     }
 
     /// Whether the generated code fills in `arg` from the group value. A field under another
@@ -127,7 +99,7 @@ impl Schema {
                 !arg.many && arg.name == self[id].name.value && self.bound_for(script).contains(&id)
             }
             ArgValue::Plain(_) => false,
-            ArgValue::PrefixOf(_) => true,
+            ArgValue::PrefixOf(_) | ArgValue::Pattern(_) => true,
         }
     }
 }

@@ -1,14 +1,12 @@
-use super::{Family, Level, Report, Rule, Schema, schema, search_budget};
+use super::{Description, Family, Report, Rule, RuleId, schema, search_budget};
 use crate::{
-    language::{self, Exhausted, Goal, Side, Witness},
+    analysis::language::{self, Exhausted, Goal, Witness},
     model::{Atom, FieldId, FieldKind, fields_of},
     text::show,
 };
 
 pub(super) static RULE: Rule = Rule {
-    name: "ambiguous-key",
-    default: Level::Error,
-    fixed: false,
+    id: RuleId::AmbiguousKey,
     finds: "two sets of values give one key within a family",
     why: "If the text between two fields can also stand inside them, different values give the same key: one \
           customer reads another's data, and `parse` cannot tell whose it is.",
@@ -32,15 +30,15 @@ role = "role:<team>:<member>"
     ),
 };
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     let shared = fields_of(&schema.prefix);
     let mut budget = search_budget(schema.families.len());
-    for family in schema.families.iter().filter(|family| schema.applies(&RULE, family)) {
+    for family in schema.families.iter().filter(|family| schema.applies(RULE.id, family)) {
         let forms = schema.forms(family);
         let mut unclear =
             forms.iter().filter(|form| !reads_one_way(schema, &form[schema.prefix.len()..], &shared));
         let outcome = unclear.find_map(|form| {
-            let side = Side::new(schema, &form[schema.prefix.len()..], &shared);
+            let side = schema.side(&form[schema.prefix.len()..], &shared);
             Some((
                 form,
                 budget
@@ -53,9 +51,9 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
             Some((form, Ok(witness))) => report_ambiguity(family, form, &witness, report),
             Some((_, Err(Exhausted))) => {
                 report
-                    .add(
-                        &RULE,
-                        family.pattern_span,
+                    .add_for(
+                        RULE.id,
+                        &[family],
                         format!("cannot tell whether two sets of values give one key of `{}`", family.name()),
                     )
                     .note("the search reached its limit")
@@ -73,14 +71,14 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
 }
 
 /// A quick proof for ordinary patterns: read from both ends, every field but one has a clear end.
-fn reads_one_way(schema: &Schema, atoms: &[Atom], shared: &[FieldId]) -> bool {
+fn reads_one_way(schema: &Description, atoms: &[Atom], shared: &[FieldId]) -> bool {
     let mut known = shared.to_vec();
     let mut read = |atoms: &[Atom]| {
         let is_clear = |&(at, atom): &(usize, &Atom)| {
             let Some(id) = atom.field().filter(|id| !known.contains(id)) else { return true };
             let ends = match atoms.get(at + 1) {
                 _ if schema[id].kind == FieldKind::Uuid => true,
-                Some(&Atom::Byte(next)) => !schema[id].alphabet.contains(next),
+                Some(&Atom::Byte(next)) => !schema.alphabet(id).contains(next),
                 next => next.is_none(),
             };
             known.extend(ends.then_some(id));
@@ -98,9 +96,9 @@ fn report_ambiguity(family: &Family, form: &[Atom], witness: &Witness, report: &
     let schema = report.schema;
     let key = schema.fill(form, &witness[0]);
     let spread = if *form == family.pattern { "" } else { ", once its tenant is hot" };
-    let diagnostic = report.add(
-        &RULE,
-        family.pattern_span,
+    let diagnostic = report.add_for(
+        RULE.id,
+        &[family],
         format!("two sets of values give the key `{}` of `{}`{spread}", show(&key), family.name()),
     );
     for values in witness {

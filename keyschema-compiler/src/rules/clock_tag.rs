@@ -1,9 +1,7 @@
-use super::{Family, Level, Report, Rule, Schema, by_tag, names_of, schema};
+use super::{Description, Family, Report, Rule, RuleId, by_tag, names_of, schema};
 
 pub(super) static RULE: Rule = Rule {
-    name: "clock-tag",
-    default: Level::Warning,
-    fixed: false,
+    id: RuleId::ClockTag,
     finds: "only `clock` fields in the tag",
     why: "A date has many values over a year, and one today. With only the date in the tag, every write goes to \
           one node, and tomorrow to another.",
@@ -37,15 +35,15 @@ keys = ["views", "visitors"]
 
 /// Whether this rule speaks about the tag of `family`. A prefix's fields have one value in a
 /// running service, so they do not help.
-pub(super) fn covers(schema: &Schema, family: &Family) -> bool {
+pub(super) fn covers(schema: &Description, family: &Family) -> bool {
     let varying = schema.own_fields(family.hashed());
     let fields = if varying.is_empty() { crate::model::fields_of(family.hashed()) } else { varying };
-    !fields.is_empty() && fields.iter().all(|&id| schema[id].clock) && schema.applies(&RULE, family)
+    !fields.is_empty() && fields.iter().all(|&id| schema[id].clock) && schema.applies(RULE.id, family)
 }
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     for (tag, families) in
-        by_tag(schema, &RULE).into_iter().filter(|(_, families)| covers(schema, families[0]))
+        by_tag(schema, RULE.id).into_iter().filter(|(_, families)| covers(schema, families[0]))
     {
         let message = format!(
             "the tag `{{{}}}` follows the clock, so one node takes every write to {}",
@@ -53,7 +51,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
             names_of(&families)
         );
         report
-            .add_for(&RULE, &families, message)
+            .add_for(RULE.id, &families, message)
             .help("tag a field that has many values at any one time, or add one to the tag")
             .offer_waiver("the key or its group");
     }

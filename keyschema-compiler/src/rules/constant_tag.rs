@@ -1,21 +1,20 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Family, Level, MOST_LABELS, Report, Rule, Schema, by_cause, failed_proof::Unsettled, names_of, schema,
+    Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
+    schema,
 };
 use crate::{
-    model::{Atom, fields_of},
-    proof,
-    text::toml_string,
+    analysis::proof,
+    model::{Atom, Group, fields_of, first_braces},
 };
 
 pub(super) static RULE: Rule = Rule {
-    name: "constant-tag",
-    default: Level::Error,
-    fixed: false,
+    id: RuleId::ConstantTag,
     finds: "a tag without a field over a family that has one, or a tag that spells a field's name",
     why: "A constant tag ends CROSSSLOT by putting every key of the family in one slot, and so on one node, which \
-          no reshard can relieve. A few fixed keys under one tag, such as `{rank}:7d` and `{rank}:30d`, are fine.",
+          no reshard can relieve. A few fixed keys under one tag, such as `{rank}:7d` and `{rank}:30d`, are fine. For a tag in \
+          the prefix, one waiver on any key or group covers the whole schema, and `oversized-tag` and `unneeded-tag` too.",
     bad: schema(
         r#"[fields]
 device = "u64"
@@ -43,44 +42,68 @@ keys = ["busy", "seen"]
 };
 
 /// Whether this rule already speaks about the tag of `family`, for its own fields.
-pub(super) fn covers(schema: &Schema, family: &Family) -> bool {
-    is_constant(family) && schema.applies(&RULE, family) && !schema.own_fields(&family.pattern).is_empty()
+pub(super) fn covers(schema: &Description, family: &Family) -> bool {
+    is_constant(family) && schema.applies(RULE.id, family) && !schema.own_fields(&family.pattern).is_empty()
+}
+
+/// Whether the prefix has a constant tag for which this rule is waived somewhere, or off. All keys share that
+/// tag, so it is one decision, and no rule asks about it again.
+pub(super) fn is_deliberate_in_prefix(schema: &Description) -> bool {
+    is_in_prefix(schema) && schema.families.iter().any(|family| !schema.applies(RULE.id, family))
+}
+
+fn is_in_prefix(schema: &Description) -> bool {
+    first_braces(&schema.prefix)
+        .is_some_and(|tag| !tag.is_empty() && fields_of(&schema.prefix[tag]).is_empty())
 }
 
 fn is_constant(family: &Family) -> bool {
-    family.hashing.tagged && fields_of(family.hashed()).is_empty()
+    family.is_tagged() && fields_of(family.hashed()).is_empty()
 }
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    let unsettled = Unsettled::new(schema);
+/// The group that a tag on the one field of `family` would leave with one key for each value.
+fn group_of_its_own<'a>(schema: &'a Description, family: &Family) -> Option<&'a Group> {
+    let is_alone =
+        |group: &&Group| matches!(group.members[..], [only] if schema[only].name() == family.name());
+    (schema.own_fields(&family.pattern).len() == 1).then(|| schema.colocated_groups().find(is_alone))?
+}
+
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    if is_deliberate_in_prefix(schema) {
+        return;
+    }
+    let failed = FailedProofs::new(schema);
     let field_names: BTreeSet<_> = schema.fields.iter().map(|field| field.name.value.as_str()).collect();
     let constant =
-        |family| (is_constant(family) && schema.applies(&RULE, family)).then(|| Family::hashed(family));
+        |family| (is_constant(family) && schema.applies(RULE.id, family)).then(|| Family::hashed(family));
     for (tag, mut families) in by_cause(&schema.families, constant) {
         let text = schema.spell(tag);
         // As in a format string or a route: `{sku}`, `{$sku}`, `{:sku}`.
         let spelt = field_names.get(text.trim_start_matches(['$', ':']));
-        families.retain(|family| spelt.is_some() || (covers(schema, family) && !unsettled.holds(family)));
+        families.retain(|family| spelt.is_some() || (covers(schema, family) && !failed.has_group_of(family)));
         let Some(&first) = families.first() else { continue };
         let names = names_of(&families);
         let diagnostic = match spelt {
             Some(field) => report
-                .add_for(&RULE, &families, format!("the tag of {names} is the word `{text}`, not the field; did you mean `{{<{field}>}}`?"))
+                .add_for(RULE.id, &families, format!("the tag of {names} is the word `{text}`, not the field; did you mean `{{<{field}>}}`?"))
                 .label("braces are Redis's own; a field is written `<name>`"),
             None => report
-                .add_for(&RULE, &families, format!("the constant tag `{{{text}}}` puts every key of {names} on one node"))
+                .add_for(RULE.id, &families, format!("the constant tag `{{{text}}}` puts every key of {names} on one node"))
                 .label("no field in the tag"),
         };
-        let other_values: Vec<_> = schema
-            .own_fields(&first.pattern)
-            .into_iter()
-            .filter_map(|id| Some((id, schema[id].plain_values(2).pop()?)))
-            .collect();
+        let other_values = schema.other_values(&schema.own_fields(&first.pattern));
         diagnostic.examples(BTreeSet::from([
             schema.example(&first.pattern),
             schema.fill(&first.pattern, &other_values),
         ]));
         for family in families.iter().take(MOST_LABELS) {
+            if let (None, Some(group)) = (spelt, group_of_its_own(schema, family)) {
+                let (name, group) = (family.name(), &group.name.value);
+                diagnostic.help(format!(
+                    "no other tag keeps the keys of `{name}` in one slot. If one command must take several, as BRPOP over queues does, keep the tag and waive this rule, with their number as `per_tag`; if not, take its braces out and add `colocate = false` to the group `{group}`"
+                ));
+                continue;
+            }
             let own = schema.spell(&family.pattern[schema.prefix.len()..]);
             let pattern = match spelt {
                 Some(field) => Some(own.replacen(&format!("{{{text}}}"), &format!("{{<{field}>}}"), 1))
@@ -91,11 +114,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
                     .and_then(|&id| proof::retagged(schema, family, &[Atom::Field(id)])),
             };
             match pattern {
-                Some(pattern) => diagnostic.help(format!(
-                    "write the pattern of `{}` as {}",
-                    family.name(),
-                    toml_string(&pattern)
-                )),
+                Some(pattern) => diagnostic.propose_pattern(schema, family, &pattern),
                 None => {
                     diagnostic
                         .help("take the constant tag out of `prefix`, and tag each group by its own field");
@@ -103,6 +122,10 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
                 }
             };
         }
-        diagnostic.offer_waiver("the key or its group");
+        diagnostic.offer_waiver(if is_in_prefix(schema) {
+            "any one key or group, which covers the prefix"
+        } else {
+            "the key or its group"
+        });
     }
 }

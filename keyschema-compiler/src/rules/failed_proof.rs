@@ -2,58 +2,57 @@
 
 use std::collections::BTreeSet;
 
-use super::{MOST_LABELS, Report, Rule, malformed_tag};
+use super::{MOST_LABELS, Report, malformed_tag};
 use crate::{
-    Diagnostic, Family, Schema,
-    model::{Atom, Group},
-    proof,
-    text::toml_string,
+    analysis::{Description, proof},
+    diagnostic::{Diagnostic, RuleId},
+    model::{Atom, Family, Group},
 };
 
 /// Which groups fail their proof.
-pub(super) struct Unsettled(Vec<bool>);
+pub(super) struct FailedProofs(Vec<bool>);
 
-impl Unsettled {
-    pub fn new(schema: &Schema) -> Self {
+impl FailedProofs {
+    pub fn new(schema: &Description) -> Self {
         Self(schema.groups.iter().map(|group| group.colocate && !proof::is_proven(schema, group)).collect())
     }
 
-    pub fn holds(&self, family: &Family) -> bool {
+    pub fn has_group_of(&self, family: &Family) -> bool {
         family.groups.iter().any(|id| self.0[id.0 as usize])
     }
 }
 
 /// Keys of one group that do not hash what `reference` does.
-pub(super) struct Strays<'a> {
+pub(super) struct Mismatch<'a> {
     pub group: &'a Group,
     pub reference: &'a Family,
     pub families: Vec<&'a Family>,
 }
 
-/// The strays that are `tagged`, or those that are not. A key that strays from several groups in
-/// the same way is named once.
-pub(super) fn strays(schema: &Schema, tagged: bool) -> Vec<Strays<'_>> {
+/// The mismatches of keys that are `tagged`, or of those that are not. A key that differs from several
+/// groups in the same way is named once.
+pub(super) fn mismatches(schema: &Description, tagged: bool) -> Vec<Mismatch<'_>> {
     let mut named = BTreeSet::new();
     let of_group = |group| {
         let reference = proof::reference(schema, group);
         let differs = |family: &Family| family.hashed() != reference.hashed();
         // Where no key has a tag, none is more right than another.
-        let needs_tag = group.hot || (!reference.hashing.tagged && schema.members(group).any(differs));
+        let needs_tag = group.hot || (!reference.is_tagged() && schema.members(group).any(differs));
         let families: Vec<_> = schema
             .members(group)
-            .filter(|family| family.hashing.tagged == tagged && (differs(family) || (needs_tag && !tagged)))
+            .filter(|family| family.is_tagged() == tagged && (differs(family) || (needs_tag && !tagged)))
             .filter(|family| named.insert((family.name(), reference.hashed())))
             .collect();
-        (!families.is_empty()).then_some(Strays { group, reference, families })
+        (!families.is_empty()).then_some(Mismatch { group, reference, families })
     };
     schema.colocated_groups().filter_map(of_group).collect()
 }
 
-impl Strays<'_> {
-    pub fn report(&self, rule: &'static Rule, message: String, report: &mut Report<'_>) {
+impl Mismatch<'_> {
+    pub fn report(&self, rule: RuleId, message: String, report: &mut Report<'_>) {
         let (schema, first) = (report.schema, self.families[0]);
         let diagnostic = report.add(rule, first.pattern_span, message).label(describe(schema, first));
-        let shows_reference = self.reference.hashing.tagged.then_some(&self.reference);
+        let shows_reference = self.reference.is_tagged().then_some(&self.reference);
         for family in self.families.iter().take(MOST_LABELS).skip(1).chain(shows_reference) {
             diagnostic.also(schema.at(family.pattern_span), describe(schema, family));
         }
@@ -78,13 +77,13 @@ impl Strays<'_> {
         self.advise(schema, diagnostic);
     }
 
-    fn advise(&self, schema: &Schema, diagnostic: &mut Diagnostic) {
+    fn advise(&self, schema: &Description, diagnostic: &mut Diagnostic) {
         let tag = proof::suggested_tag(schema, self.group, self.reference);
-        let is_tagged = self.families[0].hashing.tagged;
+        let is_tagged = self.families[0].is_tagged();
         // Keys that agree with the reference change too, if its tag is not the one to have.
         let followers = schema
             .members(self.group)
-            .filter(|family| family.hashed() == self.reference.hashed() && family.hashing.tagged);
+            .filter(|family| family.hashed() == self.reference.hashed() && family.is_tagged());
         let followers = followers.filter(|family| family.hashed() != tag);
         let changing = self.families.iter().copied().filter(|family| !is_tagged || family.hashed() != tag);
         for family in followers.chain(changing).take(MOST_LABELS) {
@@ -98,20 +97,17 @@ impl Strays<'_> {
                     family.name()
                 ));
             } else if let Some(pattern) = proof::retagged(schema, family, &tag) {
-                diagnostic.help(format!(
-                    "write the pattern of `{}` as {}",
-                    family.name(),
-                    toml_string(&pattern)
-                ));
-                if let Some(new) =
-                    tag.iter().find(|atom| atom.field().is_some() && !family.pattern.contains(atom))
-                {
-                    diagnostic.note(format!(
-                        "that splits `{}` into a key for each `{}`",
-                        family.name(),
-                        schema.spell(&[*new])
-                    ));
-                }
+                match tag.iter().find(|atom| atom.field().is_some() && !family.pattern.contains(atom)) {
+                    None => diagnostic.propose_pattern(schema, family, &pattern),
+                    // Stored keys have no value for the new field, so this takes a decision, and is no fix.
+                    Some(new) => {
+                        diagnostic.help(super::fixes::pattern_in_words(family, &pattern)).note(format!(
+                            "that splits `{}` into a key for each `{}`",
+                            family.name(),
+                            schema.spell(&[*new])
+                        ))
+                    }
+                };
             } else if schema.prefix.contains(&Atom::OPEN) {
                 diagnostic.help("take the `{` out of `prefix`: it is the first brace of every key");
                 break;
@@ -124,8 +120,8 @@ impl Strays<'_> {
     }
 }
 
-fn describe(schema: &Schema, family: &Family) -> String {
-    match family.hashing.tagged {
+fn describe(schema: &Description, family: &Family) -> String {
+    match family.is_tagged() {
         true => format!("hashed by `{}`", schema.spell(family.hashed())),
         false if schema.prefix.is_empty() => "no tag, so the whole key is hashed".to_owned(),
         false => {

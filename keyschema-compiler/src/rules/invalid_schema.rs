@@ -1,11 +1,10 @@
-//! `syntax` and `lower` find these.
+//! The earlier stages find nearly all of these.
 
-use super::{Level, Rule, schema};
+use super::{Description, Diagnostic, Rule, RuleId, schema};
+use crate::model::FieldId;
 
-pub(crate) static RULE: Rule = Rule {
-    name: "invalid-schema",
-    default: Level::Error,
-    fixed: true,
+pub(super) static RULE: Rule = Rule {
+    id: RuleId::InvalidSchema,
     finds: "bad TOML, pattern, name, reference or type; a limit passed",
     why: "A misspelt property that is silently ignored changes keys in production. So whatever keyschema does \
           not know is an error, and so is a name that would not compile as Rust.",
@@ -26,3 +25,12 @@ profile = "profile:<user_id>"
 "#,
     ),
 };
+
+/// It takes a search to tell that a field's options leave no value, so `lower` cannot.
+pub(crate) fn fields_without_values(schema: &Description) -> impl Iterator<Item = Diagnostic> {
+    let empty = (0..).map(FieldId).zip(&schema.fields).filter(|&(id, _)| schema.example_value(id).is_none());
+    empty.map(|(_, field)| {
+        let message = format!("no value fits the `chars`, lengths and `not` of `{}`", field.name.value);
+        Diagnostic::new(RULE.id, schema.at(field.name.span), message)
+    })
+}

@@ -1,10 +1,8 @@
-use super::{Level, Report, Rule, Schema, by_tag, clock_tag, names_of, schema};
-use crate::{load, model::fields_of, text::count};
+use super::{Description, Report, Rule, RuleId, by_tag, clock_tag, names_of, schema};
+use crate::{analysis::skew, model::fields_of, text::count};
 
 pub(super) static RULE: Rule = Rule {
-    name: "low-cardinality-tag",
-    default: Level::Warning,
-    fixed: false,
+    id: RuleId::LowCardinalityTag,
     finds: "a tag of fields with under 1,000 values, over a family with other fields",
     why: "A tag with few values uses few slots, and chance deals those unevenly: with 16 values on 10 nodes, the \
           busiest node can expect 2.5 times the mean load. Nothing fails until that node is full. The number of \
@@ -41,8 +39,8 @@ bind = ["region"]
 
 const ENOUGH_VALUES: u64 = 1000;
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    for (tag, mut families) in by_tag(schema, &RULE) {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    for (tag, mut families) in by_tag(schema, RULE.id) {
         let fields = fields_of(tag);
         let Some(values) =
             schema.cardinality(&fields).filter(|&values| !fields.is_empty() && values < ENOUGH_VALUES)
@@ -56,7 +54,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
         if families.is_empty() {
             continue;
         }
-        let [three, ten, hundred] = load::busiest(values);
+        let [three, ten, hundred] = skew::busiest(values);
         let message = format!(
             "the tag `{{{}}}` has only {}, so {} will load the nodes unevenly",
             schema.spell(tag),
@@ -64,7 +62,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
             names_of(&families)
         );
         report
-            .add_for(&RULE, &families, message)
+            .add_for(RULE.id, &families, message)
             .note(format!("expect the busiest node to carry {three:.2} times the mean load on 3 nodes, {ten:.2} times on 10, and {hundred:.1} times on 100"))
             .help("tag a field with many values, or add one to the tag")
             .offer_waiver("the key or its group");

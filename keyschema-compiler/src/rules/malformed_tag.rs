@@ -1,10 +1,14 @@
-use super::{Family, Level, Report, Rule, Schema, by_cause, failed_proof::Unsettled, names_of, schema};
-use crate::{model::Atom, proof, text::toml_string};
+use super::{
+    Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
+    schema,
+};
+use crate::{
+    analysis::proof,
+    model::{Atom, first_braces},
+};
 
 pub(super) static RULE: Rule = Rule {
-    name: "malformed-tag",
-    default: Level::Error,
-    fixed: false,
+    id: RuleId::MalformedTag,
     finds: "`{}`, `{{`, an unclosed `{`, a second tag that Redis ignores",
     why: "Redis hashes what stands between the first `{` and the next `}`, and the whole key if that is empty or \
           never closed. Braces in any other arrangement do something else than they seem to. They need no \
@@ -44,11 +48,11 @@ enum Flaw {
 }
 
 fn flaw(family: &Family) -> Option<Flaw> {
-    match proof::first_braces(&family.pattern) {
+    match first_braces(&family.pattern) {
         None => family.pattern.contains(&Atom::OPEN).then_some(Flaw::Unclosed),
         Some(tag) if tag.is_empty() => Some(Flaw::Empty),
         Some(tag) if family.pattern[tag.clone()].contains(&Atom::OPEN) => Some(Flaw::Nested),
-        Some(tag) => proof::first_braces(&family.pattern[tag.end..]).map(|_| Flaw::Second),
+        Some(tag) => first_braces(&family.pattern[tag.end..]).map(|_| Flaw::Second),
     }
 }
 
@@ -60,17 +64,17 @@ pub(super) fn is_malformed(family: &Family) -> bool {
     flaw(family).is_some()
 }
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    let unsettled = Unsettled::new(schema);
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    let failed = FailedProofs::new(schema);
     let flawed = by_cause(&schema.families, |family| {
         // Where a second tag breaks a proof, `tag-mismatch` says so.
         let flaw = flaw(family).filter(|&flaw| {
-            schema.applies(&RULE, family) && !(flaw == Flaw::Second && unsettled.holds(family))
+            schema.applies(RULE.id, family) && !(flaw == Flaw::Second && failed.has_group_of(family))
         })?;
-        let is_prefixs = schema.prefix.contains(&Atom::OPEN);
-        let end = proof::first_braces(&family.pattern).map_or(family.pattern.len(), |tag| tag.end);
+        let opens_in_prefix = schema.prefix.contains(&Atom::OPEN);
+        let end = first_braces(&family.pattern).map_or(family.pattern.len(), |tag| tag.end);
         let start = family.pattern.iter().position(|&atom| atom == Atom::OPEN)?;
-        Some((flaw, if is_prefixs { &[][..] } else { &family.pattern[start..end] }))
+        Some((flaw, if opens_in_prefix { &[][..] } else { &family.pattern[start..end] }))
     });
     for ((flaw, _), families) in flawed {
         let (names, first) = (names_of(&families), families[0]);
@@ -91,10 +95,17 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
                 (format!("Redis ignores the second tag of {names}"), format!("only `{hashed}` is hashed"))
             }
         };
-        let diagnostic =
-            report.add_for(&RULE, &families, message).label(label).examples([schema.example(&first.pattern)]);
-        if let Some(pattern) = meant_tag(first, flaw).and_then(|tag| proof::retagged(schema, first, &tag)) {
-            diagnostic.help(format!("write the pattern of `{}` as {}", first.name(), toml_string(&pattern)));
+        let diagnostic = report
+            .add_for(RULE.id, &families, message)
+            .label(label)
+            .examples([schema.example(&first.pattern)]);
+        let mended = |family: &&Family| proof::retagged(schema, family, &meant_tag(family, flaw)?);
+        if mended(&first).is_some() {
+            for (family, pattern) in
+                families.iter().take(MOST_LABELS).filter_map(|family| Some((family, mended(family)?)))
+            {
+                diagnostic.propose_pattern(schema, family, &pattern);
+            }
         } else {
             diagnostic.help("keep one pair of braces, around the part that decides the slot, or none");
         }
@@ -104,7 +115,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
 
 fn meant_tag(family: &Family, flaw: Flaw) -> Option<Vec<Atom>> {
     let has_field = family.hashed().iter().any(|atom| atom.field().is_some());
-    if family.hashing.tagged && (has_field || flaw == Flaw::Nested) {
+    if family.is_tagged() && (has_field || flaw == Flaw::Nested) {
         let tag: Vec<_> = family.hashed().iter().copied().filter(|&atom| atom != Atom::OPEN).collect();
         return (!tag.is_empty()).then_some(tag);
     }

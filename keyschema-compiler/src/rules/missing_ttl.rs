@@ -1,9 +1,7 @@
-use super::{Level, Report, Rule, Schema, schema};
+use super::{Description, Report, Rule, RuleId, schema};
 
 pub(super) static RULE: Rule = Rule {
-    name: "missing-ttl",
-    default: Level::Off,
-    fixed: false,
+    id: RuleId::MissingTtl,
     finds: "a family without `ttl`",
     why: "Keys that nobody meant to keep are how a Redis fills up. With this rule on, each family says how long it \
           lives, even if that is \"none\" or \"dynamic\". Channels are exempt.",
@@ -31,12 +29,13 @@ session = { pattern = "session:<token>", ttl = "12h" }
     ),
 };
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     for family in &schema.families {
-        if schema.complete && family.ttl.is_none() && !family.is_channel() && schema.applies(&RULE, family) {
+        if schema.complete && family.ttl.is_none() && !family.is_channel() && schema.applies(RULE.id, family)
+        {
             report
                 .add(
-                    &RULE,
+                    RULE.id,
                     family.name.span,
                     format!("`{}` does not say how long its keys live", family.name()),
                 )

@@ -1,37 +1,61 @@
-//! The rules, one a file: name, reason, a bad and a good schema, and the check.
+//! The rules, one a file: a reason, a bad and a good schema, and the check.
+//!
+//! They read a model and change nothing. Only here does a schema become [`Checked`].
 
 mod ambiguous_key;
 mod clock_tag;
 mod constant_tag;
 mod failed_proof;
-pub(crate) mod invalid_schema;
-pub(crate) mod key_collision;
+mod fixes;
+mod invalid_schema;
+mod key_collision;
 mod low_cardinality_tag;
 mod malformed_tag;
 mod missing_tag;
 mod missing_ttl;
 mod oversized_tag;
 mod script_cross_slot;
+mod script_missing_argument;
+mod script_node_local;
+mod script_undeclared_key;
 mod script_unproven_key;
+mod script_unsupported;
+mod script_wrong_type;
 mod scripts;
 mod tag_mismatch;
 mod trivial_group;
 mod unneeded_tag;
 mod unstable_tag;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Deref};
 
-use crate::{Diagnostic, Family, Level, Schema, language::Budget, limits, model::Atom, source::Span, text};
+pub(crate) use invalid_schema::fields_without_values;
 
-/// A kind of mistake that keyschema finds.
+use crate::{
+    analysis::{Description, language::Budget},
+    diagnostic::{Diagnostic, Level, RuleId, Span},
+    limits,
+    model::{Atom, Family},
+    text,
+};
+
+/// A schema without an error: its groups are proven, and so are its scripts unless it waives that.
+#[derive(Debug)]
+pub struct Checked(Description);
+
+impl Deref for Checked {
+    type Target = Description;
+
+    fn deref(&self) -> &Description {
+        &self.0
+    }
+}
+
+/// Why a rule exists.
 #[derive(Debug)]
 pub struct Rule {
-    /// As in `[rules]` and `allow`.
-    pub name: &'static str,
-    /// Its level where a schema sets none.
-    pub default: Level,
-    /// It takes no other level and no waiver.
-    pub fixed: bool,
+    /// Its name and level.
+    pub id: RuleId,
     /// What it finds, in a line.
     pub finds: &'static str,
     /// Why that matters, in Markdown.
@@ -55,41 +79,50 @@ const fn schema(toml: &'static str) -> RuleExample {
     RuleExample { toml, lua: None }
 }
 
-impl PartialEq for Rule {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
 impl Rule {
-    /// The rule called `name`.
-    pub fn named(name: &str) -> Option<&'static Self> {
-        RULES.iter().copied().find(|rule| rule.name == name)
+    /// The rule `id`.
+    pub fn of(id: RuleId) -> &'static Self {
+        match id {
+            RuleId::InvalidSchema => &invalid_schema::RULE,
+            RuleId::MissingTag => &missing_tag::RULE,
+            RuleId::TagMismatch => &tag_mismatch::RULE,
+            RuleId::UnstableTag => &unstable_tag::RULE,
+            RuleId::MalformedTag => &malformed_tag::RULE,
+            RuleId::ConstantTag => &constant_tag::RULE,
+            RuleId::LowCardinalityTag => &low_cardinality_tag::RULE,
+            RuleId::ClockTag => &clock_tag::RULE,
+            RuleId::UnneededTag => &unneeded_tag::RULE,
+            RuleId::OversizedTag => &oversized_tag::RULE,
+            RuleId::TrivialGroup => &trivial_group::RULE,
+            RuleId::KeyCollision => &key_collision::RULE,
+            RuleId::AmbiguousKey => &ambiguous_key::RULE,
+            RuleId::MissingTtl => &missing_ttl::RULE,
+            RuleId::ScriptCrossSlot => &script_cross_slot::RULE,
+            RuleId::ScriptUnprovenKey => &script_unproven_key::RULE,
+            RuleId::ScriptWrongType => &script_wrong_type::RULE,
+            RuleId::ScriptMissingArgument => &script_missing_argument::RULE,
+            RuleId::ScriptNodeLocal => &script_node_local::RULE,
+            RuleId::ScriptUndeclaredKey => &script_undeclared_key::RULE,
+            RuleId::ScriptUnsupported => &script_unsupported::RULE,
+        }
+    }
+
+    /// Every rule, in the order of the docs.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        RuleId::ALL.iter().map(|&id| Self::of(id))
     }
 }
 
-/// Every rule, in the order of the docs.
-pub static RULES: &[&Rule] = &[
-    &invalid_schema::RULE,
-    &missing_tag::RULE,
-    &tag_mismatch::RULE,
-    &unstable_tag::RULE,
-    &malformed_tag::RULE,
-    &constant_tag::RULE,
-    &low_cardinality_tag::RULE,
-    &clock_tag::RULE,
-    &unneeded_tag::RULE,
-    &oversized_tag::RULE,
-    &trivial_group::RULE,
-    &key_collision::RULE,
-    &ambiguous_key::RULE,
-    &missing_ttl::RULE,
-    &script_cross_slot::RULE,
-    &script_unproven_key::RULE,
-];
+/// Adds the findings of every rule to `diagnostics`, which holds those of the earlier stages. Gives the
+/// schemas back only if none of all these is an error.
+pub(crate) fn check(schemas: Vec<Description>, diagnostics: &mut Vec<Diagnostic>) -> Option<Vec<Checked>> {
+    schemas.iter().for_each(|schema| check_file(schema, diagnostics));
+    check_keyspaces(&schemas, diagnostics);
+    let has_errors = diagnostics.iter().any(|found| found.level == Level::Error);
+    (!has_errors).then(|| schemas.into_iter().map(Checked).collect())
+}
 
-pub(crate) fn check_file(schema: &mut Schema, diagnostics: &mut Vec<Diagnostic>) {
-    scripts::read(schema, diagnostics);
+fn check_file(schema: &Description, diagnostics: &mut Vec<Diagnostic>) {
     let mut report = Report { schema, diagnostics };
     for check in [
         missing_tag::check,
@@ -110,8 +143,8 @@ pub(crate) fn check_file(schema: &mut Schema, diagnostics: &mut Vec<Diagnostic>)
     }
 }
 
-pub(crate) fn check_keyspaces(schemas: &[Schema], diagnostics: &mut Vec<Diagnostic>) {
-    let mut keyspaces = BTreeMap::<_, Vec<&Schema>>::new();
+fn check_keyspaces(schemas: &[Description], diagnostics: &mut Vec<Diagnostic>) {
+    let mut keyspaces = BTreeMap::<_, Vec<&Description>>::new();
     for (index, schema) in schemas.iter().enumerate() {
         keyspaces.entry(schema.keyspace.as_deref().ok_or(index)).or_default().push(schema);
     }
@@ -122,7 +155,7 @@ pub(crate) fn check_keyspaces(schemas: &[Schema], diagnostics: &mut Vec<Diagnost
 
 /// Where the rules put their findings about one schema.
 struct Report<'a> {
-    schema: &'a Schema,
+    schema: &'a Description,
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
@@ -130,7 +163,7 @@ struct Report<'a> {
 const MOST_LABELS: usize = 6;
 
 impl Report<'_> {
-    fn add(&mut self, rule: &'static Rule, span: Span, message: impl AsRef<str>) -> &mut Diagnostic {
+    fn add(&mut self, rule: RuleId, span: Span, message: impl AsRef<str>) -> &mut Diagnostic {
         self.push(Diagnostic::new(rule, self.schema.at(span), message))
     }
 
@@ -141,15 +174,10 @@ impl Report<'_> {
     }
 
     /// One finding for all of `families`, which must not be empty.
-    fn add_for(
-        &mut self,
-        rule: &'static Rule,
-        families: &[&Family],
-        message: impl AsRef<str>,
-    ) -> &mut Diagnostic {
+    fn add_for(&mut self, rule: RuleId, families: &[&Family], message: impl AsRef<str>) -> &mut Diagnostic {
         let schema = self.schema;
         let diagnostic = self.add(rule, families[0].pattern_span, message);
-        diagnostic.subjects = families.iter().map(|family| schema.at(family.name.span)).collect();
+        diagnostic.families = families.iter().map(|family| family.name().to_owned()).collect();
         for family in families.iter().take(MOST_LABELS).skip(1) {
             diagnostic.also(schema.at(family.pattern_span), "");
         }
@@ -173,10 +201,10 @@ fn by_cause<'a, Cause: Ord>(
 
 /// The tagged families to which `rule` applies, by tag. Those in a group that fails its proof are
 /// left out, since their tags are about to change.
-fn by_tag<'a>(schema: &'a Schema, rule: &Rule) -> BTreeMap<&'a [Atom], Vec<&'a Family>> {
-    let unsettled = failed_proof::Unsettled::new(schema);
+fn by_tag(schema: &Description, rule: RuleId) -> BTreeMap<&[Atom], Vec<&Family>> {
+    let failed = failed_proof::FailedProofs::new(schema);
     by_cause(&schema.families, |family| {
-        (family.hashing.tagged && schema.applies(rule, family) && !unsettled.holds(family))
+        (family.is_tagged() && schema.applies(rule, family) && !failed.has_group_of(family))
             .then(|| family.hashed())
     })
 }

@@ -1,12 +1,10 @@
 use super::{
-    Family, Level, Report, Rule, Schema, by_cause, constant_tag, failed_proof::Unsettled, names_of, schema,
+    Description, Family, Report, Rule, RuleId, by_cause, constant_tag, failed_proof::FailedProofs, names_of,
+    schema,
 };
-use crate::model::{Atom, FieldId};
 
 pub(super) static RULE: Rule = Rule {
-    name: "oversized-tag",
-    default: Level::Warning,
-    fixed: false,
+    id: RuleId::OversizedTag,
     finds: "more than 64 keys under one tag value, or an unbounded family that states no `per_tag`",
     why: "All keys under one tag value live on one node and move together. A family that can grow without bound \
           under a tag lets the biggest tenant fill a node. State the bound with `per_tag`, narrow the tag, or make \
@@ -39,35 +37,20 @@ keys = ["price", "stock"]
     ),
 };
 
-impl Schema {
-    /// The most keys that `family` has under one tag value, if the schema tells.
-    pub(crate) fn keys_per_tag(&self, family: &Family) -> Option<u64> {
-        family.per_tag.or_else(|| self.cardinality(&free_fields(self, family)))
-    }
-}
-
-fn free_fields(schema: &Schema, family: &Family) -> Vec<FieldId> {
-    schema
-        .own_fields(&family.pattern)
-        .into_iter()
-        .filter(|&id| !family.hashed().contains(&Atom::Field(id)))
-        .collect()
-}
-
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    if !schema.complete {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    if !schema.complete || constant_tag::is_deliberate_in_prefix(schema) {
         return;
     }
-    let unsettled = Unsettled::new(schema);
+    let failed = FailedProofs::new(schema);
     let counts = |family: &Family| {
         let is_exempt = family.is_channel()
             || schema.is_hot(family)
-            || unsettled.holds(family)
+            || failed.has_group_of(family)
             || constant_tag::covers(schema, family);
-        schema.applies(&RULE, family) && !is_exempt
+        schema.applies(RULE.id, family) && !is_exempt
     };
     for (tag, mut families) in by_cause(&schema.families, |family| counts(family).then(|| family.hashed())) {
-        if !families.iter().any(|family| family.hashing.tagged) {
+        if !families.iter().any(|family| family.is_tagged()) {
             continue;
         }
         let tag = schema.spell(tag);
@@ -77,10 +60,10 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
             families.iter().filter_map(|family| schema.keys_per_tag(family)).fold(0, u64::saturating_add);
         let diagnostic = if let Some(&first) = unbounded.first() {
             let free =
-                free_fields(schema, first).into_iter().filter(|&id| schema[id].cardinality().is_none());
+                schema.fields_outside_tag(first).into_iter().filter(|&id| schema[id].cardinality().is_none());
             report
                 .add_for(
-                    &RULE,
+                    RULE.id,
                     &unbounded,
                     format!("{} can grow without bound under one value of `{{{tag}}}`", names_of(&unbounded)),
                 )
@@ -96,7 +79,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
                 schema.max_keys_per_tag
             );
             let largest = schema.keys_per_tag(families[0]).unwrap_or(1);
-            report.add_for(&RULE, &families, message).label(format!("{largest} of them"))
+            report.add_for(RULE.id, &families, message).label(format!("{largest} of them"))
         } else {
             continue;
         };

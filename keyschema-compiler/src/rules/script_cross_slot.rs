@@ -1,11 +1,9 @@
 //! `scripts` reports these.
 
-use super::{Level, Rule, RuleExample};
+use super::{Rule, RuleExample, RuleId};
 
 pub(super) static RULE: Rule = Rule {
-    name: "script-cross-slot",
-    default: Level::Error,
-    fixed: true,
+    id: RuleId::ScriptCrossSlot,
     finds: "a script is shown to use a key outside its group's slot, or a `KEYS` index that it is not given",
     why: "A plain EVAL may touch a key in another slot as long as the same node has it, so such a script passes \
           its tests and fails on the day of a reshard, with its earlier writes kept.",

@@ -1,11 +1,9 @@
 //! `scripts` reports these.
 
-use super::{Level, Rule, RuleExample};
+use super::{Rule, RuleExample, RuleId};
 
 pub(super) static RULE: Rule = Rule {
-    name: "script-unproven-key",
-    default: Level::Error,
-    fixed: false,
+    id: RuleId::ScriptUnprovenKey,
     finds: "a script uses a key whose slot cannot be told",
     why: "A key that is read from data, or built in a way that keyschema does not follow, may be in any slot. Store \
           ids rather than key names, and put a declared prefix before them. A script for which this rule is waived \

@@ -1,9 +1,7 @@
-use super::{Level, Report, Rule, Schema, failed_proof, names_of, schema};
+use super::{Description, Report, Rule, RuleId, failed_proof, names_of, schema};
 
 pub(super) static RULE: Rule = Rule {
-    name: "tag-mismatch",
-    default: Level::Error,
-    fixed: true,
+    id: RuleId::TagMismatch,
     finds: "grouped keys have different tags",
     why: "Keys share a slot only if the bytes between their first braces are equal. A tag on the part that \
           differs, or with other text around the field, parts them as surely as no tag.",
@@ -33,15 +31,15 @@ keys = ["items", "status"]
     ),
 };
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    for strays in failed_proof::strays(schema, true) {
-        let has = if strays.families.len() == 1 { "has" } else { "have" };
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    for mismatch in failed_proof::mismatches(schema, true) {
+        let has = if mismatch.families.len() == 1 { "has" } else { "have" };
         let message = format!(
             "{} {has} another hash tag than `{}`, in the same group `{}`",
-            names_of(&strays.families),
-            strays.reference.name(),
-            strays.group.name.value
+            names_of(&mismatch.families),
+            mismatch.reference.name(),
+            mismatch.group.name.value
         );
-        strays.report(&RULE, message, report);
+        mismatch.report(RULE.id, message, report);
     }
 }

@@ -1,12 +1,11 @@
 use std::collections::BTreeSet;
 
-use super::{Level, Report, Rule, Schema, by_tag, constant_tag, malformed_tag, names_of, schema};
-use crate::text::toml_string;
+use super::{
+    Description, Report, Rule, RuleId, by_tag, constant_tag, fixes, malformed_tag, names_of, schema,
+};
 
 pub(super) static RULE: Rule = Rule {
-    name: "unneeded-tag",
-    default: Level::Warning,
-    fixed: false,
+    id: RuleId::UnneededTag,
     finds: "a tagged key in no co-located group",
     why: "A tag that no group needs only makes the spread worse. Or else the key is used together with others, \
           and nothing checks that it keeps their slot.",
@@ -28,24 +27,29 @@ profile = "profile:<user_id>"
     ),
 };
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
-    if !schema.complete {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
+    if !schema.complete || constant_tag::is_deliberate_in_prefix(schema) {
         return;
     }
     // A script may derive further keys from its one tagged key.
-    let in_scripts: BTreeSet<_> =
-        schema.scripts.iter().flat_map(|script| &script.keys).map(|key| schema[key.family].name()).collect();
-    for (tag, mut families) in by_tag(schema, &RULE) {
+    let in_scripts: BTreeSet<_> = schema
+        .scripts
+        .iter()
+        .flat_map(|script| &script.keys)
+        .flat_map(|key| key.families())
+        .map(|&id| schema[id].name())
+        .collect();
+    for (tag, mut families) in by_tag(schema, RULE.id) {
         families.retain(|family| {
             let is_reported = constant_tag::covers(schema, family)
-                || (malformed_tag::is_malformed(family) && schema.applies(&malformed_tag::RULE, family));
+                || (malformed_tag::is_malformed(family) && schema.applies(malformed_tag::RULE.id, family));
             !family.groups.iter().any(|&id| schema[id].colocate)
                 && !in_scripts.contains(family.name())
                 && !is_reported
         });
         let Some(&first) = families.first() else { continue };
         let diagnostic = report.add_for(
-            &RULE,
+            RULE.id,
             &families,
             format!(
                 "no co-located group needs the tag `{{{}}}` of {}",
@@ -54,13 +58,12 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
             ),
         );
         diagnostic.help("if a key is used together with others, list them in a group");
-        if first.hashing.range.start > schema.prefix.len() {
+        if first.hashed_part.range.start > schema.prefix.len() {
             let untagged = schema.spell(&first.spread_pattern()[schema.prefix.len()..]);
-            diagnostic.help(format!(
-                "if it holds no data yet, write the pattern of `{}` as {}",
-                first.name(),
-                toml_string(&untagged)
-            ));
+            diagnostic.propose(
+                format!("if it holds no data yet, {}", fixes::pattern_in_words(first, &untagged)),
+                fixes::new_pattern(schema, first, &untagged),
+            );
         }
         diagnostic.offer_waiver("the key");
     }

@@ -1,14 +1,12 @@
-use super::{Family, Level, MOST_LABELS, Report, Rule, Schema, by_cause, names_of, schema};
+use super::{Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, fixes, names_of, schema};
 use crate::{
+    analysis::proof::{self, Instability},
+    diagnostic::Risk,
     model::Atom,
-    proof::{self, Instability},
-    text::toml_string,
 };
 
 pub(super) static RULE: Rule = Rule {
-    name: "unstable-tag",
-    default: Level::Error,
-    fixed: true,
+    id: RuleId::UnstableTag,
     finds: "a field value can move or empty a grouped key's hashed part",
     why: "Redis ignores an empty tag and ends a tag at the first `}`. So an id that is empty or holds a brace \
           defeats a pattern that looks right, for that one id, in production. `str` refuses such values and \
@@ -39,16 +37,16 @@ keys = ["mark", "version"]
     ),
 };
 
-pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
+pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     let references: Vec<_> =
         schema.groups.iter().map(|group| group.colocate.then(|| proof::reference(schema, group))).collect();
     // An untagged key that is not its group's tag has `missing-tag`, and a tag may mend both.
     let matters = |family: &Family| {
         let mut of_groups = family.groups.iter().filter_map(|id| references[id.0 as usize]);
-        of_groups.any(|reference| family.hashing.tagged || family.hashed() == reference.hashed())
+        of_groups.any(|reference| family.is_tagged() || family.hashed() == reference.hashed())
     };
     for (instability, families) in
-        by_cause(&schema.families, |family| family.hashing.instability.filter(|_| matters(family)))
+        by_cause(&schema.families, |family| Instability::of(schema, family).filter(|_| matters(family)))
     {
         let (Instability::Braces(id) | Instability::Empty(id)) = instability;
         let (name, first) = (&schema[id].name, families[0]);
@@ -62,7 +60,7 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
         };
         let diagnostic = report
             .add_for(
-                &RULE,
+                RULE.id,
                 &families,
                 format!("a value of `{}` can {effect} {}", name.value, names_of(&families)),
             )
@@ -75,28 +73,31 @@ pub(super) fn check(schema: &Schema, report: &mut Report<'_>) {
                     .into_iter()
                     .flatten(),
             );
+        let set = |property, value| {
+            schema[id].declaration.set(&schema.source, property, value, Risk::RefusesValues)
+        };
         match instability {
-            Instability::Braces(_) => diagnostic.help(format!(
-                "write `{0} = \"str\"` to refuse such values, or `{0} = \"escaped\"` to encode them",
-                name.value
-            )),
-            Instability::Empty(_) => {
-                diagnostic.help(format!("remove `min_len = 0`, or write `{} = \"escaped\"`", name.value))
-            }
+            Instability::Braces(_) => diagnostic.propose(
+                format!(
+                    "write `{0} = \"str\"` to refuse such values, or `{0} = \"escaped\"` to encode them",
+                    name.value
+                ),
+                set("type", "\"str\""),
+            ),
+            Instability::Empty(_) => diagnostic.propose(
+                format!("remove `min_len = 0`, or write `{} = \"escaped\"`", name.value),
+                set("min_len", "1"),
+            ),
         };
         if !first.hashed().contains(&Atom::Field(id))
             && let Some(pattern) = proof::retagged(schema, first, first.hashed())
         {
-            diagnostic.help(format!(
-                "or put the tag first: write the pattern of `{}` as {}",
-                first.name(),
-                toml_string(&pattern)
-            ));
+            diagnostic.help(format!("or put the tag first: {}", fixes::pattern_in_words(first, &pattern)));
         }
     }
 }
 
-fn example(schema: &Schema, family: &Family) -> Option<[Vec<u8>; 2]> {
+fn example(schema: &Description, family: &Family) -> Option<[Vec<u8>; 2]> {
     let groups = family.groups.iter().map(|&id| &schema[id]).filter(|group| group.colocate);
     groups.take(MOST_LABELS).find_map(|group| {
         let bound = schema.bound_by(group);

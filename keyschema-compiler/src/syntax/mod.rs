@@ -1,15 +1,23 @@
 //! What a schema file may say. The doc comments of properties are also what editors show.
 
+mod declaration;
 mod reader;
+mod redis_type;
 
 use std::collections::BTreeSet;
 
 use toml::de::{DeTable, DeValue};
 
+pub(crate) use declaration::Declaration;
 use reader::table;
-pub(crate) use reader::{Entry, Errors, FromToml, Named, Value, words};
+pub(crate) use reader::{Entry, Errors, FromToml, Named, Value};
+pub use redis_type::RedisType;
 
-use crate::{Level, limits, model::RedisType, source::At, text::pascal_case};
+use crate::{
+    diagnostic::{At, Level, Source},
+    limits,
+    words::words,
+};
 
 /// With all its errors; or, for a big file, whose errors could fill memory, the first.
 fn parse_toml(text: &str) -> (toml::Spanned<DeTable<'_>>, Vec<toml::de::Error>) {
@@ -58,33 +66,45 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
     File::read(&Value::new(table.span(), DeValue::Table(table.into_inner())), source.name(), errors)
 }
 
-/// The names of the Rust types that `source` asks for, read with no regard for its errors.
-pub(crate) fn declared_types(source: &crate::Source) -> BTreeSet<String> {
-    let mut types = BTreeSet::new();
+/// A declaration for which code would be generated.
+pub(crate) enum Declared {
+    Prefix,
+    Enum(String),
+    Family(String),
+    Group { name: String, is_hot: bool },
+    Choice { script: String, alias: String },
+}
+
+/// What `source` seems to declare, read with no regard for its errors.
+pub(crate) fn declared_in(source: &Source) -> Vec<Declared> {
     let text = if source.text().len() > limits::SCHEMA_BYTES { "" } else { source.text() };
     let (root, _) = parse_toml(text);
-    for (table, entries) in
-        root.get_ref().iter().filter_map(|(key, value)| Some((key.get_ref(), value.get_ref().as_table()?)))
-    {
+    let tables =
+        root.get_ref().iter().filter_map(|(key, value)| Some((key.get_ref(), value.get_ref().as_table()?)));
+    let mut declared = Vec::new();
+    for (table, entries) in tables {
         for (name, entry) in entries {
             let (name, has) =
-                (pascal_case(name.get_ref()), |property| entry.get_ref().get(property).is_some());
-            match table.as_ref() {
-                "schema" if name == "Prefix" => types.extend([name]),
-                "fields" if has("values") => types.extend([name]),
-                "groups" if has("hot") => types.extend([format!("{name}Spread"), name]),
-                "keys" | "groups" => types.extend([name]),
-                _ => {}
-            }
+                (name.get_ref().to_string(), |property| entry.get_ref().get(property).is_some());
+            let keys = entry.get_ref().get("keys").and_then(|keys| keys.get_ref().as_array());
+            declared.extend(keys.into_iter().flatten().filter_map(|key| {
+                let alias = key.get_ref().get("one_of").and(key.get_ref().get("as"))?.get_ref().as_str()?;
+                Some(Declared::Choice { script: name.clone(), alias: alias.to_owned() })
+            }));
+            declared.push(match table.as_ref() {
+                "schema" if name == "prefix" => Declared::Prefix,
+                "fields" if has("values") => Declared::Enum(name),
+                "keys" => Declared::Family(name),
+                "groups" => Declared::Group { name, is_hot: has("hot") },
+                _ => continue,
+            });
         }
     }
-
-    types.retain(|name| name.starts_with(|first: char| first.is_ascii_alphabetic()) && name != "Self");
-    types
+    declared
 }
 
 /// False for TOML that has none of a schema's tables, such as a `Cargo.toml`.
-pub fn may_be_schema(source: &crate::Source) -> bool {
+pub fn may_be_schema(source: &Source) -> bool {
     let has_ours =
         |table: &DeTable<'_>| ["fields", "keys", "groups"].iter().any(|&name| table.contains_key(name));
     source.text().len() > limits::SCHEMA_BYTES
@@ -148,7 +168,7 @@ table! {
         /// For unsigned integers: the minimum width, filled with zeros.
         pad: u64,
         /// For `enum`: the values, or a table from Rust name to value.
-        values: Values,
+        values: EnumValues,
         /// For `str`: the alphabet, as in "a-z0-9:", or all but some, as in "^{}".
         chars: String,
         /// For `str`: the least length in bytes. Default 1.
@@ -157,6 +177,8 @@ table! {
         max_len: u64,
         /// For `str`: reserved words.
         not: Vec<At<String>>,
+        /// Its name in the previous schema, or a list of several. It changes no key and no code.
+        was: FormerNames,
     }
 }
 
@@ -174,6 +196,8 @@ table! {
         doc: String,
         /// At most this many keys of the family exist under one tag value.
         per_tag: u64,
+        /// Its name in the previous schema, or a list of several. It changes no key and no code.
+        was: FormerNames,
         /// Waived rules, each with its reason.
         allow: Named<Waiver>,
     }
@@ -230,6 +254,12 @@ table! {
     struct ScriptKey or key {
         /// The family.
         key: String,
+        /// Several families, of which the caller picks one. It needs `as`.
+        one_of: Vec<At<String>>,
+        /// Text in the group's slot, such as the start of its keys, supplied by the generated code.
+        pattern: String,
+        /// What the docs call a `pattern`.
+        name: String,
         /// A name for this use of the family, put before the names of its arguments.
         r#as: String,
         /// For the last key: any number of keys of the family.
@@ -255,6 +285,8 @@ table! {
         r#type: ArgType,
         /// A family: its key up to its last field, supplied by the generated code.
         prefix_of: String,
+        /// Text with the schema's prefix and fields of the group value, supplied by the generated code.
+        pattern: String,
         /// For the last argument: any number of values.
         many: bool,
     }
@@ -282,9 +314,9 @@ impl FromToml for Example {
 }
 
 /// An enum's values, each with the name that its Rust variant is made from.
-pub(crate) struct Values(pub Vec<(At<String>, At<String>)>);
+pub(crate) struct EnumValues(pub Vec<(At<String>, At<String>)>);
 
-impl FromToml for Values {
+impl FromToml for EnumValues {
     fn read(value: &Value<'_>, name: &str, errors: &mut Errors) -> Option<Self> {
         let pairs = if value.get_ref().is_table() {
             let entries = Named::<At<String>>::read(value, name, errors)?.0;
@@ -304,32 +336,20 @@ impl FromToml for Values {
     }
 }
 
-/// A JSON Schema for schema files, with which editors complete and check them.
-#[cfg(feature = "reports")]
-pub fn json_schema() -> serde_json::Value {
-    use serde_json::{Map, json};
+/// One name, or a list of them.
+pub(crate) struct FormerNames(pub Vec<At<String>>);
 
-    let by_rule = |each: serde_json::Value| -> Map<_, _> {
-        let adjustable = crate::RULES.iter().filter(|rule| !rule.fixed);
-        adjustable
-            .map(|rule| (rule.name.into(), json!({"description": rule.finds, "allOf": [each]})))
-            .collect()
-    };
-    let mut root = File::json_schema();
-    let waivers = by_rule(json!({"$ref": "#/definitions/waiver"}));
-    for (pointer, properties) in [
-        ("/properties/rules", by_rule(Level::json_schema())),
-        ("/properties/keys/additionalProperties/anyOf/1/properties/allow", waivers.clone()),
-        ("/properties/groups/additionalProperties/properties/allow", waivers.clone()),
-        ("/properties/scripts/additionalProperties/properties/allow", waivers),
-    ] {
-        if let Some(table) = root.pointer_mut(pointer) {
-            table["properties"] = properties.into();
-            table["additionalProperties"] = false.into();
-        }
+impl FromToml for FormerNames {
+    fn read(value: &Value<'_>, name: &str, errors: &mut Errors) -> Option<Self> {
+        Some(Self(match value.get_ref() {
+            DeValue::String(_) => vec![At::read(value, name, errors)?],
+            DeValue::Array(_) => Vec::read(value, name, errors)?,
+            _ => return errors.mismatch(value, name, "a name in quotes or an array of names"),
+        }))
     }
-    root["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-    root["title"] = "keyschema schema, format 1".into();
-    root["definitions"] = json!({"waiver": Waiver::json_schema()});
-    root
+
+    #[cfg(feature = "reports")]
+    fn json_schema() -> serde_json::Value {
+        serde_json::json!({"anyOf": [String::json_schema(), Vec::<String>::json_schema()]})
+    }
 }

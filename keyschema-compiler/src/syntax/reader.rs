@@ -8,10 +8,11 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use toml::de::DeValue;
 
+use super::Declaration;
 use crate::{
-    Diagnostic, Source, limits,
-    rules::invalid_schema,
-    source::{At, Span},
+    diagnostic::{At, Diagnostic, RuleId, Source, Span},
+    limits,
+    words::Word,
 };
 
 pub(crate) type Value<'a> = toml::Spanned<DeValue<'a>>;
@@ -25,7 +26,7 @@ pub(crate) struct Errors {
 impl Errors {
     pub fn add(&mut self, span: impl Into<Span>, message: impl AsRef<str>) -> &mut Diagnostic {
         let index = self.found.len();
-        self.found.push(Diagnostic::new(&invalid_schema::RULE, self.source.at(span), message));
+        self.found.push(Diagnostic::new(RuleId::InvalidSchema, self.source.at(span), message));
         &mut self.found[index]
     }
 
@@ -93,6 +94,23 @@ impl FromToml for u64 {
     }
 }
 
+impl<T: Word> FromToml for T {
+    fn read(value: &Value<'_>, name: &str, errors: &mut Errors) -> Option<Self> {
+        let written = String::read(value, name, errors)?;
+        let found = T::WORDS.iter().find(|(word, _)| *word == written);
+        if found.is_none() {
+            let known: Vec<_> = T::WORDS.iter().map(|&(word, _)| word).collect();
+            errors.add(value.span(), format!("`{name}` cannot be `{written}`")).suggest(&written, &known);
+        }
+        found.map(|&(_, meaning)| meaning)
+    }
+
+    #[cfg(feature = "reports")]
+    fn json_schema() -> Json {
+        json!({"enum": T::WORDS.iter().map(|&(word, _)| word).collect::<Vec<_>>()})
+    }
+}
+
 impl<T: FromToml> FromToml for At<T> {
     fn read(value: &Value<'_>, name: &str, errors: &mut Errors) -> Option<Self> {
         Some(Self { value: T::read(value, name, errors)?, span: value.span().into() })
@@ -131,6 +149,7 @@ pub(crate) struct Entry<T> {
     pub value: Option<T>,
     /// Something in it was reported, so what is missing from it may only be misspelt.
     pub damaged: bool,
+    pub declaration: Declaration,
 }
 
 impl<T> Named<T> {
@@ -147,8 +166,9 @@ impl<T: FromToml> FromToml for Named<T> {
         let entries = table.into_iter().map_while(|(key, value)| {
             let before = errors.count();
             let name = At { value: key.get_ref().to_string(), span: key.span().into() };
+            let declaration = Declaration::of(value);
             let value = (!errors.is_full()).then(|| T::read(value, &name.value, errors))?;
-            Some(Entry { name, value, damaged: errors.count() > before })
+            Some(Entry { name, value, damaged: errors.count() > before, declaration })
         });
         Some(Self(entries.collect()))
     }
@@ -212,45 +232,3 @@ macro_rules! table {
     };
 }
 pub(crate) use table;
-
-/// Declares an enum that a schema writes as one of a few words.
-macro_rules! words {
-    ($(#[$meta:meta])* $visibility:vis enum $enum:ident { $($variant:ident = $word:literal),* $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $visibility enum $enum {
-            $(#[doc = concat!("`", $word, "`")] $variant,)*
-        }
-
-        impl $enum {
-            /// Every variant.
-            $visibility const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The word that stands for it in a schema.
-            $visibility fn name(self) -> &'static str {
-                match self { $(Self::$variant => $word,)* }
-            }
-
-            /// What `word` stands for.
-            $visibility fn from_name(word: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|known| known.name() == word)
-            }
-        }
-
-        impl $crate::syntax::FromToml for $enum {
-            fn read(value: &$crate::syntax::Value<'_>, name: &str, errors: &mut $crate::syntax::Errors) -> Option<Self> {
-                let written = String::read(value, name, errors)?;
-                Self::from_name(&written).or_else(|| {
-                    errors.add(value.span(), format!("`{name}` cannot be `{written}`")).suggest(&written, &[$($word),*]);
-                    None
-                })
-            }
-
-            #[cfg(feature = "reports")]
-            fn json_schema() -> serde_json::Value {
-                serde_json::json!({"enum": [$($word),*]})
-            }
-        }
-    };
-}
-pub(crate) use words;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use keyschema_compiler::{Source, check};
 
-use crate::{Piece, TestField, all_keys, diagnostics, field_table, rendered, rules_in, spell};
+use crate::{TestAtom, TestField, all_keys, diagnostics, field_table, rendered, rules_in, spell};
 
 /// Small enough to list every value.
 const FIELDS: [TestField; 5] = [
@@ -26,8 +26,8 @@ fn agree_with_brute_force() {
     for _ in 0..3000 {
         let patterns = [(); 2].map(|()| {
             let piece = |rng: &mut fastrand::Rng| match rng.usize(..9) {
-                index @ 0..5 => Piece::Field(index),
-                index => Piece::Text(["a", "1", ":", "é"][index - 5]),
+                index @ 0..5 => TestAtom::Field(index),
+                index => TestAtom::Text(["a", "1", ":", "é"][index - 5]),
             };
             (0..rng.usize(1..5)).map(|_| piece(&mut rng)).collect::<Vec<_>>()
         });
@@ -36,7 +36,7 @@ fn agree_with_brute_force() {
         let context = || format!("{one} {other}\n{}", rendered(&found));
         let example = |rule: &str, line: Option<usize>| {
             let found = found.iter().find(|found| {
-                found.rule.name == rule && line.is_none_or(|line| found.location().line() == line)
+                found.rule.name() == rule && line.is_none_or(|line| found.location().line() == line)
             })?;
             Some(
                 String::from_utf8(
@@ -116,7 +116,7 @@ fn follow_the_fields_real_languages() {
         let found = diagnostics(&format!("{REAL_FIELDS}[keys]\none = 'k:{one}'\nother = 'k:{other}'"));
         let keys: Vec<_> = found
             .iter()
-            .map(|found| (found.rule.name, found.examples.first().map(|key| key.0.clone())))
+            .map(|found| (found.rule.name(), found.examples.first().map(|key| key.0.clone())))
             .collect();
         let expected = shared.map(|key| ("key-collision", Some(format!("k:{key}").into_bytes())));
         assert_eq!(keys, Vec::from_iter(expected), "{one} {other}");

@@ -1,13 +1,12 @@
 //! What a change does to stored keys and to code.
 
 use keyschema_compiler::{
-    Source,
+    Source, describe,
     diff::{
         Change,
         Impact::{self, Code, Data, Harmless},
         diff,
     },
-    load,
 };
 
 const OLD: &str = r#"
@@ -27,7 +26,7 @@ keys = ["left", "right"]
 "#;
 
 fn changes(old: &str, new: &str) -> Vec<Change> {
-    let [old, new] = [old, new].map(|text| load(Source::new("s", text)).unwrap());
+    let [old, new] = [old, new].map(|text| describe(Source::new("s", text)).unwrap());
     diff(&old, &new)
 }
 
@@ -37,6 +36,7 @@ fn each_change_has_its_impact() {
     let cases: &[(Edits, &[Impact], &str)] = &[
         (&[], &[], ""),
         (&[("word", "label")], &[], ""),
+        (&[("type = \"string\"", "type = \"json\"")], &[Data], "json"),
         (&[("user:<id>", "user:{<id>}")], &[Data], "pattern changes"),
         (&[("[fields]", "schema.prefix = 'app:'\n[fields]")], &[Data], "pattern changes"),
         (&[("[fields]", "schema.separator = '/'\n[fields]")], &[Data], "no longer takes \"/\""),
@@ -71,6 +71,97 @@ fn each_change_has_its_impact() {
         assert_eq!(found_impacts, *impacts, "{edits:?}: {found:#?}");
         assert!(found.first().is_none_or(|first| first.message.contains(message)), "{edits:?}: {found:#?}");
     }
+}
+
+/// The first line of each new schema has the gravest impact.
+#[test]
+fn cases_get_their_verdicts() {
+    let cases: Vec<_> =
+        std::fs::read_dir("tests/diff-cases").unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(cases.len(), 3);
+    for case in cases {
+        let [old, new] =
+            ["old.toml", "new.toml"].map(|name| std::fs::read_to_string(case.join(name)).unwrap());
+        let found = changes(&old, &new);
+        assert_eq!(
+            format!("# expect: {:?}", found[0].impact).to_lowercase(),
+            new.lines().next().unwrap(),
+            "{found:#?}"
+        );
+    }
+}
+
+#[test]
+fn renames_removals_and_was() {
+    let schema = |fields: &str, keys: &str| format!("fields = {{ {fields} }}\nkeys = {{ {keys} }}");
+    let (ids, words) =
+        ("a = 'u64', b = 'u64'", "a = 'u64', s = 'str', e = { type = 'enum', values = ['x', 'y'] }");
+    let swapped = "a = { type = 'u64', was = 'b' }, b = { type = 'u64', was = 'a' }";
+    for (old, new, gravest, message) in [
+        ((ids, "k = 'k:<a>'"), (ids, "k = 'k:<b>'"), Some(Data), "give it `was = \"a\"`"),
+        ((ids, "k = 'k:<a>'"), ("b = 'u64'", "k = 'k:<b>'"), Some(Data), "pattern changes"),
+        ((ids, "k = 'k:<a>'"), ("b = { type = 'u64', was = ['a', 'z'] }", "k = 'k:<b>'"), None, ""),
+        ((ids, "k = 'k:<a>'"), ("a = 'u64', c = { type = 'u64', was = 'a' }", "k = 'k:<c>'"), None, ""),
+        ((ids, "k = 'k:<a>:<b>'"), (swapped, "k = 'k:<b>:<a>'"), None, ""),
+        ((ids, "k = 'k:<a>:<b>'"), (swapped, "k = 'k:<a>:<b>'"), Some(Data), "pattern changes"),
+        ((swapped, "k = 'k:<a>:<b>'"), (swapped, "k = 'k:<a>:<b>'"), None, ""),
+        ((ids, "k = 'k:<a>:<b>'"), (ids, "l = 'k:<b>:<a>'"), Some(Data), "pattern changes"),
+        ((ids, "k = 'k:<a>'"), (ids, "l = 'l:{<a>}'"), Some(Data), "say so there with `was`"),
+        ((ids, "k = 'k:<a>'"), (ids, "l = { pattern = 'l:{<a>}', was = 'k' }"), Some(Data), "to `l:{<a>}`"),
+        (
+            (ids, "k = 'k:<a>'"),
+            (ids, "l = { pattern = 'k:<a>', was = 'k' }, k = 'new:<a>'"),
+            Some(Code),
+            "renamed to `l`",
+        ),
+        ((ids, "k = 'k:<a>'"), (ids, "k = { pattern = 'k:<a>', was = 'long_gone' }"), None, ""),
+        (
+            (ids, "k = 'k', l = 'l'"),
+            (ids, "k = { pattern = 'l', was = 'l' }, l = { pattern = 'k', was = 'k' }"),
+            Some(Code),
+            "renamed",
+        ),
+        (
+            (words, "k = 'k:<e>'"),
+            (words, "x = 'k:x', y = 'k:y'"),
+            Some(Code),
+            "`x` and `y` build all its keys",
+        ),
+        ((words, "k = 'k:<e>'"), (words, "x = 'k:x'"), Some(Data), "only some of its keys"),
+        ((words, "k = 'k:<s>'"), (words, "l = 'k:<a>'"), Some(Data), "only some of its keys"),
+        ((words, "k = 'k:<a>', l = 'k:<s>'"), (words, "l = 'k:<s>'"), Some(Code), "`l` builds all its keys"),
+        (
+            (words, "k = { pattern = 'k:<a>', type = 'set' }"),
+            (words, "l = { pattern = 'k:<s>', type = 'hash' }"),
+            Some(Data),
+            "is removed",
+        ),
+        (
+            (words, "k = 'k:<a>'"),
+            (words, "l = { pattern = 'k:<s>', type = 'channel' }"),
+            Some(Data),
+            "is removed",
+        ),
+        ((words, "k = 'k:<e>:<a>'"), (words, "l = 'k:<s>:<s>'"), Some(Data), "is removed"),
+        (("e = { type = 'enum', values = ['x'] }", "k = 'k:<e>'"), (ids, "k = 'k:x'"), Some(Code), ""),
+    ] {
+        let found = changes(&schema(old.0, old.1), &schema(new.0, new.1));
+        assert_eq!(found.first().map(|change| change.impact), gravest, "{old:?} {new:?}: {found:#?}");
+        assert!(
+            found.first().is_none_or(|first| first.message.contains(message)),
+            "{old:?} {new:?}: {found:#?}"
+        );
+    }
+}
+
+#[test]
+fn the_order_of_a_many_keys_fields_matters_to_callers() {
+    let old = "fields = { id = 'u64', x = 'u64', y = 'u64' }\nkeys = { a = 'a:{<id>}:<x>:<y>', b = 'b:{<id>}:<y>:<x>' }\n\
+        groups.g.keys = ['a', 'b']\nscripts.s = { file = 's.lua', group = 'g', keys = [{ key = 'a', as = 'cells', many = true }] }";
+    let [change] = &changes(old, &old.replace("key = 'a'", "key = 'b'"))[..] else { panic!() };
+    assert_eq!((change.impact, change.subject.as_str()), (Code, "G::s"));
+    assert!(change.message.ends_with("to `(cells: [(cells_y: u64, cells_x: u64)])`"), "{change:?}");
+    assert!(changes(old, &old.replace("cells", "points")).is_empty());
 }
 
 #[test]

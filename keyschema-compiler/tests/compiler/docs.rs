@@ -1,6 +1,9 @@
 //! Text from a schema stays text in Markdown and in generated code.
 
-use keyschema_compiler::{Source, check, docs::Reference, rust};
+use keyschema_compiler::{
+    Source, check,
+    emit::{docs::Reference, rust},
+};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 const PROSE: &str = r"# <script>x</script> *a* _b_ [c](http://d) ![e](f) | \| ~~g~~ &amp; `h|i` \";

@@ -1,6 +1,6 @@
 //! `invalid-schema`: each mistake gives one error, on its line, that names the cause.
 
-use keyschema_compiler::{Source, Style, check, docs::Reference};
+use keyschema_compiler::{Source, Style, check, emit::docs::Reference};
 
 use crate::{diagnostics, rendered};
 
@@ -10,7 +10,7 @@ fn refused(schema: &str, cause: &str) {
     let found = check([Source::new("keys.toml", schema).with_neighbour("s.lua", "return 1")]).diagnostics;
     let text = rendered(&found);
     assert!(
-        found.len() == 1 && found[0].rule.name == "invalid-schema" && text.contains(cause),
+        found.len() == 1 && found[0].rule.name() == "invalid-schema" && text.contains(cause),
         "{schema}\n{text}"
     );
     assert_eq!(found[0].location().line(), schema.lines().count(), "{text}");

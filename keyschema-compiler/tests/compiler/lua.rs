@@ -1,11 +1,11 @@
 //! The verdicts on scripts, and a real cluster's opinion of them.
 
-use keyschema_compiler::{Diagnostic, Source, check};
+use keyschema_compiler::{Diagnostic, Level, Source, check};
 use test_servers::{Cluster, Server};
 
 use crate::rendered;
 
-const SCHEMA: &str = r#"
+pub const SCHEMA: &str = r#"
 [fields]
 queue = "str"
 id = "str"
@@ -22,15 +22,15 @@ keys = ["a", "b"]
 args = [{ name = "jobs", prefix_of = "job" }, { field = "queue" }, { name = "text", type = "str" }, { name = "number", type = "u64" }]
 "#;
 
-fn analysed(schema: &str, lua: &str) -> Vec<Diagnostic> {
+pub fn analysed(schema: &str, lua: &str) -> Vec<Diagnostic> {
     check([Source::new("s.toml", schema).with_neighbour("s.lua", lua)]).diagnostics
 }
 
 #[track_caller]
-fn assert_verdict(schema: &str, lua: &str, rule: Option<&str>) {
+pub fn assert_verdict(schema: &str, lua: &str, rule: Option<&str>) {
     let found = analysed(schema, lua);
     assert!(
-        found.is_empty() == rule.is_none() && found.iter().all(|found| Some(found.rule.name) == rule),
+        found.is_empty() == rule.is_none() && found.iter().all(|found| Some(found.rule.name()) == rule),
         "{lua}\n{}",
         rendered(&found)
     );
@@ -66,6 +66,17 @@ const PROVEN: &[&str] = &[
     "redis.call(ARGV[3] == 'x' and 'LPUSH' or 'RPUSH', KEYS[1], 'v')",
     "local ok, reply = pcall(redis.call, 'GET', KEYS[1]) redis.call('TIME') redis.call('PUBLISH', 'anywhere', tostring(ok))",
     "local key = 'shadowed' do local key = KEYS[1] redis.call('GET', key) end",
+    "local t = { KEYS[1] } table.insert(t, 1, KEYS[2]) table.insert(t, (unpack(KEYS))) redis.call('DEL', table.remove(t))",
+    "redis.call('SORT', KEYS[1], 'STORE', KEYS[2], 'ALPHA') redis.call('SORT', KEYS[1], 'STORE', 'x:' .. KEYS[2], 'DESC')",
+    "redis.call('SORT', KEYS[1], 'ALPHA', 'STORE', ARGV[2]) redis.pcall('BLPOP', KEYS[1], table.remove({ 1 }))",
+    "local function maybe() if ARGV[3] then return 1 end end redis.pcall('BLPOP', KEYS[1], maybe())",
+    "local args = { 'DEL', KEYS[1] } table.insert(args, ARGV[3] and KEYS[2] or nil) redis.call(unpack(args))",
+    "local key = 'lock:{' key = key .. ARGV[2] key = key .. '}' redis.call('DEL', key)",
+    "local key = 'unset' if ARGV[3] == 'x' then key = KEYS[1] else key = ARGV[1] .. 7 end redis.call('DEL', key)",
+    "redis.call('GET', table.concat({ 'lock:{', ARGV[2], '}' })) redis.call('GET', table.concat({ KEYS[1], ARGV[3] }, ':'))",
+    "if KEYS[3] then redis.call('DEL', KEYS[3]) end if #KEYS >= 3 then redis.call('DEL', KEYS[3]) end",
+    "local extra = KEYS[3] if extra == nil then return end redis.call('DEL', extra)",
+    "redis.call('SET', KEYS[3] or KEYS[1], ARGV[7] or 'x') if ARGV[7] then redis.call('SET', KEYS[1], ARGV[7]) end",
     "local KEYS = KEYS redis.call [[TIME]] -- redis.call('GET', 'x')\n--[[ redis.call('GET', 'x') ]] redis.call('\\71ET', KEYS[1])",
 ];
 
@@ -88,6 +99,13 @@ const WRONG: &[&str] = &[
     "redis.call('GET', not ARGV[1] or false and 1 or 'global')",
     "redis.call('GET', KEYS[3])",
     "redis.call('GET', KEYS[0])",
+    "if KEYS[2] then redis.call('GET', KEYS[3]) end",
+    "local a, b = KEYS[1], 'global' a, b = b, a redis.call('GET', a)",
+    "redis.call('GET', table.concat({ 'q', ARGV[2], 'a' }, ':'))",
+    "redis.call('GET', string.format('user:%d', ARGV[4]))",
+    "redis.call('DEL', (select(3, ipairs(KEYS))))",
+    "redis.call('DEL', ({ 'global', KEYS[1] })[#{ redis.log(redis.LOG_DEBUG, 'x') } + 1])",
+    "redis.call('DEL', ({ KEYS[1], KEYS[1], 'global' })[#{ ipairs(KEYS) }])",
 ];
 
 const UNPROVEN: &[&str] = &[
@@ -101,7 +119,6 @@ const UNPROVEN: &[&str] = &[
     "local k = KEYS[1] k = ARGV[3] redis.call('GET', k)",
     "local k = KEYS[1] for i = 1, 2 do redis.call('GET', k) k = 'global' end",
     "local k = KEYS[1] local function set() k = 'global' end set() redis.call('GET', k)",
-    "local a, b = KEYS[1], 'global' a, b = b, a redis.call('GET', a)",
     "KEYS[1] = 'global' redis.call('GET', KEYS[1])",
     "local alias = KEYS alias[2] = ARGV[3] redis.call('DEL', unpack(KEYS))",
     "table.insert(KEYS, 1, 'global') redis.call('GET', KEYS[1])",
@@ -111,7 +128,7 @@ const UNPROVEN: &[&str] = &[
     "for t in pairs({ [KEYS] = 1 }) do t[1] = 'global' end redis.call('GET', KEYS[1])",
     "KEYS = ARGV",
     "redis = nil",
-    "redis.call = print",
+    "redis.call = type",
     "function helper() end",
     "_G.redis.call('GET', 'global')",
     "loadstring(ARGV[3])()",
@@ -122,15 +139,20 @@ const UNPROVEN: &[&str] = &[
     "for _, f in pairs(redis) do f('GET', 'global') end",
     "string.gsub('GET global', '(%a+) (%a+)', redis.call)",
     "string.gsub('global', '.+', function(key) redis.call('GET', key) end)",
-    "xpcall(function() return redis.call end, print)",
+    "xpcall(function() return redis.call end, type)",
     "redis.call(ARGV[3], KEYS[1])",
     "redis.call(unpack(cjson.decode(ARGV[3])))",
     "redis.call('OBJECT', ARGV[3], KEYS[1])",
-    "redis.call('JSON.GET', KEYS[1])",
+    "redis.call('FT.SEARCH', KEYS[1], '*')",
+    "redis.call('GET', string.format(KEYS[1] .. '%s', 'x'))",
+    "redis.call('GET', table.concat(redis.call('SMEMBERS', KEYS[1])))",
     "redis.call('DEL', KEYS[1], unpack(redis.call('SMEMBERS', KEYS[2])))",
     "redis.call('ZUNION', ARGV[4], KEYS[1], 'WITHSCORES')",
     "redis.call('SORT', KEYS[1], ARGV[3], 'global')",
     "redis.call('SORT', KEYS[1], 'GET', 'job:*')",
+    "redis.call('SORT', KEYS[1], 'STORE', ARGV[2], 'ALPHA')",
+    "redis.call('SORT', KEYS[1], 'STORE', 'store\\0' .. KEYS[2], 'ALPHA')",
+    "redis.call('GEORADIUS', KEYS[1], 0, 0, 1, 'km', 'STORE', ARGV[2], 'ASC')",
     "local t = { KEYS[1], 'global' } table.remove(t, 1) redis.call('GET', t[1])",
     "local t = { KEYS[1], 'global' } table.sort(t) redis.call('GET', t[1])",
     "local t = { KEYS[1] } t[1] = nil t[#t + 1] = 'global' redis.call('GET', t[1])",
@@ -144,8 +166,27 @@ const UNPROVEN: &[&str] = &[
     "redis.call('GET', KEYS[tonumber(ARGV[4])] or 'global')",
 ];
 
+/// A real node refuses each of these. They go by how many values a built-in gives or is given, or by
+/// the difference between `nil`, `false` and no value.
+const NOT_PROVEN: &[&str] = &[
+    "local keys, rest = { 'global', KEYS[1] }, { 1 } rest[#rest + 1] = false table.insert(keys, unpack(rest)) redis.call('GET', keys[2])",
+    "local out = {} table.insert(out, 1, table.remove({})) redis.call('DEL', unpack(out))",
+    "local _, _, start = ipairs(KEYS) redis.call('DEL', start or KEYS[1])",
+    "local _, key = unpack({ nil, KEYS[1], nil }) redis.call('DEL', key or 'default')",
+    "local out = {} table.insert(out, 1, redis.log(redis.LOG_DEBUG, 'x')) redis.call('DEL', unpack(out))",
+    "local out = {} table.insert(out, 1, ipairs({})({}, 0)) redis.call('DEL', unpack(out))",
+    "local out = {} table.insert(out, next({}) or 1, select(2, next({}))) redis.call('DEL', unpack(out))",
+    "local out = { 'global', KEYS[1] } table.insert(out, 1, (function() return end)() and 1) redis.call('DEL', out[2])",
+    "local out = {} table.insert(out, select(2, pcall(error, 'global', 0))) redis.call('DEL', unpack(out))",
+    "redis.call('DEL', ({ 'global', KEYS[1] })[#{ next({}) } + #{ table.remove({}) } + 0 * 1] or 'global')",
+    "redis.call('XREAD', 'STREAMS', KEYS[1], 'global', 0, table.remove({ 0 }))",
+];
+
 #[test]
 fn verdicts() {
+    for script in NOT_PROVEN {
+        assert!(analysed(SCHEMA, script).iter().any(|found| found.level == Level::Error), "{script}");
+    }
     for (scripts, rule) in
         [(PROVEN, None), (WRONG, Some("script-cross-slot")), (UNPROVEN, Some("script-unproven-key"))]
     {
@@ -192,6 +233,35 @@ fn verdicts_under_other_declarations() {
     let waived = format!("{SCHEMA}allow.script-unproven-key = 'the names are ours'");
     assert_verdict(&waived, UNPROVEN[0], None);
     assert_verdict(&waived, WRONG[0], Some("script-cross-slot"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_destination_that_spells_a_keyword() {
+    let schema = |name: &str| {
+        format!(
+            "fields.name = {name}\nkeys = {{ a = 'list:{{<name>}}', b = '<name>' }}\ngroups.g.keys = ['a', 'b']\nscripts.s = {{ file = 's.lua', group = 'g', keys = ['a', 'b'] }}"
+        )
+    };
+    let [unsafe_order, advised] = ["'STORE', KEYS[2], 'ALPHA'", "'ALPHA', 'STORE', KEYS[2]"]
+        .map(|options| format!("redis.call('SORT', KEYS[1], {options})"));
+    assert_verdict(&schema("'str'"), &unsafe_order, Some("script-unproven-key"));
+    assert_verdict(&schema("'str'"), &advised, None);
+    assert_verdict(&schema("'u64'"), &unsafe_order, None);
+    for key in ["store", "store\0x"] {
+        let cluster = Cluster::start(&[]);
+        let run = |script: &str| {
+            let con = &mut cluster.owner(keyschema_runtime::slot(key)).connect();
+            redis::cmd("EVAL")
+                .arg(format!("#!lua\n{script}"))
+                .arg(2)
+                .arg(format!("list:{{{key}}}"))
+                .arg(key)
+                .exec(con)
+        };
+        run(&advised).unwrap();
+        run(&unsafe_order).unwrap_err();
+    }
 }
 
 /// Scripts that are `depth` deep in one way or another.
@@ -268,7 +338,7 @@ fn a_cluster_runs_the_proven_scripts_and_refuses_the_wrong_ones() {
     for script in PROVEN {
         run(&cluster, script).unwrap_or_else(|error| panic!("{script}: {error}"));
     }
-    for script in WRONG {
+    for script in WRONG.iter().chain(NOT_PROVEN) {
         let error = run(&cluster, script).expect_err(script).to_string();
         let is_about_keys = ["non local key", "same slot", "must be strings or integers"]
             .iter()

@@ -3,8 +3,13 @@
 mod collisions;
 mod diff;
 mod docs;
+mod fixes;
 mod invalid;
+mod layers;
 mod lua;
+mod lua_declarations;
+mod lua_loading;
+mod mapping;
 mod proof;
 mod rules;
 
@@ -15,7 +20,7 @@ fn diagnostics(schema: &str) -> Vec<Diagnostic> {
 }
 
 fn rules_in(schema: &str) -> Vec<&'static str> {
-    diagnostics(schema).iter().map(|found| found.rule.name).collect()
+    diagnostics(schema).iter().map(|found| found.rule.name()).collect()
 }
 
 fn rendered(diagnostics: &[Diagnostic]) -> String {
@@ -24,7 +29,7 @@ fn rendered(diagnostics: &[Diagnostic]) -> String {
 
 /// A pattern's literal text or field, in tests that build keys without the compiler.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Piece {
+enum TestAtom {
     Text(&'static str),
     Field(usize),
 }
@@ -38,19 +43,19 @@ fn field_table(fields: &[TestField]) -> String {
     })
 }
 
-fn spell(pattern: &[Piece], fields: &[TestField]) -> String {
-    let spell = |piece: &Piece| match *piece {
-        Piece::Text(text) => text.to_owned(),
-        Piece::Field(index) => format!("<{}>", fields[index].0),
+fn spell(pattern: &[TestAtom], fields: &[TestField]) -> String {
+    let spell = |piece: &TestAtom| match *piece {
+        TestAtom::Text(text) => text.to_owned(),
+        TestAtom::Field(index) => format!("<{}>", fields[index].0),
     };
     pattern.iter().map(spell).collect()
 }
 
 /// Every key of `pattern`, each with the values that give it; `None` for fields that it lacks.
-fn all_keys(pattern: &[Piece], fields: &[TestField]) -> Vec<(String, Vec<Option<&'static str>>)> {
+fn all_keys(pattern: &[TestAtom], fields: &[TestField]) -> Vec<(String, Vec<Option<&'static str>>)> {
     let mut choices = vec![Vec::new()];
     for (index, (.., values)) in fields.iter().enumerate() {
-        let values: Vec<_> = if pattern.contains(&Piece::Field(index)) {
+        let values: Vec<_> = if pattern.contains(&TestAtom::Field(index)) {
             values.iter().copied().map(Some).collect()
         } else {
             vec![None]
@@ -61,9 +66,9 @@ fn all_keys(pattern: &[Piece], fields: &[TestField]) -> Vec<(String, Vec<Option<
             .collect();
     }
     let key = |values: &[Option<&str>]| {
-        let text = |piece: &Piece| match *piece {
-            Piece::Text(text) => text.to_owned(),
-            Piece::Field(index) => values[index].unwrap().to_owned(),
+        let text = |piece: &TestAtom| match *piece {
+            TestAtom::Text(text) => text.to_owned(),
+            TestAtom::Field(index) => values[index].unwrap().to_owned(),
         };
         pattern.iter().map(text).collect()
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use keyschema_runtime::slot;
 
-use crate::{Piece, TestField, all_keys, diagnostics, field_table, rendered, rules_in, spell};
+use crate::{TestAtom, TestField, all_keys, diagnostics, field_table, rendered, rules_in, spell};
 
 const FIELDS: [TestField; 5] = [
     ("id", r#""u8""#, &["1", "2", "30"]),
@@ -15,37 +15,37 @@ const FIELDS: [TestField; 5] = [
 ];
 const PROOF_RULES: [&str; 3] = ["missing-tag", "tag-mismatch", "unstable-tag"];
 
-fn pieces(rng: &mut fastrand::Rng, count: std::ops::Range<usize>) -> Vec<Piece> {
+fn pieces(rng: &mut fastrand::Rng, count: std::ops::Range<usize>) -> Vec<TestAtom> {
     let piece = |rng: &mut fastrand::Rng| match rng.usize(..12) {
-        index @ 0..5 => Piece::Field(index),
-        index => Piece::Text(["a", "b", ":", ":", "x", "{", "}"][index - 5]),
+        index @ 0..5 => TestAtom::Field(index),
+        index => TestAtom::Text(["a", "b", ":", ":", "x", "{", "}"][index - 5]),
     };
     (0..rng.usize(count)).map(|_| piece(rng)).collect()
 }
 
 /// The fields that a group value would fix: those between the first braces, or else all.
-fn hashed_fields(pattern: &[Piece]) -> Vec<usize> {
-    let open = pattern.iter().position(|piece| *piece == Piece::Text("{"));
+fn hashed_fields(pattern: &[TestAtom]) -> Vec<usize> {
+    let open = pattern.iter().position(|piece| *piece == TestAtom::Text("{"));
     let tag = open.and_then(|open| {
         Some(
             &pattern[open + 1..]
-                [..pattern[open + 1..].iter().position(|piece| *piece == Piece::Text("}"))?],
+                [..pattern[open + 1..].iter().position(|piece| *piece == TestAtom::Text("}"))?],
         )
     });
     let hashed = tag.filter(|tag| !tag.is_empty()).unwrap_or(pattern);
     hashed
         .iter()
-        .filter_map(|piece| if let Piece::Field(index) = piece { Some(*index) } else { None })
+        .filter_map(|piece| if let TestAtom::Field(index) = piece { Some(*index) } else { None })
         .collect()
 }
 
 /// Whether two keys that agree on the fields in `bound` can be in different slots.
-fn can_cross(patterns: &[Vec<Piece>; 2], bound: &[usize]) -> bool {
+fn can_cross(patterns: &[Vec<TestAtom>; 2], bound: &[usize]) -> bool {
     let mut slots = BTreeMap::new();
     patterns.iter().any(|pattern| {
         // Fields of the group value that a pattern lacks can have any value.
         let padded: Vec<_> =
-            pattern.iter().copied().chain(bound.iter().map(|&index| Piece::Field(index))).collect();
+            pattern.iter().copied().chain(bound.iter().map(|&index| TestAtom::Field(index))).collect();
         all_keys(&padded, &FIELDS).into_iter().any(|(key, values)| {
             let shared: Vec<_> = bound.iter().map(|&index| values[index].unwrap()).collect();
             let slot = slot(&key[..key.len() - shared.concat().len()]);
@@ -65,9 +65,9 @@ fn agrees_with_brute_force() {
             1 => pieces(&mut rng, 1..6),
             _ => [
                 pieces(&mut rng, 0..2),
-                vec![Piece::Text("{")],
+                vec![TestAtom::Text("{")],
                 tag.clone(),
-                vec![Piece::Text("}")],
+                vec![TestAtom::Text("}")],
                 pieces(&mut rng, 0..3),
             ]
             .concat(),
@@ -81,8 +81,8 @@ fn agrees_with_brute_force() {
             field_table(&FIELDS)
         );
         let mut found = diagnostics(&schema);
-        found.retain(|found| found.rule.fixed);
-        assert!(found.iter().all(|found| PROOF_RULES.contains(&found.rule.name)));
+        found.retain(|found| found.rule.is_fixed());
+        assert!(found.iter().all(|found| PROOF_RULES.contains(&found.rule.name())));
         let crosses = patterns.each_ref().map(|pattern| can_cross(&patterns, &hashed_fields(pattern)));
         if found.is_empty() {
             assert!(!crosses[0], "proven, but crosses: {one} {other}");
@@ -90,9 +90,9 @@ fn agrees_with_brute_force() {
             continue;
         }
         // Only a `raw` field can be refused without a counterexample: it may be harmless by luck.
-        let has_raw = patterns.concat().contains(&Piece::Field(3));
+        let has_raw = patterns.concat().contains(&TestAtom::Field(3));
         assert!(
-            crosses.contains(&true) || has_raw || patterns.concat().contains(&Piece::Field(2)),
+            crosses.contains(&true) || has_raw || patterns.concat().contains(&TestAtom::Field(2)),
             "refused, but safe:\n{}",
             rendered(&found)
         );
@@ -125,8 +125,8 @@ fn the_suggested_patterns_mend_the_group() {
         };
         let mut patterns = patterns.map(|pattern| format!("'{pattern}'"));
         let found = diagnostics(&schema(&patterns));
-        assert!(found.iter().any(|found| found.rule.fixed));
-        for help in found.iter().filter(|found| found.rule.fixed).flat_map(|found| &found.help) {
+        assert!(found.iter().any(|found| found.rule.is_fixed()));
+        for help in found.iter().filter(|found| found.rule.is_fixed()).flat_map(|found| &found.help) {
             if let Some((index, pattern)) =
                 help.strip_prefix("write the pattern of `k").and_then(|rest| rest.split_once("` as "))
             {

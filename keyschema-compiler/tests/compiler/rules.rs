@@ -1,6 +1,6 @@
 //! Each rule's own examples, the cases from bug reports, and levels and waivers.
 
-use keyschema_compiler::{Level, RULES, RuleExample, Source, check};
+use keyschema_compiler::{Level, Rule, RuleExample, Source, check};
 
 use crate::{diagnostics, rendered, rules_in};
 
@@ -9,11 +9,11 @@ fn each_bad_example_breaks_its_rule_alone_and_each_good_one_none() {
     let rules_of = |example: &RuleExample| {
         let source = Source::new("keys.toml", example.toml)
             .with_neighbour("script.lua", example.lua.unwrap_or_default());
-        check([source]).diagnostics.iter().map(|found| found.rule.name).collect::<Vec<_>>()
+        check([source]).diagnostics.iter().map(|found| found.rule.name()).collect::<Vec<_>>()
     };
-    for rule in RULES {
-        assert_eq!(rules_of(&rule.bad), [rule.name]);
-        assert_eq!(rules_of(&rule.good), [""; 0], "{}", rule.name);
+    for rule in Rule::all() {
+        assert_eq!(rules_of(&rule.bad), [rule.id.name()]);
+        assert_eq!(rules_of(&rule.good), [""; 0], "{}", rule.id.name());
     }
 }
 
@@ -28,8 +28,11 @@ fn cases_get_their_verdicts() {
         let expected = text.lines().next().unwrap().strip_prefix("# expect: ").unwrap();
         let found = diagnostics(&text);
         let mut errors = found.iter().filter(|found| found.level == Level::Error);
-        assert!(errors.all(|error| error.rule.name == expected), "{}", rendered(&found));
-        assert!(expected == "no error" || found.iter().any(|found| found.rule.name == expected), "{case:?}");
+        assert!(errors.all(|error| error.rule.name() == expected), "{}", rendered(&found));
+        assert!(
+            expected == "no error" || found.iter().any(|found| found.rule.name() == expected),
+            "{case:?}"
+        );
     }
 }
 

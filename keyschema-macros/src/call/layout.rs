@@ -1,24 +1,51 @@
-//! Decides what each written argument is, by the command table.
+//! Decides what each item is, and by the command table what each of its arguments is.
 
 use keyschema_compiler::{
     RedisType,
-    commands::{Command, Place},
-    text::{count, nearest},
+    analysis::commands::{Command, TimeUnit},
 };
-use syn::{Error, Expr, ExprForLoop, Result};
+use syn::{Error, Expr, ExprForLoop, Local, Pat, Result};
 
 use super::{
-    Macro,
+    Builds,
+    items::Item,
+    reader::Written,
     syntax::{self, Call},
 };
+
+/// An item, with its commands laid out.
+pub enum Node<'a> {
+    Command {
+        layout: Layout<'a>,
+        ignored: bool,
+    },
+    Script {
+        call: &'a Expr,
+        ignored: bool,
+    },
+    /// A read at the start of `optimistic!`, and the pattern that takes its reply.
+    Read(&'a Pat, Layout<'a>),
+    Let(&'a Local),
+    If {
+        condition: &'a Expr,
+        then: Vec<Node<'a>>,
+        otherwise: Vec<Node<'a>>,
+    },
+    For {
+        pattern: &'a Pat,
+        over: &'a Expr,
+        body: Vec<Node<'a>>,
+    },
+}
 
 /// A command's arguments, in the order in which they are sent.
 pub struct Layout<'a> {
     pub command: &'static Command,
     pub steps: Vec<Step<'a>>,
-    pub ignored: bool,
+    /// The arguments that are lengths of time.
+    pub times: Vec<(&'a Expr, TimeUnit)>,
     /// Too few arguments are written, unless one of the tail is a list: then this is the error.
-    pub shortage: Option<(String, proc_macro2::Span)>,
+    pub shortage: Option<Error>,
 }
 
 pub enum Step<'a> {
@@ -35,46 +62,192 @@ pub enum Step<'a> {
     Id(&'a Expr),
 }
 
-/// What may end the keys of a command that counts them.
-const AFTER_COUNTED_KEYS: [&str; 8] =
-    ["WEIGHTS", "AGGREGATE", "WITHSCORES", "LIMIT", "LEFT", "RIGHT", "MIN", "MAX"];
+/// The nodes of a whole operation. An item with an error is left out.
+pub fn nodes<'a>(items: &'a [Item], builds: Builds, errors: &mut Vec<Error>) -> Vec<Node<'a>> {
+    let reads = if builds == Builds::Optimistic { items.iter().map_while(command_in_let).count() } else { 0 };
+    if builds == Builds::Optimistic && reads == 0 {
+        errors.push(items[0].error(
+            "`optimistic!` starts with the reads whose keys it watches, as in `let stock: u64 = GET(key);`",
+        ));
+    }
+    let mut nodes = Vec::new();
+    for (local, call) in items[..reads].iter().filter_map(command_in_let) {
+        match read(&call, &nodes) {
+            Ok(layout) => nodes.push(Node::Read(&local.pat, layout)),
+            Err(error) => errors.push(error),
+        }
+    }
+    nodes.extend(block(&items[reads..], builds, errors));
+    nodes
+}
+
+fn block<'a>(items: &'a [Item], builds: Builds, errors: &mut Vec<Error>) -> Vec<Node<'a>> {
+    let node = |item: &'a Item| {
+        let node = match item {
+            Item::Call(written) => call(written, builds),
+            Item::Let(local) => match command_in_let(item) {
+                None => Ok(Node::Let(local)),
+                Some((_, call)) if builds == Builds::Optimistic => Err(Error::new(
+                    call.span,
+                    "the reads must all come first, since they are sent before the transaction is built",
+                )),
+                Some((_, call)) => Err(Error::new(
+                    call.span,
+                    "a transaction gives no reply until all of it has run\nhelp: to write by what is read, use `optimistic!` or a declared script",
+                )),
+            },
+            Item::If { condition, then, otherwise } => Ok(Node::If {
+                condition,
+                then: block(then, builds, errors),
+                otherwise: block(otherwise, builds, errors),
+            }),
+            Item::For { pattern, over, body } => {
+                Ok(Node::For { pattern, over, body: block(body, builds, errors) })
+            }
+        };
+        node.map_err(|error| errors.push(error)).ok()
+    };
+    items.iter().filter_map(node).collect()
+}
+
+/// `let pattern = COMMAND(…);`. A function of the caller's is not in upper case.
+pub fn command_in_let(item: &Item) -> Option<(&Local, Call<'_>)> {
+    let Item::Let(local) = item else { return None };
+    let value = &local.init.as_ref().filter(|init| init.diverge.is_none())?.expr;
+    let call = Call::read(value).filter(|call| {
+        syntax::spelling(value).starts_with(&call.name) && Command::named(call.name.as_bytes()).is_some()
+    })?;
+    Some((local, call))
+}
+
+fn read<'a>(call: &Call<'a>, earlier: &[Node<'a>]) -> Result<Layout<'a>> {
+    let layout = Layout::of(call, Builds::Optimistic)?;
+    if !layout.command.is_read_only {
+        return Err(Error::new(
+            call.span,
+            format!(
+                "{} can write, so it cannot be one of the reads\nhelp: put it after them, without `let`",
+                call.name
+            ),
+        ));
+    }
+    let replies: Vec<_> = earlier
+        .iter()
+        .filter_map(|node| if let Node::Read(pattern, _) = node { Some(*pattern) } else { None })
+        .collect();
+    match call
+        .arguments
+        .iter()
+        .flat_map(|argument| syntax::names_used(argument))
+        .find(|name| replies.iter().any(|reply| syntax::may_bind(reply, name)))
+    {
+        Some(name) => Err(Error::new(
+            name.span(),
+            "the reads are sent together, so one cannot use another's reply\nhelp: for reads that depend on each other, use a declared script",
+        )),
+        None => Ok(layout),
+    }
+}
+
+fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
+    let (written, ignore) = syntax::without_ignore(written);
+    if let Some(ignore) = ignore.filter(|_| builds == Builds::Command) {
+        return Err(Error::new(
+            ignore.span(),
+            "`.ignore()` is for the commands of `atomic!`; run this one with `exec`",
+        ));
+    }
+    if let Some(call) = Call::read(written) {
+        return Ok(Node::Command { layout: Layout::of(&call, builds)?, ignored: ignore.is_some() });
+    }
+    let is_command = |expr: &Expr| {
+        Call::read(syntax::without_ignore(expr).0)
+            .is_some_and(|call| Command::named(call.name.as_bytes()).is_some())
+    };
+    let message = match written {
+        Expr::MethodCall(chained) if is_command(&chained.receiver) => {
+            let message = format!(
+                "only `.ignore()` may follow a command here\nhelp: write all arguments in its parentheses, and call `.query(…)` on what the macro gives, as in `command!(GET(key)).{}(…)`",
+                if chained.method == "arg" { "query".into() } else { chained.method.to_string() }
+            );
+            return Err(Error::new(chained.method.span(), message));
+        }
+        Expr::Try(syn::ExprTry { expr, .. }) | Expr::Await(syn::ExprAwait { base: expr, .. })
+            if is_command(expr) =>
+        {
+            "the macro only builds the command, so there is nothing to wait for or to fail yet\nhelp: run what it gives with `.query(…)`"
+        }
+        Expr::Lit(_) => {
+            "a command's name is no string, and its arguments follow in parentheses, as in `HGET(key, \"field\")`"
+        }
+        Expr::Macro(_) => {
+            "a macro's result cannot be checked here\nhelp: write the command itself, without `command!`, as in `INCR(key)`"
+        }
+        Expr::Path(_)
+            if syntax::name_in(written).is_some_and(|name| {
+                Command::named(name.to_string().as_bytes()).is_some()
+                    && !name.to_string().contains(char::is_lowercase)
+            }) =>
+        {
+            "a command's arguments follow in parentheses, as in `HGET(key, \"field\")`"
+        }
+        Expr::Assign(_) => {
+            "a transaction cannot have an assignment\nhelp: use `let`, or work the value out before the macro"
+        }
+        Expr::Path(_)
+        | Expr::Field(_)
+        | Expr::Reference(_)
+        | Expr::MethodCall(_)
+        | Expr::Call(_)
+        | Expr::Try(_) => match builds {
+            Builds::Command => {
+                "expected a command with its arguments, as in `HGET(key, \"field\")`\nhelp: a script call needs no macro: run it with `.invoke(…)`"
+            }
+            _ if cfg!(feature = "lua") => {
+                return Ok(Node::Script { call: written, ignored: ignore.is_some() });
+            }
+            _ => {
+                "expected a command with its arguments, as in `HGET(key, \"field\")`\nhelp: a transaction cannot check a command that was built elsewhere, and script calls need the feature `lua`"
+            }
+        },
+        _ => {
+            "expected a command, as in `HGET(key, \"field\")`\nhelp: `atomic!` also takes script calls, `let`, `if` and `for`"
+        }
+    };
+    Err(Error::new_spanned(written, message))
+}
 
 impl<'a> Layout<'a> {
-    pub fn of(call: &Call<'a>, which: Macro) -> Result<Self> {
+    fn of(call: &Call<'a>, builds: Builds) -> Result<Self> {
         let command = look_up(call)?;
-        if let Some(reason) = refusal(command, which) {
-            return Err(Error::new(call.name.span(), reason));
+        if let Some(reason) = refusal(command, builds) {
+            return Err(Error::new(call.span, reason));
         }
-        if let Some(ignore) = call.ignore.filter(|_| which == Macro::Command) {
-            return Err(Error::new(
-                ignore.span(),
-                "`.ignore()` is for the commands of `atomic!`; run this one with `exec`",
-            ));
-        }
-        let mut reader = Reader { call, command, rest: &call.arguments, steps: Vec::new(), position: 1 };
-        reader.keys()?;
-        let shortage = reader.tail()?;
-        Ok(Self { command, steps: reader.steps, ignored: call.ignore.is_some(), shortage })
+        let (steps, shortage) = Written::read(call, command)?;
+        let times = call.arguments.iter().enumerate().filter_map(|(index, &argument)| {
+            let previous =
+                index.checked_sub(1).and_then(|before| syntax::string_literal(call.arguments[before]));
+            Some((
+                argument,
+                command.time_at(index + 1, previous.as_deref(), index + 1 == call.arguments.len())?,
+            ))
+        });
+        Ok(Self { command, steps, times: times.collect(), shortage })
     }
 }
 
 fn look_up(call: &Call<'_>) -> Result<&'static Command> {
-    let name = call.name.to_string().to_uppercase();
+    let name = &call.name;
     let Some(command) = Command::named(name.as_bytes()) else {
-        let known = Command::all().filter(|command| {
-            !command.name.contains(' ') && (command.is_container || !command.keys.is_empty())
-        });
-        let hint = nearest(&name, known.map(|command| command.name))
-            .map(|near| format!("; did you mean {near}?"))
-            .unwrap_or_default();
+        let hint = Command::nearest(name).map(|near| format!("; did you mean {near}?")).unwrap_or_default();
         let message = format!(
             "unknown command {name}{hint}\nhelp: a command that keyschema does not know can be sent with `redis::cmd`, unchecked"
         );
-        return Err(Error::new(call.name.span(), message));
+        return Err(Error::new(call.span, message));
     };
     let with_keys = Command::all()
         .filter(|sub| !sub.keys.is_empty())
-        .filter_map(|sub| sub.name.strip_prefix(&name)?.strip_prefix(' '));
+        .filter_map(|sub| sub.name.strip_prefix(name)?.strip_prefix(' '));
     let mut subcommands: Vec<_> = if command.is_container { with_keys.collect() } else { Vec::new() };
     if subcommands.is_empty() {
         return Ok(command);
@@ -86,14 +259,11 @@ fn look_up(call: &Call<'_>) -> Result<&'static Command> {
             "{name} takes its subcommand first, as a string literal: \"{}\"",
             subcommands.join("\", \"")
         );
-        first.map_or_else(
-            || Error::new(call.name.span(), &message),
-            |first| Error::new_spanned(first, &message),
-        )
+        first.map_or_else(|| Error::new(call.span, &message), |first| Error::new_spanned(first, &message))
     })
 }
 
-fn refusal(command: &Command, which: Macro) -> Option<String> {
+fn refusal(command: &Command, builds: Builds) -> Option<String> {
     let name = command.name;
     Some(match name {
         "EVAL" | "EVALSHA" | "EVAL_RO" | "EVALSHA_RO" | "FCALL" | "FCALL_RO" => format!(
@@ -101,220 +271,16 @@ fn refusal(command: &Command, which: Macro) -> Option<String> {
         ),
         "MIGRATE" => "MIGRATE moves keys between nodes, and its KEYS form does not reach the right one\nhelp: use DUMP and RESTORE, or `redis-cli --cluster reshard`".into(),
         "MSETEX" => "MSETEX is missing from Redis 7, and Valkey 9.1 stores its keys on the wrong node\nhelp: use `atomic!` with a `SET(key, value, \"EX\", seconds)` for each key".into(),
-        "WATCH" if which == Macro::Atomic => {
-            "WATCH cannot be part of a transaction\nhelp: send `command!(WATCH(…))` first, on a connection that nothing else uses; or use a script".into()
+        "WATCH" if builds != Builds::Command => {
+            "WATCH cannot be part of a transaction\nhelp: use `optimistic!`, which watches the keys that it reads; or a declared script".into()
         }
-        "SSUBSCRIBE" | "SUNSUBSCRIBE" if which == Macro::Atomic => format!("{name} cannot be part of a transaction\nhelp: send it with `command!`"),
+        "SSUBSCRIBE" | "SUNSUBSCRIBE" if builds != Builds::Command => format!("{name} cannot be part of a transaction\nhelp: send it with `command!`"),
+        "JSON.DEBUG MEMORY" | "TS.NRANGE" | "TS.NREVRANGE" if builds != Builds::Command => format!(
+            "{name} cannot be part of a transaction, since cluster clients take its first argument for its key\nhelp: send it with `command!`"
+        ),
+        "MULTI" | "EXEC" => format!("`atomic!` sends {name} itself\nhelp: write only the commands in between"),
         "PUBLISH" => return None,
         _ if command.keys.is_empty() => format!("{name} takes no key, so there is nothing to check\nhelp: send it with `redis::cmd`"),
         _ => return None,
     })
-}
-
-pub struct Reader<'c, 'a> {
-    pub call: &'c Call<'a>,
-    pub command: &'static Command,
-    pub rest: &'c [&'a Expr],
-    pub steps: Vec<Step<'a>>,
-    /// Of the next argument as Redis counts, taking each `for` as one turn.
-    pub position: usize,
-}
-
-impl<'a> Reader<'_, 'a> {
-    fn keys(&mut self) -> Result<()> {
-        if self.command.name == "PUBLISH" {
-            // The async cluster client routes a transaction by its channels too.
-            return self.one_key(&[RedisType::Channel]);
-        }
-        for spec in &self.command.keys {
-            match spec.place {
-                Place::At(position) => {
-                    self.singles_up_to(position)?;
-                    self.one_key(&spec.types)?;
-                }
-                Place::Rest { first, step, trailing } => {
-                    self.singles_up_to(first)?;
-                    let (keys, after) = self.rest.split_at(self.rest.len().saturating_sub(trailing));
-                    let steps = if step == 1 {
-                        self.key_list(keys, &spec.types)?
-                    } else {
-                        self.pair_list(keys, &spec.types, Step::Single, true)?
-                    };
-                    self.steps.extend(steps);
-                    self.rest = after;
-                    self.singles_up_to(self.position + trailing)?;
-                }
-                Place::Counted { count, .. } => {
-                    self.singles_up_to(count)?;
-                    self.counted(&spec.types)?;
-                }
-                Place::AfterKeyword => return self.options(&spec.types),
-            }
-        }
-        Ok(())
-    }
-
-    /// The next argument, which must be one expression.
-    pub fn next(&mut self) -> Result<&'a Expr> {
-        let (&next, rest) = self.rest.split_first().ok_or_else(|| self.wrong_count())?;
-        if let Some((each, _)) = syntax::for_loop(next)? {
-            return Err(Error::new_spanned(
-                each.for_token,
-                format!("{} takes exactly one argument here, so it cannot be a `for`", self.command.name),
-            ));
-        }
-        (self.rest, self.position) = (rest, self.position + 1);
-        Ok(next)
-    }
-
-    pub fn singles_up_to(&mut self, position: usize) -> Result<()> {
-        while self.position < position {
-            let value = self.next()?;
-            self.steps.push(Step::Single(value));
-        }
-        Ok(())
-    }
-
-    fn one_key(&mut self, types: &'static [RedisType]) -> Result<()> {
-        let key = key(self.next()?, types)?;
-        self.steps.push(key);
-        Ok(())
-    }
-
-    fn key_list(&mut self, written: &[&'a Expr], types: &'static [RedisType]) -> Result<Vec<Step<'a>>> {
-        self.position += written.len();
-        written
-            .iter()
-            .map(|expr| looped(expr, &|body| Ok(vec![key(body, types)?])))
-            .collect::<Result<Vec<_>>>()
-            .map(flatten)
-    }
-
-    /// Keys that each have a value: as `(key, value)` or, if `loose`, one after the other.
-    pub fn pair_list(
-        &mut self,
-        written: &[&'a Expr],
-        types: &'static [RedisType],
-        value: fn(&'a Expr) -> Step<'a>,
-        loose: bool,
-    ) -> Result<Vec<Step<'a>>> {
-        let (name, noun) = (self.command.name, if loose { "value" } else { "id" });
-        let pair = |expr: &'a Expr| match syntax::pair(expr) {
-            Some((first, second)) => Ok(vec![key(first, types)?, value(second)]),
-            None => Err(Error::new_spanned(expr, format!("{name} takes a `(key, {noun})` pair here"))),
-        };
-        let (mut steps, mut written) = (Vec::new(), written.iter());
-        while let Some(&expr) = written.next() {
-            self.position += 2;
-            if !loose || syntax::pair(expr).is_some() || syntax::for_loop(expr)?.is_some() {
-                steps.extend(looped(expr, &pair)?);
-                continue;
-            }
-            let missing = || {
-                Error::new_spanned(
-                    expr,
-                    format!("wrong number of arguments: {name} needs a value after this key"),
-                )
-            };
-            let second = written
-                .next()
-                .filter(|second| !matches!(syntax::bare(second), Expr::ForLoop(_)))
-                .ok_or_else(missing)?;
-            steps.extend([key(expr, types)?, value(second)]);
-        }
-        Ok(steps)
-    }
-
-    fn counted(&mut self, types: &'static [RedisType]) -> Result<()> {
-        let end = self.rest.iter().position(|expr| syntax::is_literal(expr)).unwrap_or(self.rest.len());
-        let (keys, after) = self.rest.split_at(end);
-        if let Some(&literal) = after.first() {
-            match syntax::string_literal(literal) {
-                Some(word) if AFTER_COUNTED_KEYS.contains(&word.to_uppercase().as_str()) => {}
-                Some(_) => {
-                    let message = format!(
-                        "expected a key of the schema, or a keyword of {} to end the keys",
-                        self.command.name
-                    );
-                    return Err(Error::new_spanned(literal, message));
-                }
-                None if keys.is_empty() => {
-                    return Err(Error::new_spanned(
-                        literal,
-                        "leave out `numkeys`: the macro counts the keys",
-                    ));
-                }
-                None => {
-                    return Err(Error::new_spanned(
-                        literal,
-                        "expected a key, or a keyword as a string literal",
-                    ));
-                }
-            }
-        }
-        if keys.is_empty() {
-            return Err(self.wrong_count());
-        }
-        let steps = self.key_list(keys, types)?;
-        self.steps.push(Step::Counted(steps));
-        (self.rest, self.position) = (after, self.position + 1);
-        Ok(())
-    }
-
-    /// Takes what follows the last key, and checks the number of arguments.
-    fn tail(&mut self) -> Result<Option<(String, proc_macro2::Span)>> {
-        let (written, needed) = (self.position + self.rest.len(), self.command.arity.unsigned_abs());
-        let is_fixed = self.command.arity > 0;
-        if is_fixed && written > needed {
-            return Err(Error::new_spanned(
-                self.rest[self.rest.len().saturating_sub(written - needed)],
-                self.wrong_count(),
-            ));
-        }
-        for &expr in self.rest {
-            self.steps.extend(looped(expr, &|body| Ok(vec![Step::Tail(body)]))?);
-        }
-        let is_list = |expr: &&Expr| matches!(syntax::bare(expr), Expr::ForLoop(_) | Expr::Tuple(_));
-        if written >= needed || self.rest.iter().any(is_list) {
-            Ok(None)
-        } else if self.rest.iter().all(|expr| syntax::is_literal(expr)) {
-            Err(self.wrong_count())
-        } else {
-            Ok(Some((self.wrong_count().to_string(), self.call.name.span())))
-        }
-    }
-
-    pub fn wrong_count(&self) -> Error {
-        let Command { name, arity, keys, .. } = self.command;
-        let is_counted = keys.iter().any(|spec| matches!(spec.place, Place::Counted { .. }));
-        let needed = count((arity.unsigned_abs() - 1 - usize::from(is_counted)) as u64, "argument");
-        let least = if *arity < 0 { "at least " } else { "" };
-        Error::new(
-            self.call.name.span(),
-            format!(
-                "wrong number of arguments: {name} takes {least}{needed}, not {}",
-                self.call.arguments.len()
-            ),
-        )
-    }
-}
-
-pub fn key<'a>(expr: &'a Expr, types: &'static [RedisType]) -> Result<Step<'a>> {
-    if syntax::is_literal(expr) {
-        let message = "this is not a key of the schema\nhelp: declare it under `[keys]`, and build it with its constructor or a group value's method";
-        return Err(Error::new_spanned(expr, message));
-    }
-    Ok(Step::Key(expr, types))
-}
-
-/// The steps for `expr`, or for its body if it is a `for`.
-fn looped<'a>(expr: &'a Expr, steps: &dyn Fn(&'a Expr) -> Result<Vec<Step<'a>>>) -> Result<Vec<Step<'a>>> {
-    match syntax::for_loop(expr)? {
-        Some((each, body)) => Ok(vec![Step::For(each, looped(body, steps)?)]),
-        None => steps(expr),
-    }
-}
-
-fn flatten(lists: Vec<Vec<Step<'_>>>) -> Vec<Step<'_>> {
-    lists.into_iter().flatten().collect()
 }

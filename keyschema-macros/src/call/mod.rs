@@ -1,76 +1,96 @@
-//! `command!` and `atomic!`: read the calls, lay out their arguments by the command table, make
+//! `command!`, `atomic!` and their kin: read the items, lay out each command by the command table, make
 //! sure that all keys come from one place, and expand.
 
 mod emit;
+mod items;
 mod layout;
-mod options;
 mod origin;
+mod reader;
 mod syntax;
-pub mod type_bounds;
+pub mod tables;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use syn::{Error, Expr, Token, parse::Parser, punctuated::Punctuated};
+use syn::{
+    Error,
+    parse::{ParseStream, Parser},
+};
 
+use self::{emit::Emitter, items::Item, origin::Sources};
+
+/// Which macro is called.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Macro {
-    Command,
-    Atomic,
+pub struct Macro {
+    pub builds: Builds,
+    /// Whether the slots are compared at run time, as by `try_command!`.
+    pub compares_slots: bool,
 }
 
-pub fn expand(which: Macro, keyschema: &TokenStream, input: TokenStream) -> TokenStream {
-    let runtime = quote!(#keyschema::__private);
-    let (errors, written) = match Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input) {
-        Ok(written) => match checked(which, &runtime, &written) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Builds {
+    Command,
+    Transaction,
+    Optimistic,
+}
+
+/// `input` starts with the client's type of words, and the macro's name.
+pub fn expand(keyschema: &TokenStream, input: TokenStream) -> TokenStream {
+    let header = |input: ParseStream<'_>| {
+        Ok((input.parse::<Ident>()?, input.parse::<Ident>()?, input.parse::<TokenStream>()?))
+    };
+    let (client, name, input) = match header.parse2(input) {
+        Ok(parts) => parts,
+        Err(error) => return error.into_compile_error(),
+    };
+    let name = name.to_string();
+    let builds = match name.trim_start_matches("try_") {
+        "command" => Builds::Command,
+        "atomic" => Builds::Transaction,
+        _ => Builds::Optimistic,
+    };
+    let (which, runtime) =
+        (Macro { builds, compares_slots: name.starts_with("try_") }, quote!(#keyschema::__private));
+    let words = quote!(#runtime::#client);
+    let (errors, items) = match items::list.parse2(input) {
+        Ok(items) => match checked(which, &runtime, &words, &items) {
             Ok(code) => return code,
-            Err(errors) => (errors, written),
+            Err(errors) => (errors, items),
         },
-        Err(error) => (vec![error], Punctuated::new()),
+        Err(error) => (vec![error], Vec::new()),
     };
     let errors = errors.into_iter().map(Error::into_compile_error);
     // The arguments stay in the output, so that editors still complete them and they count as used.
-    let calls = written.iter().filter_map(|call| syntax::Call::read(call).ok());
-    let arguments = calls.flat_map(|call| call.arguments).map(emit::mention);
-    let stand_in = match which {
-        Macro::Command => quote!(#runtime::Arguments::default().finish()),
-        Macro::Atomic => quote!(#runtime::TransactionBuilder::default().finish()),
-    };
-    quote!({ #(#errors)* #(#arguments)* #stand_in })
+    let (mentions, stand_in) = (emit::mention(&runtime, &items), emit::stand_in(which, &runtime, &words));
+    quote!({ #(#errors)* #mentions #stand_in })
 }
 
 fn checked(
     which: Macro,
     runtime: &TokenStream,
-    written: &Punctuated<Expr, Token![,]>,
+    words: &TokenStream,
+    items: &[Item],
 ) -> Result<TokenStream, Vec<Error>> {
-    match (which, written.get(1)) {
-        _ if written.is_empty() => {
-            return Err(vec![Error::new(Span::call_site(), "expected a command, as in `GET(key)`")]);
-        }
-        (Macro::Command, Some(second)) => {
-            return Err(vec![Error::new_spanned(
-                second,
-                "`command!` makes one command; use `atomic!` for a transaction",
-            )]);
-        }
-        _ => {}
-    }
-    let (mut layouts, mut errors) = (Vec::new(), Vec::new());
-    for call in written {
-        match syntax::Call::read(call).and_then(|call| layout::Layout::of(&call, which)) {
-            Ok(layout) => layouts.push(layout),
-            Err(error) => errors.push(error),
+    match (which.builds, items) {
+        (_, []) => return Err(vec![Error::new(Span::call_site(), "expected a command, as in `GET(key)`")]),
+        (Builds::Command, [Item::Call(_)]) | (Builds::Transaction | Builds::Optimistic, _) => {}
+        (Builds::Command, [Item::Call(_), extra, ..] | [extra, ..]) => {
+            return Err(vec![extra.error("`command!` makes one command; use `atomic!` for a transaction, which can have `let`, `if` and `for`")]);
         }
     }
-    match origin::Origin::of(&layouts) {
-        Ok(origin) if errors.is_empty() => Ok(emit::Emitter { runtime, origin }.operation(which, &layouts)),
+    let mut errors = Vec::new();
+    let nodes = layout::nodes(items, which.builds, &mut errors);
+    let sources = Sources::of(&nodes);
+    match sources.origin(which, &nodes) {
+        Ok(origin) if errors.is_empty() => {
+            Ok(Emitter { runtime, words, origin, sources: &sources }.operation(which, &nodes))
+        }
         origin => Err(errors.into_iter().chain(origin.err()).collect()),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use keyschema_compiler::commands::{Command, Place};
+    use keyschema_compiler::analysis::commands::{Command, Place};
 
     use super::*;
 
@@ -93,8 +113,9 @@ mod tests {
             };
             let arguments: Vec<_> = (1..command.arity.unsigned_abs()).map(argument).collect();
             let builds = |arguments: &[String]| {
-                let call = syn::parse_str::<Expr>(&format!("{name}({})", arguments.join(", "))).unwrap();
-                checked(Macro::Atomic, &quote!(runtime), &[call].into_iter().collect()).is_ok()
+                let items = items::list.parse_str(&format!("{name}({})", arguments.join(", "))).unwrap();
+                let command = Macro { builds: Builds::Command, compares_slots: false };
+                checked(command, &quote!(runtime), &quote!(words), &items).is_ok()
             };
             assert!(builds(&arguments) && !builds(&arguments[..arguments.len() - 1]), "{name}");
         }

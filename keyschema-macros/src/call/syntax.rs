@@ -1,35 +1,52 @@
 //! The shapes of Rust expression that the macros give a meaning.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span};
 use quote::ToTokens;
-use syn::{Error, Expr, ExprForLoop, ExprLit, Lit, Stmt};
+use syn::{Error, Expr, ExprForLoop, ExprLit, Lit, Stmt, ext::IdentExt, visit::Visit};
 
-/// `NAME(arguments…)`, perhaps with `.ignore()`.
+/// A command as it is written: `NAME(arguments…)`, or for a module `PREFIX.NAME(arguments…)`.
 pub struct Call<'a> {
-    pub name: &'a Ident,
+    pub name: String,
+    pub span: Span,
     pub arguments: Vec<&'a Expr>,
-    pub ignore: Option<&'a Ident>,
 }
 
 impl<'a> Call<'a> {
-    pub fn read(written: &'a Expr) -> syn::Result<Self> {
-        let (call, ignore) = match bare(written) {
-            Expr::MethodCall(call) if call.method == "ignore" && call.args.is_empty() => {
-                (bare(&call.receiver), Some(&call.method))
+    pub fn read(written: &'a Expr) -> Option<Self> {
+        let is_upper_case = |name: &Ident| !name.to_string().contains(char::is_lowercase);
+        let (name, span, arguments) = match bare(written) {
+            Expr::Call(call) => {
+                name_in(&call.func).map(|name| (name.to_string(), name.span(), &call.args))?
             }
-            other => (other, None),
+            Expr::MethodCall(call) => {
+                let prefix = name_in(&call.receiver)
+                    .filter(|prefix| is_upper_case(prefix) && is_upper_case(&call.method))?;
+                (format!("{prefix}.{}", call.method), call.method.span(), &call.args)
+            }
+            _ => return None,
         };
-        if let Expr::Call(call) = call
-            && let Expr::Path(function) = bare(&call.func)
-            && let Some(name) = function.path.get_ident()
-        {
-            return Ok(Self { name, arguments: call.args.iter().collect(), ignore });
-        }
-        Err(Error::new_spanned(
-            written,
-            "expected a command with its arguments, as in `HGET(key, \"field\")`",
-        ))
+        Some(Self { name: name.to_uppercase(), span, arguments: arguments.iter().collect() })
     }
+}
+
+/// `written` without its `.ignore()`, and that word if it has it.
+pub fn without_ignore(written: &Expr) -> (&Expr, Option<&Ident>) {
+    match bare(written) {
+        Expr::MethodCall(call) if call.method == "ignore" && call.args.is_empty() => {
+            (bare(&call.receiver), Some(&call.method))
+        }
+        other => (other, None),
+    }
+}
+
+/// The name that `expr` is, if it is only that.
+pub fn name_in(expr: &Expr) -> Option<&Ident> {
+    if let Expr::Path(path) = bare(expr) { path.path.get_ident() } else { None }
+}
+
+/// The expression that `block` is, if it is only one.
+pub fn only_expression(block: &syn::Block) -> Option<&Expr> {
+    if let [Stmt::Expr(body, None)] = &block.stmts[..] { Some(body) } else { None }
 }
 
 /// `expr` without parentheses, visible or put there by a macro.
@@ -52,26 +69,63 @@ pub fn is_literal(expr: &Expr) -> bool {
     matches!(bare(expr), Expr::Lit(_))
 }
 
-pub fn pair(expr: &Expr) -> Option<(&Expr, &Expr)> {
-    match bare(expr) {
-        Expr::Tuple(tuple) if tuple.elems.len() == 2 => Some((&tuple.elems[0], &tuple.elems[1])),
-        _ => None,
-    }
+pub fn tuple(expr: &Expr) -> Option<Vec<&Expr>> {
+    if let Expr::Tuple(tuple) = bare(expr) { Some(tuple.elems.iter().collect()) } else { None }
 }
 
 /// A `for` and the one expression in its body, if `expr` is a `for`.
 pub fn for_loop(expr: &Expr) -> syn::Result<Option<(&ExprForLoop, &Expr)>> {
     let Expr::ForLoop(each) = bare(expr) else { return Ok(None) };
-    match &each.body.stmts[..] {
-        [Stmt::Expr(body, None)] => Ok(Some((each, body))),
-        _ => Err(Error::new_spanned(
-            &each.body,
-            "the body of this `for` must be one expression, without a `;`",
-        )),
-    }
+    let message = "the body of this `for` must be one expression, without a `;`\nhelp: to leave items out, `filter` what it goes over; in `atomic!`, a `for` around whole commands can have `let` and `if`";
+    let body = only_expression(&each.body)
+        .filter(|body| !matches!(body, Expr::If(branch) if branch.else_branch.is_none()));
+    Ok(Some((each, body.ok_or_else(|| Error::new_spanned(&each.body, message))?)))
 }
 
 /// `expr` as a message quotes it.
 pub fn spelling(expr: &impl ToTokens) -> String {
     expr.to_token_stream().to_string().replace(' ', "")
+}
+
+/// Whether `pattern` may bind `name`.
+pub fn may_bind(pattern: &syn::Pat, name: &Ident) -> bool {
+    struct Search(Ident, bool);
+    impl Visit<'_> for Search {
+        fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+            self.1 |= self.0 == pattern.ident.unraw();
+            syn::visit::visit_pat_ident(self, pattern);
+        }
+
+        // It could bind any name.
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.1 = true;
+        }
+
+        fn visit_type(&mut self, _: &syn::Type) {}
+    }
+    let mut search = Search(name.unraw(), false);
+    search.visit_pat(pattern);
+    search.1
+}
+
+/// The patterns of the `let`s in a condition.
+pub fn patterns_in(condition: &Expr) -> Vec<&syn::Pat> {
+    match bare(condition) {
+        Expr::Let(binding) => vec![&binding.pat],
+        Expr::Binary(both) => [patterns_in(&both.left), patterns_in(&both.right)].concat(),
+        _ => Vec::new(),
+    }
+}
+
+/// The variables that `expr` names, outside macros.
+pub fn names_used(expr: &Expr) -> Vec<&Ident> {
+    struct Search<'a>(Vec<&'a Ident>);
+    impl<'a> Visit<'a> for Search<'a> {
+        fn visit_expr_path(&mut self, path: &'a syn::ExprPath) {
+            self.0.extend(path.path.get_ident());
+        }
+    }
+    let mut search = Search(Vec::new());
+    search.visit_expr(expr);
+    search.0
 }

@@ -1,5 +1,7 @@
-//! Prints `keyschema-compiler/src/commands/table.tsv` from the `COMMAND` replies of live servers.
+//! Prints `keyschema-compiler/src/analysis/commands/table.tsv` from the `COMMAND` and `COMMAND DOCS` replies of live servers.
 //! Where they differ, the earlier server wins.
+
+mod needs;
 
 use std::{collections::BTreeMap, error::Error};
 
@@ -11,20 +13,24 @@ type Map = BTreeMap<String, Value>;
 const HEADER: &str = "\
 # Made by `cargo run -p command-table -- URL…`. Do not edit.
 # Columns: name, arity, then `PLACE: TYPES` for each run of keys. The name is position 0.
-# Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.";
+# `stored` is every type but `channel`, and `other` one that schemas cannot name.
+# Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.
+# Then `needs N WORD=COUNT…`: the first N arguments are one value each, and so are COUNT after each WORD.
+# Last, `reads` for a command that a replica may run, and else `writes`.";
 
 fn main() -> Result<()> {
     let urls: Vec<String> = std::env::args().skip(1).collect();
     if urls.is_empty() {
-        return Err("usage: command-table URL… > keyschema-compiler/src/commands/table.tsv".into());
+        return Err("usage: command-table URL… > keyschema-compiler/src/analysis/commands/table.tsv".into());
     }
     let (mut rows, mut servers) = (BTreeMap::new(), Vec::new());
     for url in urls {
         let mut server = redis::Client::open(url)?.get_connection()?;
         let hello: Map = redis::cmd("HELLO").query(&mut server)?;
         servers.push(format!("{} {}", get::<String>(&hello, "server")?, get::<String>(&hello, "version")?));
+        let docs: Map = redis::cmd("COMMAND").arg("DOCS").query(&mut server)?;
         for command in redis::cmd("COMMAND").query::<Vec<Value>>(&mut server)? {
-            add_rows(command, &mut rows)?;
+            add_rows(command, &docs, &mut rows)?;
         }
     }
     println!("{HEADER}\n# Servers: {}", servers.join(", "));
@@ -38,12 +44,13 @@ fn get<T: FromRedisValue>(map: &Map, name: &str) -> Result<T> {
     Ok(T::from_redis_value_ref(map.get(name).ok_or_else(|| format!("the reply has no `{name}`"))?)?)
 }
 
-fn add_rows(command: Value, rows: &mut BTreeMap<String, Vec<String>>) -> Result<()> {
+fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>) -> Result<()> {
     let parts = Vec::<Value>::from_redis_value(command)?;
-    let [name, arity, _, _, _, _, categories, _, specs, subcommands, ..] = &parts[..] else {
+    let [name, arity, flags, _, _, _, categories, _, specs, subcommands, ..] = &parts[..] else {
         return Err("the server is older than Redis 7.0, and has no key specs".into());
     };
-    let name = String::from_redis_value_ref(name)?.to_uppercase().replace('|', " ");
+    let name = String::from_redis_value_ref(name)?;
+    let (doc, name) = (get::<Map>(docs, &name).unwrap_or_default(), name.to_uppercase().replace('|', " "));
     let categories = Vec::<String>::from_redis_value_ref(categories)?;
     let subcommands = Vec::<Value>::from_redis_value_ref(subcommands)?;
     let mut columns = vec![i64::from_redis_value_ref(arity)?.to_string()];
@@ -56,8 +63,14 @@ fn add_rows(command: Value, rows: &mut BTreeMap<String, Vec<String>>) -> Result<
             columns.extend(places(spec)?.into_iter().map(|place| format!("{place}: {types}")));
         }
     }
+    if (subcommands.is_empty() && columns.len() > 1) || name == "PUBLISH" {
+        let flags = Vec::<String>::from_redis_value_ref(flags)?;
+        let effect = if flags.iter().any(|flag| flag == "readonly") { "reads" } else { "writes" };
+        columns.push(format!("{}\t{effect}", needs::column(&name, &doc)));
+    }
     rows.entry(name).or_insert(columns);
-    subcommands.into_iter().try_for_each(|subcommand| add_rows(subcommand, rows))
+    let docs = get(&doc, "subcommands").unwrap_or_default();
+    subcommands.into_iter().try_for_each(|subcommand| add_rows(subcommand, &docs, rows))
 }
 
 fn places(spec: &Map) -> Result<Vec<String>> {
@@ -83,13 +96,15 @@ fn places(spec: &Map) -> Result<Vec<String>> {
 /// The types that the keys of a command's spec number `index` may have. The server tells a
 /// command's data type, but not where a command reads or writes another.
 fn types(name: &str, categories: &[String], index: usize) -> &'static str {
-    const STORED: &str = "string hash list set zset stream";
+    const STORED: &str = "stored";
     match (name, index) {
         ("SORT" | "SORT_RO", 0) => return "list set zset",
         ("SORT", _) => return "list",
         ("ZUNION" | "ZINTER" | "ZDIFF" | "ZINTERCARD", _)
         | ("ZUNIONSTORE" | "ZINTERSTORE" | "ZDIFFSTORE", 1) => return "set zset",
         ("MEMORY USAGE", _) => return STORED,
+        // Vector sets have no category of their own, and no other command with keys starts so.
+        _ if name.starts_with('V') => return "vectorset",
         _ => {}
     }
     let of_category = |category: &String| match category.as_str() {

@@ -5,8 +5,14 @@ use std::{collections::BTreeMap, process::Command};
 fn keys_by_name(table: &str) -> BTreeMap<&str, Vec<&str>> {
     let rows =
         table.lines().filter(|line| !line.starts_with('#')).map(|row| row.split('\t').collect::<Vec<_>>());
-    // Arities grow between versions, and the table has the newest.
-    rows.map(|columns| (columns[0], columns[2..].to_vec())).collect()
+    // Arities and options grow between versions, and the table has the newest.
+    rows.map(|columns| {
+        (
+            columns[0],
+            columns[2..].iter().copied().take_while(|column| !column.starts_with("needs ")).collect(),
+        )
+    })
+    .collect()
 }
 
 #[test]
@@ -18,7 +24,7 @@ fn the_table_has_this_servers_key_specs() {
     let live = String::from_utf8(output.stdout).unwrap();
     let (live, committed) = (
         keys_by_name(&live),
-        keys_by_name(include_str!("../../../keyschema-compiler/src/commands/table.tsv")),
+        keys_by_name(include_str!("../../../keyschema-compiler/src/analysis/commands/table.tsv")),
     );
     // A newer server may know more commands. Those are refused as unknown, which is safe.
     let known: Vec<_> =

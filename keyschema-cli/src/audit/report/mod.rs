@@ -7,7 +7,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use keyschema_compiler::{RedisType, Ttl, text::show};
 use serde::Serialize;
 
-use super::tally::{Amount, Cases, Tally};
+use super::{
+    tally::{Cases, Tag, Tally},
+    top::Top,
+};
+use crate::amounts::{Amount, Named, projected, skew};
 
 /// How long the lists of the biggest things are.
 const TOP: usize = 10;
@@ -21,6 +25,7 @@ pub struct Scope {
     pub elsewhere: Option<u64>,
     pub addresses: Vec<String>,
     pub projected: Option<u16>,
+    pub max_skew: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -33,24 +38,22 @@ pub struct Report<'a> {
     #[serde(flatten)]
     scanned: Amount,
     vanished_keys: u64,
+    unmeasured_keys: u64,
+    /// The fullest node over the mean: of the projected nodes if there are any.
+    skew: f64,
+    max_skew: Option<f64>,
     families: Vec<Named<&'a str>>,
     undeclared: Vec<Undeclared>,
     wrong_types: Vec<WrongType<'a>>,
     missing_ttls: Vec<MissingTtl<'a>>,
     biggest_tags: Vec<BigTag>,
+    biggest_tags_by_memory: Vec<BigTag>,
     over_per_tag: Vec<OverPerTag<'a>>,
-    /// How many keys the counts in the last two lists may lack.
+    /// How many keys the counts in `biggest_tags` and `over_per_tag` may lack.
     tag_count_error: u64,
     biggest_slots: Vec<BigSlot>,
     nodes: Vec<Named<String>>,
     projected_nodes: Vec<Named<String>>,
-}
-
-#[derive(Serialize)]
-struct Named<Name> {
-    name: Name,
-    #[serde(flatten)]
-    amount: Amount,
 }
 
 #[derive(Serialize)]
@@ -100,12 +103,6 @@ struct BigSlot {
     amount: Amount,
 }
 
-fn sum(amounts: &[Amount]) -> Amount {
-    let mut sum = Amount::default();
-    amounts.iter().for_each(|&amount| sum += amount);
-    sum
-}
-
 impl<'a> Report<'a> {
     pub fn new(mut tally: Tally<'a>, scope: Scope) -> Self {
         let declared = tally.matcher.families();
@@ -146,7 +143,9 @@ impl<'a> Report<'a> {
         });
 
         let tag_count_error = tally.tags.error.max(tally.tags_by_family.error);
-        let big_tag = |(slot, tag): super::tally::Tag, amount| BigTag { tag: show(tag), slot, amount };
+        let big_tag = |(slot, tag): Tag, amount| BigTag { tag: show(tag), slot, amount };
+        let biggest =
+            |tags: Top<Tag>| tags.ranked().into_iter().take(TOP).map(|(tag, amount)| big_tag(tag, amount));
         let over_per_tag = tally.tags_by_family.ranked().into_iter().filter_map(|((family, tag), amount)| {
             let per_tag = declared[family].per_tag.filter(|&per_tag| amount.keys > per_tag)?;
             Some(OverPerTag { family: declared[family].name(), per_tag, tag: big_tag(tag, amount) })
@@ -159,36 +158,33 @@ impl<'a> Report<'a> {
         biggest_slots.sort_by_key(|slot| Reverse(slot.amount));
         biggest_slots.truncate(TOP);
 
-        // Even ranges, as `redis-cli --cluster create` deals them.
-        let nodes = usize::from(scope.projected.unwrap_or(0));
-        let start = |node: usize| (node * tally.slots.len() + nodes / 2) / nodes;
-        let projected_nodes = (0..nodes).map(|node| {
-            let (first, end) = (start(node), start(node + 1));
-            Named { name: format!("slots {first}-{}", end - 1), amount: sum(&tally.slots[first..end]) }
-        });
+        let projected_nodes = projected(&tally.slots, scope.projected);
         Self {
             has_schema: scope.has_schema,
             cluster: scope.is_cluster,
             sampled: scope.is_sample,
             stored_keys: scope.stored,
             keys_in_other_databases: scope.elsewhere,
-            scanned: sum(&tally.nodes),
+            scanned: tally.nodes.iter().copied().sum(),
             vanished_keys: tally.vanished,
+            unmeasured_keys: tally.unmeasured,
+            skew: match scope.projected {
+                Some(_) => skew(projected_nodes.iter().map(|node| node.amount)),
+                None => skew(tally.nodes.iter().copied()),
+            },
+            max_skew: scope.max_skew,
             families,
             undeclared,
             wrong_types: wrong_types.collect(),
             missing_ttls: missing_ttls.collect(),
-            biggest_tags: tally
-                .tags
-                .ranked()
-                .into_iter()
-                .take(TOP)
-                .map(|(tag, amount)| big_tag(tag, amount))
+            biggest_tags: biggest(tally.tags).collect(),
+            biggest_tags_by_memory: biggest(tally.tags_by_memory)
+                .filter(|tag| tag.amount.bytes > 0)
                 .collect(),
             over_per_tag: over_per_tag.take(TOP).collect(),
             tag_count_error,
             biggest_slots,
-            projected_nodes: projected_nodes.collect(),
+            projected_nodes,
             nodes: scope
                 .addresses
                 .into_iter()
@@ -199,7 +195,10 @@ impl<'a> Report<'a> {
     }
 
     pub fn has_findings(&self) -> bool {
-        self.has_schema
-            && !(self.undeclared.is_empty() && self.wrong_types.is_empty() && self.missing_ttls.is_empty())
+        self.max_skew.is_some_and(|most| self.skew > most)
+            || self.has_schema
+                && !(self.undeclared.is_empty()
+                    && self.wrong_types.is_empty()
+                    && self.missing_ttls.is_empty())
     }
 }

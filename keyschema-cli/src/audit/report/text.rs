@@ -2,61 +2,11 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::HumanBytes;
 use keyschema_compiler::text::count;
 
-use super::{Amount, Named, Report};
-
-/// JSON has all rows.
-const MOST_ROWS: usize = 50;
-const BAR_WIDTH: u64 = 30;
-
-fn section(
-    f: &mut Formatter<'_>,
-    title: &str,
-    rows: impl ExactSizeIterator<Item = (Amount, String)>,
-) -> Result {
-    let total = rows.len();
-    if total == 0 {
-        return Ok(());
-    }
-    writeln!(f, "{title}")?;
-    for (amount, text) in rows.take(MOST_ROWS) {
-        writeln!(f, "{}  {text}", columns(amount))?;
-    }
-    if total > MOST_ROWS {
-        writeln!(f, "  and {} more, which --format json lists", total - MOST_ROWS)?;
-    }
-    writeln!(f)
-}
-
-fn columns(amount: Amount) -> String {
-    format!(
-        "{:>12} {:<4} {:>11}",
-        HumanCount(amount.keys).to_string(),
-        if amount.keys == 1 { "key" } else { "keys" },
-        HumanBytes(amount.bytes).to_string()
-    )
-}
-
-fn chart(f: &mut Formatter<'_>, title: &str, nodes: &[Named<String>]) -> Result {
-    let (most, total) = nodes
-        .iter()
-        .fold((0, 0), |(most, total), node| (node.amount.bytes.max(most), total + node.amount.bytes));
-    if total == 0 {
-        return Ok(());
-    }
-    writeln!(
-        f,
-        "{title}: the fullest has {:.2} times the mean memory",
-        most as f64 * nodes.len() as f64 / total as f64
-    )?;
-    for node in nodes {
-        let bar = "█".repeat((node.amount.bytes * BAR_WIDTH).div_ceil(most) as usize);
-        writeln!(f, "{}  {bar:<width$}  {}", columns(node.amount), node.name, width = BAR_WIDTH as usize)?;
-    }
-    writeln!(f)
-}
+use super::{BigTag, Report};
+use crate::amounts::{Amount, chart, section};
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
@@ -98,13 +48,9 @@ impl Display for Report<'_> {
             )
         });
         section(f, &format!("Over per_tag{approximate}"), over)?;
-        section(
-            f,
-            &format!("Biggest tags{approximate}"),
-            self.biggest_tags
-                .iter()
-                .map(|each| (each.amount, format!("{{{}}} in slot {}", each.tag, each.slot))),
-        )?;
+        let tag = |each: &BigTag| (each.amount, format!("{{{}}} in slot {}", each.tag, each.slot));
+        section(f, &format!("Biggest tags{approximate}"), self.biggest_tags.iter().map(tag))?;
+        section(f, "Biggest tags by memory", self.biggest_tags_by_memory.iter().map(tag))?;
         section(
             f,
             "Biggest slots",
@@ -134,6 +80,16 @@ impl Display for Report<'_> {
             write!(f, "; {} more vanished meanwhile", self.vanished_keys)?;
         }
         writeln!(f, ".")?;
+        if self.unmeasured_keys > 0 {
+            writeln!(f, "The server did not tell the memory of {}.", count(self.unmeasured_keys, "key"))?;
+        }
+        if let Some(most) = self.max_skew.filter(|&most| self.skew > most) {
+            writeln!(
+                f,
+                "The fullest node has {:.2} times the mean, more than the {most} of --max-skew.",
+                self.skew
+            )?;
+        }
         if let Some(keys @ 1..) = self.keys_in_other_databases {
             writeln!(
                 f,

@@ -3,18 +3,16 @@ mod remedy;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Diagnostic, Family, Level, MOST_LABELS, Report, Rule, Schema, invalid_schema, schema, search_budget,
+    Description, Diagnostic, Family, Level, MOST_LABELS, Report, Rule, RuleId, schema, search_budget,
 };
 use crate::{
-    language::{self, Budget, Exhausted, Goal, Index, Side, Witness},
+    analysis::language::{self, Budget, Exhausted, Goal, Index, Side, Witness},
     model::{Atom, Pattern, fields_of},
     text::{self, show},
 };
 
-pub(crate) static RULE: Rule = Rule {
-    name: "key-collision",
-    default: Level::Error,
-    fixed: false,
+pub(super) static RULE: Rule = Rule {
+    id: RuleId::KeyCollision,
     finds: "two families can produce the same key under one prefix",
     why: "When an id can spell another family's key, one value overwrites that key or gets WRONGTYPE from it. The \
           check is exact over what the constructors accept, so `chars`, `not` or a narrower type settles it. Files \
@@ -43,7 +41,7 @@ job = "jobs:<job_id>"
 
 /// A family's pattern, or its spread pattern.
 struct Form<'a> {
-    schema: &'a Schema,
+    schema: &'a Description,
     family: &'a Family,
     pattern: Pattern,
 }
@@ -59,7 +57,7 @@ impl Form<'_> {
     }
 
     fn waives(&self, other: &Self) -> bool {
-        self.schema.waivers_of(self.family, &RULE).any(|waiver| {
+        self.schema.waivers_of(self.family, RULE.id).any(|waiver| {
             waiver.with.is_empty() || waiver.with.iter().any(|name| name.value == other.family.name())
         })
     }
@@ -68,13 +66,13 @@ impl Form<'_> {
     fn sides(&self, other: &Self) -> [Side; 2] {
         let is_shared = have_one_prefix(self.schema, other.schema);
         [self, other].map(|form| match is_shared {
-            true => Side::new(form.schema, form.own(), &fields_of(&form.schema.prefix)),
-            false => Side::new(form.schema, &form.pattern, &[]),
+            true => form.schema.side(form.own(), &fields_of(&form.schema.prefix)),
+            false => form.schema.side(&form.pattern, &[]),
         })
     }
 }
 
-fn have_one_prefix(one: &Schema, other: &Schema) -> bool {
+fn have_one_prefix(one: &Description, other: &Description) -> bool {
     let is_same = |pair: (&Atom, &Atom)| match pair {
         (&Atom::Field(a), &Atom::Field(b)) => {
             one[a].name.value == other[b].name.value && one[a].kind == other[b].kind
@@ -85,12 +83,12 @@ fn have_one_prefix(one: &Schema, other: &Schema) -> bool {
         || (one.prefix.len() == other.prefix.len() && one.prefix.iter().zip(&other.prefix).all(is_same))
 }
 
-pub(super) fn check(files: &[&Schema], diagnostics: &mut Vec<Diagnostic>) {
+pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
     let mut forms = Vec::new();
     for &schema in files {
         for family in &schema.families {
             // What waives every collision need not be searched.
-            if schema.waivers_of(family, &RULE).all(|waiver| !waiver.with.is_empty()) {
+            if schema.waivers_of(family, RULE.id).all(|waiver| !waiver.with.is_empty()) {
                 forms.extend(schema.forms(family).into_iter().map(|pattern| Form {
                     schema,
                     family,
@@ -99,7 +97,7 @@ pub(super) fn check(files: &[&Schema], diagnostics: &mut Vec<Diagnostic>) {
             }
         }
     }
-    if files.iter().all(|schema| schema.level(&RULE) == Level::Off) {
+    if files.iter().all(|schema| schema.level(RULE.id) == Level::Off) {
         return;
     }
     let mut budget = search_budget(forms.len());
@@ -111,7 +109,7 @@ pub(super) fn check(files: &[&Schema], diagnostics: &mut Vec<Diagnostic>) {
     }
     if !is_complete {
         Report { schema: files[0], diagnostics }
-            .add(&invalid_schema::RULE, Default::default(), "the search for colliding keys reached its limit, so some pairs are unchecked")
+            .add(RuleId::InvalidSchema, Default::default(), "the search for colliding keys reached its limit, so some pairs are unchecked")
             .note("that takes thousands of patterns that overlap, mostly through `raw` fields or a wide `chars`")
             .help("start the patterns with distinct text, or write `key-collision = \"off\"` under `[rules]`");
     }
@@ -125,7 +123,7 @@ fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usiz
     let (mut stored, mut channels) = (Index::new(), Index::new());
     for (entry, form) in forms.iter().enumerate() {
         let index = if form.family.is_channel() { &mut channels } else { &mut stored };
-        index.insert(form.schema, if skips_prefix { form.own() } else { &form.pattern }, entry);
+        form.schema.add_to_index(index, if skips_prefix { form.own() } else { &form.pattern }, entry);
     }
     let mut collisions = BTreeMap::<_, Vec<_>>::new();
     let (Ok(stored), Ok(channels)) = (stored.overlaps(budget), channels.overlaps(budget)) else {
@@ -135,7 +133,7 @@ fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usiz
     let mut duplicates = BTreeSet::new();
     for (earlier, later) in stored.into_iter().chain(channels) {
         let fields = |entry: usize| fields_of(forms[entry].own()).len();
-        let is_on = |entry: usize| forms[entry].schema.level(&RULE) != Level::Off;
+        let is_on = |entry: usize| forms[entry].schema.level(RULE.id) != Level::Off;
         let is_duplicate = std::ptr::eq(forms[earlier].schema, forms[later].schema)
             && forms[earlier].pattern == forms[later].pattern;
         // The pattern with more fields is the one that swallows the other.
@@ -182,9 +180,9 @@ fn report(
 
     if !shown.is_empty() {
         let titles = text::names(shown.iter().map(|(other, _)| other.title()));
-        let diagnostic = report.add(
-            &RULE,
-            culprit.family.pattern_span,
+        let diagnostic = report.add_for(
+            RULE.id,
+            &[culprit.family],
             format!("`{}` can produce the same key as {titles}", culprit.title()),
         );
         for (other, witness) in shown.iter().take(MOST_LABELS) {
@@ -193,16 +191,17 @@ fn report(
                 .also(other.schema.at(other.family.pattern_span), format!("both give `{}`", show(&key)))
                 .examples([key]);
         }
-        diagnostic.help(remedy::remedy(culprit, &shown, budget)).help(format!(
+        let (advice, fix) = remedy::remedy(culprit, &shown, budget);
+        diagnostic.propose(advice, fix).help(format!(
             "if such values never occur, {}",
             waiver(&mut shown.iter().map(|&(other, _)| other))
         ));
     }
     if !undecided.is_empty() {
         let titles = text::names(undecided.iter().map(|other| other.title()));
-        let diagnostic = report.add(
-            &RULE,
-            culprit.family.pattern_span,
+        let diagnostic = report.add_for(
+            RULE.id,
+            &[culprit.family],
             format!("cannot tell whether `{}` can produce the same key as {titles}", culprit.title()),
         );
         for other in undecided.iter().take(MOST_LABELS) {

@@ -4,16 +4,26 @@ use std::borrow::Cow;
 
 use super::Form;
 use crate::{
-    language::{self, Budget, Goal, Witness},
+    analysis::language::{self, Budget, Goal, Witness},
+    diagnostic::{Fix, Risk},
     model::{Atom, FieldId, FieldKind, StrField},
     text::toml_string,
 };
 
+/// A `str` field with one property changed.
+struct Change {
+    property: &'static str,
+    /// In TOML.
+    value: String,
+    field: StrField,
+}
+
+/// The advice in words, and as a fix if it is one.
 pub(super) fn remedy(
     culprit: &Form<'_>,
     collisions: &[(&Form<'_>, &Witness)],
     budget: &mut Budget,
-) -> String {
+) -> (String, Option<Fix>) {
     let from_either_side = [(culprit, 0), (collisions[0].0, 1)].into_iter().find_map(|(form, side)| {
         // The last fields first, since those mostly swallow another pattern's ending.
         form.schema.own_fields(&form.pattern).into_iter().rev().find_map(|id| {
@@ -25,13 +35,16 @@ pub(super) fn remedy(
                 values.filter_map(|(_, value)| String::from_utf8(value.clone()).ok()).collect();
             let mut changes =
                 [with_words(field, &values)].into_iter().chain(without_character(form, field, &values));
-            let (property, _) =
-                changes.find(|(_, changed)| parts_all(culprit, collisions, (form, id), changed, budget))?;
-            Some(format!("give the field `{}` {property}", form.schema[id].name.value))
+            let Change { property, value, .. } =
+                changes.find(|change| parts_all(culprit, collisions, (form, id), &change.field, budget))?;
+            Some((
+                format!("give the field `{}` `{property} = {value}`", form.schema[id].name.value),
+                form.schema[id].declaration.set(&form.schema.source, property, &value, Risk::RefusesValues),
+            ))
         })
     });
     from_either_side.unwrap_or_else(|| {
-        "give each pattern some text of its own, where the other cannot have it".to_owned()
+        ("give each pattern some text of its own, where the other cannot have it".to_owned(), None)
     })
 }
 
@@ -58,7 +71,7 @@ fn parts_all(
         })
 }
 
-fn with_words(field: &StrField, values: &[String]) -> (String, StrField) {
+fn with_words(field: &StrField, values: &[String]) -> Change {
     let mut changed = field.clone();
     for value in values {
         if !changed.reserved.iter().any(|word| word == value) {
@@ -66,11 +79,11 @@ fn with_words(field: &StrField, values: &[String]) -> (String, StrField) {
         }
     }
     let words: Vec<_> = changed.reserved.iter().map(|word| toml_string(word)).collect();
-    (format!("`not = [{}]`", words.join(", ")), changed)
+    Change { property: "not", value: format!("[{}]", words.join(", ")), field: changed }
 }
 
 /// The field without each punctuation mark that its colliding values hold.
-fn without_character(form: &Form<'_>, field: &StrField, values: &[String]) -> Vec<(String, StrField)> {
+fn without_character(form: &Form<'_>, field: &StrField, values: &[String]) -> Vec<Change> {
     let mut marks: Vec<u8> = values.concat().into_bytes();
     marks.retain(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
     marks.sort_by_key(|&mark| (!form.pattern.contains(&Atom::Byte(mark)), mark));
@@ -78,7 +91,7 @@ fn without_character(form: &Form<'_>, field: &StrField, values: &[String]) -> Ve
     let change = |mark: u8| {
         let mut changed = field.clone();
         changed.chars.ascii &= !(1 << mark);
-        (format!("`chars = {}`", toml_string(&changed.chars.spell())), changed)
+        Change { property: "chars", value: toml_string(&changed.chars.spell()), field: changed }
     };
     marks.into_iter().map(change).collect()
 }

@@ -1,0 +1,127 @@
+//! The `keyschema` command. It is a library so that fuzzers can call it, and has no stable API.
+
+mod amounts;
+mod audit;
+mod check;
+mod diff;
+mod docs;
+mod explain;
+mod fix;
+mod generate;
+mod generated;
+mod input;
+mod migrate;
+mod output;
+mod projection;
+mod server;
+mod shapes;
+mod slot;
+pub mod triage;
+mod which;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+use keyschema_compiler::text::show;
+
+/// Checks, documents and compares Redis key schemas, and helps a running system onto a cluster.
+#[derive(Parser)]
+#[command(
+    name = "keyschema",
+    version,
+    after_help = "\
+Example:
+  keyschema check schemas/
+
+Exit status: 0 fine or warnings only, 1 findings, 2 wrong call or unreadable input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+    Docs(docs::Docs),
+    Generate(generate::Generate),
+    Which(which::Which),
+    Slot(slot::Slot),
+    Explain(explain::Explain),
+    Diff(diff::Diff),
+    Triage(triage::Triage),
+    Audit(audit::Audit),
+    Migrate(migrate::Migrate),
+    /// Prints the JSON Schema with which editors complete and check schema files
+    #[command(after_help = "Example:\n  keyschema json-schema > keyschema.schema.json")]
+    JsonSchema,
+    /// Prints the script with which a shell completes commands and options
+    #[command(
+        after_help = "Example:\n  keyschema completions bash > ~/.local/share/bash-completion/completions/keyschema"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command ends that could do its work.
+#[derive(Clone, Copy)]
+enum Verdict {
+    Fine,
+    Findings,
+    /// That of a command which it ran.
+    Status(u8),
+}
+
+impl Verdict {
+    fn findings_if(found: bool) -> Self {
+        if found { Self::Findings } else { Self::Fine }
+    }
+}
+
+const WRONG_CALL: u8 = 2;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return fail(&error.render().to_string()),
+        Err(help) => help.exit(),
+    };
+    let verdict = match cli.command {
+        Command::Check(command) => command.run(),
+        Command::Docs(command) => command.run(),
+        Command::Generate(command) => command.run(),
+        Command::Slot(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Diff(command) => command.run(),
+        Command::Triage(command) => command.run(),
+        Command::Audit(command) => command.run(),
+        Command::Migrate(command) => command.run(),
+        Command::Which(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "keyschema", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Verdict::Fine)
+        }
+        Command::JsonSchema => {
+            output::print_json(&keyschema_compiler::emit::json_schema()).map(|()| Verdict::Fine)
+        }
+    };
+    match verdict {
+        Ok(Verdict::Fine) => ExitCode::SUCCESS,
+        Ok(Verdict::Findings) => ExitCode::FAILURE,
+        Ok(Verdict::Status(status)) => status.into(),
+        Err(error) => fail(&format!("error: {}", show(format!("{error:#}")))),
+    }
+}
+
+/// Errors may quote an argument, and an argument may be a URL with a password.
+fn fail(message: &str) -> ExitCode {
+    let message = std::env::args_os().fold(message.to_owned(), |message, argument| {
+        server::hide_password(&message, &argument.to_string_lossy())
+    });
+    let _ = message.lines().try_for_each(|line| writeln!(std::io::stderr(), "{}", show(line)));
+    ExitCode::from(WRONG_CALL)
+}

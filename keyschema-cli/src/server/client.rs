@@ -1,0 +1,214 @@
+//! Sends many commands at once, each to the node that has its key.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use keyschema_runtime::slot;
+use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
+
+use super::{Address, Connection, Fault, Site, decode, info_value};
+
+pub type Key = Vec<u8>;
+
+/// A command's name and arguments.
+pub type Words = Vec<Vec<u8>>;
+
+pub fn words(command: impl ToRedisArgs) -> Words {
+    command.to_redis_args()
+}
+
+const MOST_REDIRECTIONS: usize = 5;
+
+/// One thread's connections to a site. It repeats only what a node has sent elsewhere, and so has not run.
+pub struct Client {
+    pub site: Arc<Site>,
+    connections: BTreeMap<Address, Connection>,
+}
+
+/// What goes to one node in one round trip.
+#[derive(Default)]
+struct Parcel {
+    packed: Vec<u8>,
+    /// For each reply, the place of its request. ASKING has none.
+    places: Vec<Option<usize>>,
+}
+
+impl Parcel {
+    fn add(&mut self, place: Option<usize>, command: impl ToRedisArgs, buffer: &mut Cmd) {
+        buffer.clear();
+        buffer.arg(command).write_packed_command(&mut self.packed);
+        self.places.push(place);
+    }
+}
+
+impl Client {
+    pub fn new(site: &Arc<Site>) -> Self {
+        Self { site: Arc::clone(site), connections: BTreeMap::new() }
+    }
+
+    /// The reply to each command, which comes after its key. An error about one key or command is a reply too.
+    pub fn ask<K: AsRef<[u8]>, C: ToRedisArgs>(
+        &mut self,
+        requests: impl IntoIterator<Item = (K, C)>,
+    ) -> Result<Vec<Value>> {
+        let requests = Vec::from_iter(requests);
+        let (topology, masters) = (self.site.topology(), self.site.masters());
+        let masters = topology.as_ref().map_or(&masters, |topology| &topology.masters);
+        let (mut first, buffer) =
+            (Vec::from_iter(masters.iter().map(|_| Parcel::default())), &mut Cmd::new());
+        for (place, (key, command)) in requests.iter().enumerate() {
+            let node =
+                topology.as_ref().map_or(0, |topology| topology.owners[usize::from(slot(key.as_ref()))]);
+            first[node].add(Some(place), command, buffer);
+        }
+        let mut parcels: BTreeMap<_, _> = masters.iter().cloned().zip(first).collect();
+        parcels.retain(|_, parcel| !parcel.places.is_empty());
+        let mut replies = vec![Value::Nil; requests.len()];
+        for _ in 0..MOST_REDIRECTIONS {
+            let (mut again, mut has_moved) = (BTreeMap::<_, Parcel>::new(), false);
+            for place in self.exchange(&parcels, &mut replies)? {
+                let Some((node, is_for_good)) = self.redirection(&replies[place]) else { continue };
+                let parcel = again.entry(node).or_default();
+                if !is_for_good {
+                    parcel.add(None, "ASKING", buffer);
+                }
+                parcel.add(Some(place), &requests[place].1, buffer);
+                has_moved |= is_for_good;
+            }
+            if again.is_empty() {
+                return Ok(replies);
+            } else if has_moved {
+                self.site.refresh();
+            }
+            parcels = again;
+        }
+        Err(Fault::Other("the nodes disagree on who has a slot".to_owned()).into())
+    }
+
+    /// Like `ask`, where any error is a failure.
+    pub fn query<T: FromRedisValue, K: AsRef<[u8]>, C: ToRedisArgs>(
+        &mut self,
+        requests: impl IntoIterator<Item = (K, C)>,
+    ) -> Result<Vec<T>> {
+        self.ask(requests)?.into_iter().map(|reply| self.decode(reply)).collect()
+    }
+
+    pub fn query_one<T: FromRedisValue>(&mut self, key: &[u8], command: impl ToRedisArgs) -> Result<T> {
+        Ok(self.query([(key, command)])?.remove(0))
+    }
+
+    pub fn decode<T: FromRedisValue>(&self, reply: Value) -> Result<T> {
+        decode(reply).with_context(|| format!("cannot go on with {}", self.site.seed.address))
+    }
+
+    /// The replies of one node, whatever keys it has.
+    pub fn ask_node(&mut self, node: &Address, commands: &[impl ToRedisArgs]) -> Result<Vec<Value>> {
+        let (mut parcel, mut replies) = (Parcel::default(), vec![Value::Nil; commands.len()]);
+        for (place, command) in commands.iter().enumerate() {
+            parcel.add(Some(place), command, &mut Cmd::new());
+        }
+        self.exchange(&[(node.clone(), parcel)].into(), &mut replies)?;
+        Ok(replies)
+    }
+
+    pub fn query_node<T: FromRedisValue>(&mut self, node: &Address, command: impl ToRedisArgs) -> Result<T> {
+        decode(self.ask_node(node, &[command])?.remove(0))
+            .with_context(|| format!("cannot go on with {node}"))
+    }
+
+    /// A section of INFO, if the user may ask.
+    pub fn info(&mut self, node: &Address, section: &str) -> Result<Option<String>> {
+        Ok(decode(self.ask_node(node, &[("INFO", section)])?.remove(0)).ok())
+    }
+
+    /// Closes the connections, which ends any WATCH.
+    pub fn hang_up(&mut self) {
+        self.connections.clear();
+    }
+
+    /// Waits until the replicas have all that was written so far, so that a failover cannot lose it.
+    pub fn await_replicas(&mut self) -> Result<()> {
+        let mut nodes = self.site.masters();
+        nodes.extend(self.connections.keys().cloned());
+        nodes.sort();
+        nodes.dedup();
+        for node in nodes {
+            let (start, mut written) = (Instant::now(), None);
+            while let Some(state) = self.info(&node, "replication")? {
+                let offset =
+                    info_value(&state, "master_repl_offset").and_then(|offset| offset.parse::<u64>().ok());
+                let written = *written.get_or_insert(offset);
+                let replicas = state.lines().filter_map(|line| line.split_once("state=online,offset="));
+                let offsets = Vec::from_iter(replicas.map(|(_, rest)| rest.split(',').next()?.parse().ok()));
+                let trouble = if self.site.topology().is_some() && info_value(&state, "role") == Some("slave")
+                {
+                    "is no longer a master"
+                } else if offsets.iter().all(|&offset| offset >= written) {
+                    break;
+                } else if start.elapsed() > self.site.seed.timeout {
+                    "has a replica that does not keep up"
+                } else {
+                    // WAIT makes the replicas report, but only if this connection has written.
+                    self.ask_node(&node, &[("WAIT", offsets.len(), 100)])?;
+                    std::thread::sleep(Duration::from_millis(1));
+                    continue;
+                };
+                return Err(self.give_up(&node, Fault::Other(format!("it {trouble}"))));
+            }
+        }
+        Ok(())
+    }
+
+    /// Where `reply` sends its request, and whether the slot is there for good.
+    pub fn redirection(&self, reply: &Value) -> Option<(Address, bool)> {
+        let Value::ServerError(error) = reply else { return None };
+        let (_, node) =
+            error.details().filter(|_| matches!(error.code(), "MOVED" | "ASK"))?.split_once(' ')?;
+        Some((self.site.seed.node_named(node)?, error.code() == "MOVED"))
+    }
+
+    /// All nodes work at once. It gives the places that it has filled, in order.
+    fn exchange(&mut self, parcels: &BTreeMap<Address, Parcel>, replies: &mut [Value]) -> Result<Vec<usize>> {
+        for (node, parcel) in parcels {
+            let sent = self.connection(node).and_then(|connection| connection.send(&parcel.packed));
+            sent.map_err(|fault| self.give_up(node, fault))?;
+        }
+        let mut filled = Vec::new();
+        for (node, parcel) in parcels {
+            let received = self.connection(node).and_then(|connection| {
+                parcel.places.iter().try_for_each(|&place| {
+                    let reply = connection.receive()?;
+                    if matches!(&reply, Value::ServerError(error) if matches!(error.code(), "BUSY" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "OOM")) {
+                        return decode(reply);
+                    }
+                    if let Some(place) = place {
+                        replies[place] = reply;
+                        filled.push(place);
+                    }
+                    Ok(())
+                })
+            });
+            received.map_err(|fault| self.give_up(node, fault))?;
+        }
+        filled.sort_unstable();
+        Ok(filled)
+    }
+
+    fn connection(&mut self, node: &Address) -> Result<&mut Connection, Fault> {
+        Ok(match self.connections.entry(node.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(self.site.seed.at(node.clone()).try_connect()?),
+        })
+    }
+
+    /// Other nodes may still owe replies, so all connections go.
+    pub(super) fn give_up(&mut self, node: &Address, fault: Fault) -> anyhow::Error {
+        self.hang_up();
+        self.site.note_loss();
+        anyhow::Error::new(fault).context(format!("cannot go on with {node}"))
+    }
+}

@@ -1,0 +1,247 @@
+//! Recognises the keys of libraries, which the user cannot rename. Each is a file in `libraries/`; docs/triage.md
+//! has the format.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use anyhow::{Context, Result, ensure};
+use foldhash::{HashMap, HashSet};
+use regex::bytes::{Regex, RegexSet};
+use serde::{Deserialize, Serialize};
+
+/// The ways out of a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Approach {
+    /// The keys share an id, which can be their tag.
+    Tag,
+    /// The keys are a few fixed ones.
+    ConstantTag,
+    Batch,
+    Merge,
+    Split,
+    Declare,
+    EmptyKey,
+    MoveToArgv,
+    AddPrefix,
+    OneDatabase,
+    Schema,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    name: String,
+    signs: Vec<String>,
+    least_signs: Option<usize>,
+    #[serde(default)]
+    learnt: Vec<String>,
+    #[serde(default)]
+    owns: Vec<String>,
+    remedy: Approach,
+    advice: Option<String>,
+    #[serde(default)]
+    settings: Vec<Setting>,
+    #[serde(default)]
+    fields: BTreeMap<String, String>,
+    #[serde(default)]
+    keys: indexmap::IndexMap<String, String>,
+}
+
+/// An option of the library that changes its keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Setting {
+    /// The field that it puts in braces.
+    tag: String,
+    /// What it puts in the place of an empty prefix.
+    #[serde(default)]
+    new_prefix: String,
+    pub advice: String,
+    pub price: String,
+}
+
+pub struct Library {
+    pub name: String,
+    pub remedy: Approach,
+    /// For failures that no setting ends.
+    pub advice: String,
+    pub settings: Vec<Setting>,
+    signs: Vec<Regex>,
+    least_signs: usize,
+    learnt: Vec<String>,
+    fields: BTreeMap<String, String>,
+    /// Each pattern with its family's name, and then those without one.
+    patterns: Vec<(Option<String>, String)>,
+}
+
+const PREFIX: &str = "prefix";
+/// The field that takes any text.
+pub const REST: &str = "rest";
+const MOST_PREFIXES: usize = 100;
+
+fn built_in() -> impl Iterator<Item = &'static str> {
+    static FILES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/libraries");
+    FILES.files().filter_map(include_dir::File::contents_utf8)
+}
+
+/// The files in `more`, which are names and texts, and the built-in ones.
+pub fn load(more: &[(String, String)]) -> Result<Vec<Library>> {
+    let own = more.iter().map(|(name, text)| {
+        let library = Library::new(text).and_then(Library::with_valid_patterns);
+        library.with_context(|| format!("{name} is not a valid library file"))
+    });
+    own.chain(built_in().map(Library::new)).collect()
+}
+
+impl Library {
+    fn new(text: &str) -> Result<Self> {
+        let file: File = toml::from_str(text)?;
+        ensure!(file.advice.is_some() || !file.settings.is_empty(), "it needs `advice` or `[[settings]]`");
+        let signs: Vec<_> = file.signs.iter().map(|sign| expression(sign, &file.fields, None)).collect();
+        let keys = file.keys.into_iter().map(|(name, pattern)| (Some(name), pattern));
+        Ok(Self {
+            name: file.name,
+            remedy: file.remedy,
+            advice: file.advice.unwrap_or_else(|| "no setting of the library ends these".to_owned()),
+            settings: file.settings,
+            signs: signs.iter().map(|sign| Regex::new(sign)).collect::<Result<_, _>>()?,
+            least_signs: file.least_signs.unwrap_or(1),
+            learnt: file.learnt,
+            fields: file.fields,
+            patterns: keys.chain(file.owns.into_iter().map(|pattern| (None, pattern))).collect(),
+        })
+    }
+
+    fn with_valid_patterns(self) -> Result<Self> {
+        self.installed(String::new(), HashSet::default())?;
+        Ok(self)
+    }
+
+    /// One for each prefix under which `keys` show the library.
+    pub fn installations<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> Vec<Installation<'_>> {
+        let mut seen = HashMap::<_, HashSet<usize>>::default();
+        for key in keys {
+            let Some((sign, found)) =
+                self.signs.iter().enumerate().find_map(|(sign, regex)| {
+                    Some((sign, regex.is_match(key).then(|| regex.captures(key))??))
+                })
+            else {
+                continue;
+            };
+            let value = |field: &str| found.name(field).map(|value| value.as_bytes().to_vec());
+            let learnt: Vec<_> =
+                self.learnt.iter().filter_map(|field| Some((field.clone(), value(field)?))).collect();
+            // A sign without a prefix field has the text before its first field as one.
+            let first_field = found.iter().skip(1).flatten().next().map_or(0, |field| field.start());
+            let uses_prefix = self.patterns.iter().any(|(_, pattern)| pattern.starts_with("<prefix>"));
+            let prefix =
+                value(PREFIX).unwrap_or_else(|| key[..if uses_prefix { first_field } else { 0 }].to_vec());
+            seen.entry((prefix, learnt)).or_default().insert(sign);
+        }
+        let mut by_prefix = BTreeMap::<_, HashSet<_>>::new();
+        for ((prefix, learnt), _) in seen.into_iter().filter(|(_, signs)| signs.len() >= self.least_signs) {
+            by_prefix.entry(prefix).or_default().extend(learnt);
+        }
+        let installed = |(prefix, learnt)| self.installed(String::from_utf8(prefix).ok()?, learnt).ok();
+        // A longer prefix comes first, since the shorter would take its keys too.
+        by_prefix.into_iter().rev().take(MOST_PREFIXES).filter_map(installed).collect()
+    }
+
+    fn installed(&self, prefix: String, learnt: HashSet<(String, Vec<u8>)>) -> Result<Installation<'_>> {
+        let expressions: Vec<_> = self
+            .patterns
+            .iter()
+            .map(|(_, pattern)| expression(pattern, &self.fields, Some(&prefix)))
+            .collect();
+        let patterns = expressions.iter().map(|pattern| Regex::new(pattern)).collect::<Result<_, _>>()?;
+        Ok(Installation {
+            library: self,
+            any_pattern: RegexSet::new(&expressions)?,
+            patterns,
+            prefix,
+            learnt,
+        })
+    }
+}
+
+/// `pattern` as a regular expression. A field may stand in braces, and `<field=…>` gives its expression in place.
+fn expression(pattern: &str, fields: &BTreeMap<String, String>, prefix: Option<&str>) -> String {
+    let mut pieces = pattern.split('<');
+    let mut expression = format!("(?s-u)^{}", regex::escape(pieces.next().unwrap_or_default()));
+    for (field, text) in pieces.map(|piece| piece.split_once('>').unwrap_or((piece, ""))) {
+        expression += &match (field.split_once('='), field, prefix) {
+            (Some((field, own)), ..) => format!("(?<{field}>{own})"),
+            (_, PREFIX, Some(prefix)) => format!("(?<{field}>(?u:{}))", regex::escape(prefix)),
+            (_, PREFIX, None) => format!(r"(?<{field}>|.*?[:}}])"),
+            (_, REST, _) => format!("(?<{field}>.+)"),
+            _ => format!(r"\{{?(?<{field}>{})\}}?", fields.get(field).map_or("[^:{}]+", String::as_str)),
+        };
+        expression += &regex::escape(text);
+    }
+    expression + "$"
+}
+
+/// A library under one prefix.
+pub struct Installation<'l> {
+    pub library: &'l Library,
+    prefix: String,
+    /// The values that its signs showed, each with its field.
+    learnt: HashSet<(String, Vec<u8>)>,
+    patterns: Vec<Regex>,
+    any_pattern: RegexSet,
+}
+
+/// A key that is a library's.
+pub struct Claim<'a> {
+    /// `None` if the library has no family for it.
+    pub family: Option<&'a str>,
+    pub fields: Vec<(&'a str, Range<usize>)>,
+}
+
+impl Installation<'_> {
+    pub fn claim(&self, key: &[u8]) -> Option<Claim<'_>> {
+        self.any_pattern.matches(key).into_iter().find_map(|place| {
+            let (regex, found) = (&self.patterns[place], self.patterns[place].captures(key)?);
+            let names = regex.capture_names().flatten().filter(|&name| name != PREFIX);
+            let fields: Vec<_> = names.filter_map(|name| Some((name, found.name(name)?.range()))).collect();
+            let is_known = |(name, range): &(&str, Range<usize>)| {
+                !self.library.learnt.iter().any(|learnt| learnt == name)
+                    || self.learnt.contains(&(name.to_string(), key[range.clone()].to_vec()))
+            };
+            fields
+                .iter()
+                .all(is_known)
+                .then(|| Claim { family: self.library.patterns[place].0.as_deref(), fields })
+        })
+    }
+
+    /// The key that the library builds in the place of `key` under `setting`.
+    pub fn key_under(&self, setting: &Setting, key: &[u8]) -> Vec<u8> {
+        let tagged = match setting.tag.as_str() {
+            PREFIX if self.prefix.is_empty() => return [setting.new_prefix.as_bytes(), key].concat(),
+            PREFIX => {
+                key.starts_with(self.prefix.as_bytes()).then(|| 0..self.prefix.trim_end_matches(':').len())
+            }
+            tag => self
+                .claim(key)
+                .and_then(|claim| claim.fields.into_iter().find(|(name, _)| *name == tag))
+                .map(|(_, range)| range),
+        };
+        match tagged.filter(|_| !key.contains(&b'{')) {
+            Some(Range { start, end }) => [&key[..start], b"{", &key[start..end], b"}", &key[end..]].concat(),
+            None => key.to_vec(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_files_are_valid() {
+        let valid: Result<Vec<_>> =
+            built_in().map(|text| Library::new(text)?.with_valid_patterns()).collect();
+        assert!(valid.unwrap().len() >= 7);
+    }
+}

@@ -1,0 +1,127 @@
+//! `migrate` between products whose DUMP formats differ.
+
+use test_servers::{Product, Server};
+
+use crate::migrate::{
+    Change,
+    data::{self, assert_same, renamed, snapshot},
+    problems,
+};
+
+fn ends(source: &Server, target: &Server) -> String {
+    format!("--url {} --to {} --format json", source.url(), target.url())
+}
+
+#[test]
+#[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
+fn every_kind_and_the_ttls_of_fields_go_between_redis_8_and_valkey() {
+    for products in [[Product::Redis8, Product::Valkey], [Product::Valkey, Product::Redis8]] {
+        let ([source, target], change) = (products.map(Server::of), Change::of_things());
+        let con = &mut source.connect();
+        data::every_kind(con);
+        data::big_keys(con);
+        data::run(
+            con,
+            b"",
+            "HPEXPIREAT thing:hash 9000000000000 FIELDS 1 a; HPEXPIREAT thing:big-hash 9000000000001 FIELDS 1 77",
+        );
+        change.run(&format!("{} --apply", ends(&source, &target))).exits(0);
+        assert_same(&snapshot([&target]), &renamed(&snapshot([&source])));
+        assert_eq!(
+            target.run("HPEXPIRETIME thing:{hash}:data FIELDS 2 a b"),
+            Ok((9_000_000_000_000_i64, -1))
+        );
+        assert_eq!(
+            target.run("HPEXPIRETIME thing:{big-hash}:data FIELDS 1 77"),
+            Ok((9_000_000_000_001_i64,))
+        );
+        target.run::<()>("HPERSIST thing:{hash}:data FIELDS 1 a").unwrap();
+        assert_eq!(
+            problems(&change.run(&format!("{} --verify", ends(&source, &target))).exits(1)),
+            ["different thing:{hash}:data"]
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Redis 8: run scripts/test --all"]
+fn what_the_target_cannot_hold_is_refused_by_name_before_any_write() {
+    let (source, change) = (Server::of(Product::Redis8), Change::of_things());
+    let con = &mut source.connect();
+    data::every_kind(con);
+    data::run(
+        con,
+        b"",
+        "HEXPIRE thing:hash 9000 FIELDS 1 a; XADD thing:orders IDMP shop first * a 1; XNACK thing:stream g FAIL IDS 1 2-1",
+    );
+    (0..50).for_each(|at| {
+        data::run(con, b"thing:vectors", &format!("VADD @ VALUES 2 {at} 0.5 e{at} SETATTR {{}}"))
+    });
+    let older = Server::standalone(&["--rename-command", "RESTORE", ""]);
+    let err = change.run(&format!("{} --apply", ends(&source, &older))).exits(2).err;
+    assert!(
+        ["`thing:vectors`", "`thing:orders`", "`thing:stream`"].iter().all(|key| err.contains(key))
+            && snapshot([&older]).is_empty(),
+        "{err}"
+    );
+    let without_field_ttls =
+        Server::cluster_of_one(Product::Valkey, &["--rename-command", "HPEXPIRETIME", ""]);
+    let err = change.run(&ends(&source, &without_field_ttls)).exits(2).err;
+    assert!(
+        err.contains("`thing:hash` cannot be carried whole: it is a hash whose fields have TTLs"),
+        "{err}"
+    );
+
+    let twin = Server::of(Product::Redis8);
+    for mode in ["--apply", "--apply", "--verify"] {
+        change.run(&format!("{} {mode}", ends(&source, &twin))).exits(0);
+    }
+    twin.run::<()>("VSETATTR thing:{vectors}:data e7 {\"a\":1}").unwrap();
+    assert_eq!(
+        problems(&change.run(&format!("{} --verify", ends(&source, &twin))).exits(1)),
+        ["different thing:{vectors}:data"]
+    );
+}
+
+#[test]
+#[ignore = "needs Kvrocks: run scripts/test --all"]
+fn json_is_copied_by_type_and_a_filter_is_refused() {
+    let ([source, target], change) = ([Product::Kvrocks; 2].map(Server::of), Change::of_things());
+    data::run(
+        &mut source.connect(),
+        b"thing:cart",
+        "JSON.SET @ $ {\"a\":[1,2.5]}; EXPIRE @ 5000; HSET thing:hash a 1; BF.ADD thing:seen a",
+    );
+    assert!(
+        change.run(&ends(&source, &target)).exits(2).err.contains("`thing:seen` cannot be carried whole")
+    );
+    source.run::<()>("DEL thing:seen").unwrap();
+    change.run(&format!("{} --apply", ends(&source, &target))).exits(0);
+    assert_eq!(target.run("JSON.GET thing:{cart}:data"), Ok("{\"a\":[1,2.5]}".to_owned()));
+    assert!(
+        change
+            .run(&ends(&source, &Server::standalone(&[])))
+            .exits(2)
+            .err
+            .contains("`thing:cart` cannot be carried whole")
+    );
+}
+
+#[test]
+#[ignore = "needs Redis 8: run scripts/test --all"]
+fn the_silent_commands_of_redis_8_are_followed() {
+    let ([source, target], change) = ([Product::Redis8; 2].map(Server::of), Change::of_things());
+    data::every_kind(&mut source.connect());
+    for lines in ["XDELEX @ DELREF IDS 1 3-1", "XCFGSET @ IDMP-DURATION 500", "XNACK @ g FAIL IDS 1 2-1"] {
+        let mut running = change.start(&format!("{} --apply --follow", ends(&source, &target)));
+        running.await_words("following");
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        data::run(&mut source.connect(), b"thing:stream", lines);
+        running.signal("INT");
+        assert_eq!(running.end().exits(0).json()["problems"], serde_json::json!([]));
+        assert_same(&snapshot([&target]), &renamed(&snapshot([&source])));
+    }
+    assert!(
+        format!("{:?}", target.run::<redis::Value>("XINFO STREAM thing:{stream}:data")).contains("int(500)")
+    );
+}

@@ -1,0 +1,12 @@
+//! Tests that need more than Rust and Redis. `scripts/test` skips every module of this name, unless it is
+//! given `--all`.
+
+mod generated;
+mod libraries;
+mod migrate;
+mod page;
+
+/// A path in the folder that `scripts/languages` fills.
+fn languages(path: &str) -> String {
+    format!("{}/../tests/languages/{path}", env!("CARGO_MANIFEST_DIR"))
+}

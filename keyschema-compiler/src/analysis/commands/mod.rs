@@ -1,0 +1,162 @@
+//! Where each Redis command has its keys. Call sites, scripts and captured traffic are all read
+//! through this one table, by the one `walk`.
+
+mod needs;
+mod options;
+mod sent;
+mod times;
+mod walk;
+
+use std::{collections::HashMap, sync::LazyLock};
+
+pub use needs::{Needs, Tuples};
+pub use options::{Keyword, Options, STEERING_WORDS};
+pub use sent::{Arguments, FoundKey, Unclear};
+pub use times::TimeUnit;
+pub use walk::{Hazard, Reader};
+
+use crate::model::RedisType;
+
+/// A row of `table.tsv` or `modules.tsv`.
+#[derive(Debug)]
+pub struct Command {
+    /// In upper case. A subcommand follows its container after a space.
+    pub name: &'static str,
+    /// The number of arguments with the name's words, or minus the least number.
+    pub arity: isize,
+    /// In the order of the arguments.
+    pub keys: Vec<KeySpec>,
+    /// Whether the next argument names a subcommand.
+    pub is_container: bool,
+    /// Whether a replica may run it.
+    pub is_read_only: bool,
+    /// Where it cannot do without a value.
+    pub needs: Needs,
+}
+
+/// Some of a command's keys.
+#[derive(Debug)]
+pub struct KeySpec {
+    /// Where they stand.
+    pub place: Place,
+    /// The types they may have. Empty for types that a schema cannot name.
+    pub types: Vec<RedisType>,
+}
+
+/// Positions count from the command's name, which is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Place {
+    /// One key.
+    At(usize),
+    /// Every `step`th argument from `first` on, but for the last `trailing`.
+    Rest { first: usize, step: usize, trailing: usize },
+    /// As many as the argument `count` says, right after it.
+    Counted { count: usize, step: usize },
+    /// After a keyword among the command's [`Options`].
+    AfterKeyword,
+}
+
+fn rows() -> impl Iterator<Item = &'static str> {
+    let lines = include_str!("table.tsv").lines().chain(include_str!("modules.tsv").lines());
+    lines.filter(|line| !line.starts_with('#'))
+}
+
+static TABLE: LazyLock<HashMap<&'static [u8], Command>> = LazyLock::new(|| {
+    rows().filter_map(Command::from_row).map(|command| (command.name.as_bytes(), command)).collect()
+});
+
+impl Command {
+    /// The command called `name`, in any letter case.
+    pub fn named(name: &[u8]) -> Option<&'static Self> {
+        Self::joined(&[name])
+    }
+
+    /// The subcommand `name` of this container.
+    pub fn subcommand(&self, name: &[u8]) -> Option<&'static Self> {
+        Self::joined(&[self.name.as_bytes(), b" ", name])
+    }
+
+    fn joined(words: &[&[u8]]) -> Option<&'static Self> {
+        let (mut name, mut len) = ([0; 48], 0);
+        for word in words {
+            name.get_mut(len..len + word.len())?.copy_from_slice(word);
+            len += word.len();
+        }
+        name[..len].make_ascii_uppercase();
+        TABLE.get(&name[..len])
+    }
+
+    /// Every command and subcommand, in no order.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        TABLE.values()
+    }
+
+    /// The known command whose name is nearest to the unknown `name`, if one is near.
+    pub fn nearest(name: &str) -> Option<&'static str> {
+        // `FT.SEARCH` is of another module, and no slip for `GEOSEARCH`.
+        let module = |name: &str| name.split_once('.').map(|(module, _)| module.to_uppercase());
+        let is_alike =
+            |known: &&str| !known.contains(' ') && (!name.contains('.') || module(known) == module(name));
+        let mut known: Vec<_> = Self::all().map(|command| command.name).filter(is_alike).collect();
+        known.sort_unstable();
+        crate::text::nearest(&name.to_uppercase(), known)
+    }
+
+    /// Whether it finds its keys by looking through a server, which on a cluster is one node.
+    pub fn is_node_local(&self) -> bool {
+        matches!(self.name, "KEYS" | "SCAN" | "RANDOMKEY" | "DBSIZE" | "FLUSHDB" | "FLUSHALL")
+    }
+
+    fn from_row(row: &'static str) -> Option<Self> {
+        let (is_read_only, row) =
+            (row.ends_with("\treads"), row.trim_end_matches("\treads").trim_end_matches("\twrites"));
+        let (row, needs) = row.split_once("\tneeds ").unwrap_or((row, "1"));
+        let mut columns = row.split('\t');
+        let (name, arity) = (columns.next()?, columns.next()?.parse().ok()?);
+        let is_container = row.ends_with("\tsubcommands");
+        let keys = columns.filter(|_| !is_container).map(KeySpec::from_column).collect::<Option<_>>()?;
+        Some(Self { name, arity, keys, is_container, is_read_only, needs: Needs::from_column(name, needs)? })
+    }
+}
+
+impl KeySpec {
+    fn from_column(column: &str) -> Option<Self> {
+        let (place, types) = column.split_once(": ")?;
+        let mut words = place.split(' ');
+        let kind = words.next()?;
+        let mut number = || words.next()?.parse().ok();
+        let place = match kind {
+            "at" => Place::At(number()?),
+            "rest" => Place::Rest { first: number()?, step: number()?, trailing: number()? },
+            "counted" => Place::Counted { count: number()?, step: number()? },
+            "keyword" => Place::AfterKeyword,
+            _ => return None,
+        };
+        let types = match types {
+            "other" => Vec::new(),
+            "stored" => RedisType::stored(),
+            _ => types.split(' ').map(RedisType::from_name).collect::<Option<_>>()?,
+        };
+        Some(Self { place, types })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_is_read() {
+        assert_eq!(Command::all().count(), rows().count());
+    }
+
+    /// A regenerated table may bring a command whose options nobody has described yet.
+    #[test]
+    fn keys_after_keywords_have_options() {
+        for command in Command::all() {
+            let has_keywords = command.keys.iter().any(|spec| spec.place == Place::AfterKeyword);
+            assert_eq!(has_keywords, command.options().is_some(), "{}", command.name);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Finds the keys among arguments as a server gets them, which may be only partly known.
+
+use super::{Command, Hazard, Keyword, Options, Reader, STEERING_WORDS};
+use crate::model::RedisType;
+
+/// The arguments of a call, the command's name first.
+pub trait Arguments {
+    /// How many are described one by one.
+    fn count(&self) -> usize;
+
+    /// The bytes of one, if they are known.
+    fn known(&self, position: usize) -> Option<&[u8]>;
+
+    /// Whether one of them may be a word of [`STEERING_WORDS`].
+    fn may_steer(&self, position: usize) -> bool {
+        self.known(position)
+            .is_none_or(|word| STEERING_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
+    }
+
+    /// Whether their number is unknown. The position `count()` then stands for all further ones.
+    fn is_open(&self) -> bool {
+        false
+    }
+}
+
+/// An argument that is or may be a key.
+#[derive(Clone, Copy, Debug)]
+pub struct FoundKey {
+    /// The command's name is 0.
+    pub position: usize,
+    /// The types that it may have.
+    pub types: &'static [RedisType],
+    /// False where it takes an unknown length or `numkeys` to tell whether this is a key at all.
+    pub is_certain: bool,
+}
+
+/// Why a call may use more keys than were found, and the position of the argument that is to blame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unclear {
+    /// It should be a keyword, and is unknown or none.
+    Keyword(usize),
+    /// It is a BY or GET pattern.
+    Pattern(usize),
+    /// It is a destination that may spell a keyword, and options follow it.
+    Destination(usize),
+}
+
+impl Command {
+    /// Adds to `found` every argument that is or may be a key.
+    ///
+    /// # Errors
+    /// If there may be more.
+    pub fn find_keys(&'static self, args: &impl Arguments, found: &mut Vec<FoundKey>) -> Result<(), Unclear> {
+        let mut reader = Sent { args, next: 1, found, unclear: None };
+        self.walk(&mut reader)?;
+        reader.unclear.map_or(Ok(()), Err)
+    }
+}
+
+struct Sent<'a, A> {
+    args: &'a A,
+    next: usize,
+    found: &'a mut Vec<FoundKey>,
+    /// A hazard after which the other keys can still be found.
+    unclear: Option<Unclear>,
+}
+
+impl<A: Arguments> Sent<'_, A> {
+    /// Takes every `step`th argument before `end` as a key. With `usize::MAX`, that is all of them.
+    fn take(&mut self, end: usize, step: usize, types: &'static [RedisType], is_certain: bool) {
+        let count = self.args.count();
+        let described = (self.next..end.min(count)).step_by(step);
+        self.found.extend(described.map(|position| FoundKey { position, types, is_certain }));
+        if self.args.is_open() && end > count {
+            let are_all_keys = is_certain && step == 1 && end == usize::MAX;
+            self.found.push(FoundKey { position: count, types, is_certain: are_all_keys });
+        }
+        self.next = end;
+    }
+
+    fn next_known(&self) -> Option<&[u8]> {
+        (self.next < self.args.count()).then(|| self.args.known(self.next))?
+    }
+}
+
+impl<A: Arguments> Reader for Sent<'_, A> {
+    type Error = Unclear;
+
+    fn values_up_to(&mut self, position: usize) -> Result<(), Unclear> {
+        self.next = position;
+        Ok(())
+    }
+
+    fn values(&mut self, count: usize) -> Result<(), Unclear> {
+        self.values_up_to(self.next + count)
+    }
+
+    fn key(&mut self, types: &'static [RedisType]) -> Result<(), Unclear> {
+        self.take(self.next + 1, 1, types, true);
+        Ok(())
+    }
+
+    fn keys(&mut self, step: usize, trailing: usize, types: &'static [RedisType]) -> Result<(), Unclear> {
+        match self.args.is_open() {
+            true => self.take(usize::MAX, step, types, trailing == 0),
+            false => self.take(self.args.count().saturating_sub(trailing), step, types, true),
+        }
+        Ok(())
+    }
+
+    fn counted_keys(&mut self, step: usize, types: &'static [RedisType]) -> Result<(), Unclear> {
+        let stated = self.next_known().and_then(|number| str::from_utf8(number).ok()?.parse::<u32>().ok());
+        self.next += 1;
+        let end =
+            stated.map_or(usize::MAX, |keys| (keys as usize).saturating_mul(step).saturating_add(self.next));
+        self.take(end, step, types, stated.is_some());
+        Ok(())
+    }
+
+    fn streams(&mut self, types: &'static [RedisType]) -> Result<(), Unclear> {
+        match self.args.is_open() {
+            true => self.take(usize::MAX, 1, types, false),
+            false => self.take(self.next + (self.args.count() - self.next) / 2, 1, types, true),
+        }
+        Ok(())
+    }
+
+    fn keyword(&mut self, options: &Options) -> Result<Option<(&'static str, Keyword)>, Unclear> {
+        if self.next >= self.args.count() && !self.args.is_open() {
+            return Ok(None);
+        }
+        let keyword = self.next_known().and_then(|word| options.keyword(word));
+        let keyword = keyword.ok_or(Unclear::Keyword(self.next.min(self.args.count())))?;
+        self.next += 1;
+        Ok(Some(keyword))
+    }
+
+    fn destination(&mut self, types: &'static [RedisType]) -> Result<(), Unclear> {
+        self.key(types)
+    }
+
+    fn next_bytes(&self) -> Option<Vec<u8>> {
+        self.next_known().map(<[u8]>::to_vec)
+    }
+
+    fn next_may_steer(&self) -> bool {
+        self.next + 1 < self.args.count() && self.args.may_steer(self.next)
+    }
+
+    fn hazard(&mut self, hazard: Hazard) -> Result<(), Unclear> {
+        match hazard {
+            Hazard::Pattern(_) => self.unclear = Some(Unclear::Pattern(self.next.min(self.args.count() - 1))),
+            // Both are found as keys, so it does not matter which the server goes by.
+            Hazard::SecondDestination => {}
+            Hazard::DestinationAsKeyword => {
+                if self.next_known().is_some_and(|key| key.eq_ignore_ascii_case(b"STORE")) {
+                    self.found.push(FoundKey { position: self.next + 1, types: &[], is_certain: false });
+                }
+                self.unclear = Some(Unclear::Destination(self.next));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Tells a person what a key is, or what it nearly is.
+//!
+//! The HTML reference does the same in `lookup.js`, from the data that `emit/docs/html.rs` gives it. A test holds the two
+//! to the same answers.
+
+mod near;
+
+use std::collections::BTreeSet;
+
+pub use near::Near;
+
+use super::{
+    Description,
+    matcher::{Form, Matcher},
+};
+use crate::{
+    model::{Family, RedisType},
+    text::{show, unescape_into},
+};
+
+/// The families of some schemas.
+pub struct Lookup<'a> {
+    pub(crate) matcher: Matcher<'a>,
+}
+
+/// What a schema says about all keys of one pattern.
+#[derive(Default, serde::Serialize)]
+#[allow(missing_docs)]
+pub struct Facts<'a> {
+    pub family: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub pattern: Option<String>,
+    /// It is a hot tenant's pattern, without the braces.
+    pub spread: bool,
+    pub groups: Vec<&'a str>,
+    #[serde(rename = "type")]
+    pub type_name: Option<&'a str>,
+    pub ttl: Option<String>,
+    pub owner: Option<&'a str>,
+    pub doc: Option<&'a str>,
+}
+
+/// What there is to say about one key.
+pub struct Answer<'a> {
+    /// Without the quotes that it was given in.
+    pub key: Vec<u8>,
+    /// Empty for an undeclared key.
+    pub facts: Facts<'a>,
+    /// Names and values, in the pattern's order.
+    pub fields: Vec<(&'a str, String)>,
+    /// The other families that can produce it.
+    pub also: Vec<&'a str>,
+    /// For an undeclared key, the nearest first.
+    pub nearest: Vec<Near<'a>>,
+}
+
+impl<'a> Lookup<'a> {
+    /// For keys and channels of `schemas`.
+    pub fn new(schemas: impl IntoIterator<Item = &'a Description>) -> Self {
+        Self { matcher: Matcher::new(schemas, true) }
+    }
+
+    /// `text` is a key as someone pasted it: bare, or in quotes as `redis-cli` lists it.
+    pub fn answer(&self, text: &[u8]) -> Answer<'a> {
+        let spellings =
+            unquoted(text).map_or([text.to_vec(), text.trim_ascii().to_vec()], |key| [key, text.to_vec()]);
+        let key = spellings.iter().find(|key| self.matcher.family_of(key).is_some()).unwrap_or(&spellings[0]);
+        let mut matches = self.matcher.matches(key);
+        let Some((form, values)) = matches.next() else {
+            return Answer {
+                key: key.clone(),
+                facts: Facts::default(),
+                fields: Vec::new(),
+                also: Vec::new(),
+                nearest: self.nearest(key),
+            };
+        };
+        let fields = form.fields.iter().zip(values.into_iter().flatten()).map(|(&id, value)| {
+            let field = &form.schema[id];
+            (
+                field.name.value.as_str(),
+                if str::from_utf8(value).is_ok() { field.kind.decode(value) } else { show(value) },
+            )
+        });
+        let others =
+            BTreeSet::from_iter(matches.map(|(other, _)| other.family).filter(|&other| other != form.family));
+        let also = others.into_iter().map(|other| self.matcher.families()[other].name()).collect();
+        Answer {
+            key: key.clone(),
+            facts: self.facts(form),
+            fields: fields.collect(),
+            also,
+            nearest: Vec::new(),
+        }
+    }
+
+    pub(crate) fn family(&self, form: &Form<'a>) -> &'a Family {
+        self.matcher.families()[form.family]
+    }
+
+    pub(crate) fn pattern(&self, form: &Form<'a>) -> String {
+        let family = self.family(form);
+        form.schema.spell(&if form.is_spread { family.spread_pattern() } else { family.pattern.clone() })
+    }
+
+    pub(crate) fn facts(&self, form: &Form<'a>) -> Facts<'a> {
+        let (schema, family) = (form.schema, self.family(form));
+        Facts {
+            family: Some(family.name()),
+            file: Some(schema.file()),
+            pattern: Some(self.pattern(form)),
+            spread: form.is_spread,
+            groups: family.groups.iter().map(|&id| schema[id].name.value.as_str()).collect(),
+            type_name: family.redis_type.map(RedisType::name),
+            ttl: family.ttl.as_ref().map(ToString::to_string),
+            owner: family.owner.as_deref(),
+            doc: family.doc.as_deref(),
+        }
+    }
+}
+
+impl Facts<'_> {
+    /// Labels and texts for people, of all but the family's name and file.
+    pub fn rows(&self) -> Vec<(&'static str, String)> {
+        let rows = [
+            ("pattern", self.pattern.clone()),
+            ("placement", self.spread.then(|| "a hot tenant's, spread over all slots".to_owned())),
+            ("groups", (!self.groups.is_empty()).then(|| self.groups.join(", "))),
+            ("type", self.type_name.map(str::to_owned)),
+            ("TTL", self.ttl.clone()),
+            ("owner", self.owner.map(str::to_owned)),
+            ("doc", self.doc.map(|doc| Vec::from_iter(doc.split_whitespace()).join(" "))),
+        ];
+        rows.into_iter().filter_map(|(label, text)| Some((label, show(text?)))).collect()
+    }
+}
+
+/// What stands between the quotes of `"key"`, `'key'` or `` `key` ``, after any number such as `12)`.
+fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
+    let text = text.trim_ascii();
+    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match text[digits..].strip_prefix(b") ").filter(|_| digits > 0).unwrap_or(text) {
+        [b'"', escaped @ .., b'"'] => {
+            let mut key = Vec::new();
+            unescape_into(escaped, &mut key);
+            Some(key)
+        }
+        [b'\'', key @ .., b'\''] | [b'`', key @ .., b'`'] => Some(key.to_vec()),
+        _ => None,
+    }
+}

@@ -1,0 +1,350 @@
+//! Runs a script on sets of values until none grows.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    Depth, Findings, Problem,
+    builtins::{self, Builtin},
+    guards::Reach,
+    keys::ScriptSlot,
+    list::List,
+    tables::{KEYS, Table, TableId},
+    tree::{Block, Expr, FunctionId, Program, Statement, Target, Variable},
+    value::{Case, Value},
+};
+use crate::diagnostic::Span;
+
+/// Far more than a script of 1 MiB takes, unless its calls multiply.
+const MOST_STEPS: usize = 10_000_000;
+const MOST_CONTEXTS: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ContextId(usize);
+
+/// A function, as called through one chain of calls.
+struct Context {
+    function: FunctionId,
+    /// The context that made the closure, and holds its upvalues.
+    definer: ContextId,
+    call: Option<(ContextId, Span)>,
+    varargs: List,
+    results: List,
+    /// The best of its calls.
+    reach: Reach,
+}
+
+/// Where a call and its arguments are written.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub span: Span,
+    pub arguments: &'a [Expr],
+}
+
+pub(super) struct Interpreter<'a> {
+    program: &'a Program,
+    pub slot: ScriptSlot<'a>,
+    contexts: Vec<Context>,
+    callees: HashMap<(ContextId, Span, FunctionId, ContextId), ContextId>,
+    pub current: ContextId,
+    variables: HashMap<(Variable, ContextId), Value>,
+    pub tables: Vec<Table>,
+    pub constructed: HashMap<(ContextId, Span), TableId>,
+    escaped_closures: BTreeMap<(FunctionId, ContextId), Span>,
+    pub findings: Findings,
+    pub depth: Depth,
+    /// Of the statement at hand.
+    pub reach: Reach,
+    /// Some set has grown in this pass.
+    pub grew: bool,
+    pub steps: usize,
+}
+
+pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, depth: Depth) -> Findings {
+    let main = ContextId(0);
+    let mut this = Interpreter {
+        program,
+        tables: vec![Table::of(slot.keys()), Table::of(slot.args())],
+        slot,
+        contexts: vec![Context {
+            function: FunctionId(0),
+            definer: main,
+            call: None,
+            varargs: List::empty(),
+            results: List::default(),
+            reach: Reach::Always,
+        }],
+        depth,
+        reach: Reach::Always,
+        callees: HashMap::new(),
+        current: main,
+        variables: HashMap::new(),
+        constructed: HashMap::new(),
+        escaped_closures: BTreeMap::new(),
+        findings: Findings::default(),
+        grew: true,
+        steps: 0,
+    };
+    // Only the last pass sees every possibility, so only its findings count.
+    while std::mem::take(&mut this.grew) {
+        this.findings = Findings::default();
+        this.pass();
+        if this.is_exhausted() {
+            return Findings {
+                problems: [((Span::default(), Problem::TooComplex), Vec::new())].into(),
+                ..Findings::default()
+            };
+        }
+    }
+    Findings { keys_escape: this.tables[KEYS.0].escape, ..this.findings }
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn varargs(&self) -> List {
+        self.contexts[self.current.0].varargs.clone()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps > MOST_STEPS || self.contexts.len() > MOST_CONTEXTS
+    }
+
+    fn pass(&mut self) {
+        let mut next = 0;
+        while let Some(context) = self.contexts.get(next).filter(|_| !self.is_exhausted()) {
+            (self.current, self.reach) = (ContextId(next), context.reach);
+            self.block(&self.program[context.function.0].body);
+            next += 1;
+        }
+        (self.current, self.reach) = (ContextId(0), Reach::Maybe);
+        self.steps += self.tables.len();
+        for id in 0..self.tables.len() {
+            if let Some(span) = self.tables[id].escape {
+                self.grew |= self.tables[id].write(&Case::Unknown, &Case::Unknown.into());
+                let contents = self.whole_table(TableId(id)).everything();
+                self.escape(&contents, span);
+            }
+        }
+        for ((function, definer), span) in self.escaped_closures.clone() {
+            let results = self.call_closure(function, definer, &List::any_number_of(Case::Unknown), span);
+            self.escape(&results.all(), span);
+        }
+    }
+
+    pub fn report(&mut self, span: Span, problem: Problem) {
+        let calls = std::iter::successors(self.contexts[self.current.0].call, |(caller, _)| {
+            self.contexts[caller.0].call
+        });
+        self.findings
+            .problems
+            .entry((span, problem))
+            .or_insert_with(|| calls.map(|(_, span)| span).collect());
+    }
+
+    /// `value` goes where it cannot be followed: it may be changed, called or read from there.
+    pub fn escape(&mut self, value: &Value, span: Span) {
+        for case in value.cases() {
+            match *case {
+                Case::Table(id) if self.tables[id.0].escape.is_none() => {
+                    (self.tables[id.0].escape, self.grew) = (Some(span), true)
+                }
+                Case::Closure(function, definer)
+                    if !self.escaped_closures.contains_key(&(function, definer)) =>
+                {
+                    self.escaped_closures.insert((function, definer), span);
+                    self.grew = true;
+                }
+                _ if builtins::reaches_redis(case) => self.report(span, Problem::RedisEscapes),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn whole_table(&mut self, id: TableId) -> &mut Table {
+        self.steps += self.tables[id.0].size();
+        &mut self.tables[id.0]
+    }
+
+    pub fn variable(&mut self, variable: Variable, mut context: ContextId) -> &mut Value {
+        while self.contexts[context.0].function != variable.owner && context != ContextId(0) {
+            context = self.contexts[context.0].definer;
+        }
+        self.variables.entry((variable, context)).or_default()
+    }
+
+    fn assign(&mut self, variable: Variable, context: ContextId, value: &Value) {
+        self.steps += 1 + value.len();
+        self.grew |= self.variable(variable, context).join(value);
+    }
+
+    fn block(&mut self, block: &'a Block) {
+        block.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn branches(&mut self, tested: &'a [(Expr, Block)], otherwise: &'a Block) {
+        let (before, mut ends) = (self.reach, Vec::new());
+        for (condition, block) in tested {
+            self.value(condition);
+            let [then, rest] = self.reach.split(&self.condition(condition));
+            self.reach = then;
+            self.block(block);
+            ends.push((then, std::mem::replace(&mut self.reach, rest)));
+        }
+        let rest = self.reach;
+        self.block(otherwise);
+        ends.push((rest, self.reach));
+        let all_go_on = ends.iter().all(|(start, end)| start == end);
+        self.reach =
+            if all_go_on { before } else { ends.iter().map(|&(_, end)| end).max().unwrap_or(before) };
+    }
+
+    fn statement(&mut self, statement: &'a Statement) {
+        match statement {
+            Statement::If(tested, otherwise) => self.branches(tested, otherwise),
+            Statement::Loop(body) => {
+                let before = self.reach;
+                self.block(body);
+                self.reach = before;
+            }
+            Statement::Break => self.reach = Reach::Never,
+            Statement::Assign(targets, exprs) => {
+                let values = self.list(exprs);
+                for (index, target) in targets.iter().enumerate() {
+                    self.store(target, &values.get(index));
+                }
+            }
+            Statement::Iterate(variables, exprs, span) => {
+                let (iterator, Some(&first)) = (self.list(exprs), variables.first()) else { return };
+                let control = iterator.get(2).or(self.variable(first, self.current).clone());
+                let arguments = List::exactly([iterator.get(1), control]);
+                let site = Site { span: *span, arguments: &[] };
+                let items = match iterator.get(0) {
+                    // The nil with which it ends never reaches the loop's body.
+                    step if matches!(step.only(), Some(Case::Builtin(Builtin::Next | Builtin::NextItem))) => {
+                        self.entry_of(&iterator.get(1), site)
+                    }
+                    function => self.call(&function, &arguments, site),
+                };
+                for (index, &variable) in variables.iter().enumerate() {
+                    self.assign(variable, self.current, &items.get(index));
+                }
+            }
+            Statement::Return(exprs) => {
+                let values = self.list(exprs);
+                if self.current == ContextId(0) {
+                    self.require(&values.get(0));
+                }
+                self.grew |= self.contexts[self.current.0].results.join(&values);
+                self.reach = Reach::Never;
+            }
+        }
+    }
+
+    fn store(&mut self, target: &'a Target, value: &Value) {
+        match target {
+            Target::Local(variable) => self.assign(*variable, self.current, value),
+            Target::Global(span) => self.report(*span, Problem::ChangedGlobal),
+            Target::Field { table, key } => {
+                let (tables, keys) = (self.value(table), self.value(key));
+                self.write(&tables, &keys, value, table.span);
+            }
+            Target::Append(table) => match self.value(table) {
+                // With several tables, the length could be that of another.
+                tables if tables.truthy().len() > 1 => {
+                    self.write(&tables, &Case::Number.into(), value, table.span);
+                }
+                tables => self.change(&tables, value, table.span, |table| table.append(value)),
+            },
+        }
+    }
+
+    pub fn write(&mut self, tables: &Value, keys: &Value, value: &Value, span: Span) {
+        // `pairs` gives keys back as unknown.
+        self.escape(keys, span);
+        self.change(tables, value, span, |table| {
+            keys.cases().fold(false, |grew, key| table.write(key, value) | grew)
+        });
+    }
+
+    /// Applies `change`, which stores `stored`, to each of `tables`.
+    pub fn change(
+        &mut self,
+        tables: &Value,
+        stored: &Value,
+        span: Span,
+        change: impl Fn(&mut Table) -> bool,
+    ) {
+        for case in tables.cases() {
+            self.steps += 1 + stored.len();
+            match *case {
+                // The generated code vouches for KEYS only as it was sent.
+                Case::Table(KEYS) => self.escape(&stored.clone().or(Case::Table(KEYS)), span),
+                Case::Table(id) => self.grew |= change(&mut self.tables[id.0]),
+                Case::Unknown => self.escape(stored, span),
+                Case::Library(_) => self.report(span, Problem::ChangedGlobal),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn call(&mut self, callee: &Value, arguments: &List, site: Site<'_>) -> List {
+        let mut results = List::default();
+        for case in callee.cases() {
+            self.steps += 1 + arguments.items().len();
+            let result = match *case {
+                _ if self.is_exhausted() => break,
+                Case::Closure(function, definer) => {
+                    self.call_closure(function, definer, arguments, site.span)
+                }
+                Case::Builtin(builtin) => self.call_builtin(builtin, arguments, site),
+                Case::Unknown => self.call_unknown(arguments, site.span),
+                _ => continue,
+            };
+            results.join(&result);
+        }
+        results
+    }
+
+    pub fn call_unknown(&mut self, arguments: &List, span: Span) -> List {
+        arguments.items().iter().for_each(|argument| self.require(argument));
+        self.escape(&arguments.all(), span);
+        List::any_number_of(Case::Unknown)
+    }
+
+    fn call_closure(
+        &mut self,
+        function: FunctionId,
+        definer: ContextId,
+        arguments: &List,
+        span: Span,
+    ) -> List {
+        let callee = *self.callees.entry((self.current, span, function, definer)).or_insert_with(|| {
+            // Recursion goes back into the context that it came from.
+            let mut callers =
+                std::iter::successors(Some(self.current), |id| Some(self.contexts[id.0].call?.0))
+                    .inspect(|_| self.steps += 1);
+            let recursive = callers.find(|id| {
+                (self.contexts[id.0].function, self.contexts[id.0].definer) == (function, definer)
+            });
+            recursive.unwrap_or_else(|| {
+                self.contexts.push(Context {
+                    function,
+                    definer,
+                    call: Some((self.current, span)),
+                    varargs: List::default(),
+                    results: List::default(),
+                    reach: Reach::Never,
+                });
+                self.grew = true;
+                ContextId(self.contexts.len() - 1)
+            })
+        });
+        if self.contexts[callee.0].reach < self.reach {
+            (self.contexts[callee.0].reach, self.grew) = (self.reach, true);
+        }
+        let params = &self.program[function.0].params;
+        for (index, &param) in params.iter().enumerate() {
+            self.assign(param, callee, &arguments.get(index));
+        }
+        self.grew |= self.contexts[callee.0].varargs.join(&arguments.skip(params.len()));
+        self.contexts[callee.0].results.clone()
+    }
+}

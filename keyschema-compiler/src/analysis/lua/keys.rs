@@ -1,0 +1,318 @@
+//! Strings as keys: what KEYS and ARGV hold, what concatenation makes of it, and the verdict.
+
+use std::rc::Rc;
+
+use keyschema_runtime::slot;
+
+use super::{
+    Problem,
+    list::List,
+    value::{Case, Fragment, Role, Value},
+};
+use crate::{
+    analysis::{Description, commands::STEERING_WORDS, proof::Instability},
+    limits,
+    model::{ArgType, ArgValue, Atom, FamilyId, FieldId, KeySource, RedisType, Script, ScriptArg, fields_of},
+};
+
+/// The slot that a script runs in.
+pub(super) struct ScriptSlot<'a> {
+    schema: &'a Description,
+    script: &'a Script,
+    /// The fields that have one value throughout a call.
+    bound: Vec<FieldId>,
+    /// What the slot's keys hash, unless values can change that.
+    hashed: Option<Vec<Fragment>>,
+    /// What KEYS may hold.
+    declared: Vec<(Case, Role)>,
+}
+
+enum Hashed<'p> {
+    Tag(&'p [Fragment]),
+    WholeKey,
+    Unknown,
+}
+
+impl<'a> ScriptSlot<'a> {
+    pub fn new(schema: &'a Description, script: &'a Script) -> Self {
+        let first = schema.home_of(script);
+        let bound =
+            script.group.map_or_else(|| fields_of(&first.pattern), |group| schema.bound_by(&schema[group]));
+        let mut this = Self { schema, script, bound, hashed: None, declared: Vec::new() };
+        this.hashed = Instability::of(schema, first).is_none().then(|| this.fragments(first.hashed()));
+        for (place, key) in script.keys.iter().enumerate() {
+            let of_families = key.families().iter().map(|&id| (Some(id), &schema[id].pattern));
+            let of_pattern =
+                if let KeySource::Pattern(atoms) = &key.source { Some((None, atoms)) } else { None };
+            for (family, atoms) in of_families.chain(of_pattern) {
+                let role = Role::Declared(place, family);
+                let case = if this.hashed.is_some() {
+                    this.text(this.fragments(atoms), role)
+                } else {
+                    Case::OnlyKey
+                };
+                this.declared.push((case, role));
+            }
+        }
+        this
+    }
+
+    fn fragments(&self, atoms: &[Atom]) -> Vec<Fragment> {
+        let fragment = |atom: &Atom| match *atom {
+            Atom::Byte(byte) => Fragment::Byte(byte),
+            Atom::Field(id) => self.field(id, self.bound.contains(&id)),
+        };
+        atoms.iter().map(fragment).collect()
+    }
+
+    fn field(&self, id: FieldId, is_bound: bool) -> Fragment {
+        match (self.schema[id].kind.may_hold_braces(), is_bound) {
+            (true, _) => Fragment::Any,
+            (false, true) => Fragment::Bound(id),
+            (false, false) => Fragment::Free(Some(id)),
+        }
+    }
+
+    pub fn keys(&self) -> List {
+        let at = |place| {
+            self.declared
+                .iter()
+                .filter(move |(_, role)| matches!(*role, Role::Declared(own, _) if own == place))
+        };
+        list(
+            self.script
+                .keys
+                .iter()
+                .enumerate()
+                .map(|(place, key)| (at(place).map(|(case, _)| case.clone()).collect(), key.many)),
+        )
+    }
+
+    pub fn args(&self) -> List {
+        list(self.script.args.iter().map(|arg| {
+            let role =
+                if let ArgValue::PrefixOf(family) = arg.value { Role::Prefix(family) } else { Role::Other };
+            (self.text(self.argument(arg), role).into(), arg.many)
+        }))
+    }
+
+    pub fn role_of(&self, case: &Case) -> Role {
+        match case {
+            Case::Tagged { role, .. } => *role,
+            _ => self
+                .declared
+                .iter()
+                .find(|(declared, _)| declared == case)
+                .map_or(Role::Other, |&(_, role)| role),
+        }
+    }
+
+    pub fn type_of(&self, family: FamilyId) -> Option<RedisType> {
+        self.schema[family].redis_type
+    }
+
+    fn argument(&self, arg: &ScriptArg) -> Vec<Fragment> {
+        match arg.value {
+            ArgValue::Field(id) => {
+                let is_param =
+                    |key| self.schema.unbound_in(self.script, key).contains(&(id, arg.name.clone()));
+                let is_only_keys =
+                    self.script.group.is_none() && !arg.many && self.script.keys.iter().any(is_param);
+                vec![self.field(id, self.schema.is_supplied(self.script, arg) || is_only_keys)]
+            }
+            ArgValue::Plain(ArgType::Str | ArgType::Raw) => vec![Fragment::Any],
+            ArgValue::Plain(_) => vec![Fragment::Free(None)],
+            ArgValue::PrefixOf(family) => self.fragments(self.schema[family].up_to_last_field()),
+            ArgValue::Pattern(ref atoms) => self.fragments(atoms),
+        }
+    }
+
+    /// The case for a string, without what cannot matter to its slot.
+    fn text(&self, mut fragments: Vec<Fragment>, role: Role) -> Case {
+        let longest = 2 * limits::PATTERN_BYTES;
+        if let Some(end) = fragments
+            .iter()
+            .position(|&fragment| fragment == Fragment::Any)
+            .or((fragments.len() > longest).then_some(longest))
+        {
+            fragments.splice(end.., [Fragment::Any]);
+        }
+        match self.hashed_in(&fragments) {
+            Hashed::Tag(tag) if Some(tag) == self.hashed.as_deref() => {
+                let end =
+                    fragments.iter().position(|&fragment| fragment == Fragment::Byte(b'{')).unwrap_or(0)
+                        + tag.len();
+                Case::Tagged {
+                    may_steer: self.may_spell_keyword(&fragments),
+                    may_hold_nul: self.may_hold_nul(&fragments[..=end]),
+                    role,
+                }
+            }
+            _ => Case::Text(fragments.into()),
+        }
+    }
+
+    pub fn concat(&self, left: &Value, right: &Value) -> Value {
+        let join = |left: &Case, right: &Case| {
+            let (start, end): (Rc<[Fragment]>, _) = (left.fragments()?, right.fragments()?);
+            let is_neutral = !start.contains(&Fragment::Any) && !start.contains(&Fragment::Byte(b'{'));
+            let joined = [&start[..], &end[..]].concat();
+            Some(match (left, right) {
+                (Case::Tagged { .. } | Case::OnlyKey, _) if end.is_empty() => left.clone(),
+                (_, Case::Tagged { .. } | Case::OnlyKey) if start.is_empty() => right.clone(),
+                (&Case::Tagged { may_steer, may_hold_nul, role }, _) => {
+                    let is_one_value = matches!(right, Case::Unknown | Case::Integer(_))
+                        || matches!(end[..], [Fragment::Bound(_) | Fragment::Free(_)]);
+                    let role = match role {
+                        Role::Prefix(family) if is_one_value => Role::Member(family),
+                        _ => Role::Other,
+                    };
+                    Case::Tagged { may_steer, may_hold_nul, role }
+                }
+                (_, &Case::Tagged { may_hold_nul, .. }) if is_neutral => Case::Tagged {
+                    may_steer: self.may_spell_keyword(&joined),
+                    may_hold_nul: may_hold_nul || self.may_hold_nul(&start),
+                    role: Role::Other,
+                },
+                _ => self.text(joined, Role::Other),
+            })
+        };
+        left.cases().flat_map(|left| right.cases().filter_map(move |right| join(left, right))).collect()
+    }
+
+    /// Whether what is known about `case` may not hold for its part before a NUL byte, where `%s` stops.
+    pub fn is_cut_by_nul(&self, case: &Case) -> bool {
+        match case {
+            Case::Tagged { may_hold_nul, .. } => *may_hold_nul,
+            Case::Text(text) => self.may_hold_nul(text),
+            _ => *case == Case::OnlyKey,
+        }
+    }
+
+    /// In its known part.
+    fn may_hold_nul(&self, text: &[Fragment]) -> bool {
+        text.iter().any(|fragment| match *fragment {
+            Fragment::Byte(byte) => byte == 0,
+            Fragment::Bound(id) | Fragment::Free(Some(id)) => self.schema.alphabet(id).contains(0),
+            Fragment::Free(None) | Fragment::Any => false,
+        })
+    }
+
+    /// Whether a server that searches a command for keys could take `case` for a keyword.
+    pub fn may_steer(&self, case: &Case) -> bool {
+        match case {
+            Case::Tagged { may_steer, .. } => *may_steer,
+            _ => case.fragments().is_some_and(|text| self.may_spell_keyword(&text)),
+        }
+    }
+
+    fn may_spell_keyword(&self, text: &[Fragment]) -> bool {
+        // The server's comparison ends at a NUL byte, so what follows one does not count.
+        let ended = [text, &[Fragment::Byte(0)]].concat();
+        STEERING_WORDS.iter().any(|word| self.may_start_with(&ended, &[word.as_bytes(), &[0]].concat()))
+    }
+
+    /// In any letter case.
+    fn may_start_with(&self, text: &[Fragment], start: &[u8]) -> bool {
+        // Bit `n` is set if the text so far may be the first `n` bytes of `start`.
+        let mut matched = 1_u32;
+        for fragment in text {
+            let mut extended = if matches!(fragment, Fragment::Byte(_)) { 0 } else { matched };
+            for (at, &byte) in start.iter().enumerate() {
+                let may_be = |byte| match *fragment {
+                    Fragment::Byte(own) => own == byte,
+                    Fragment::Bound(id) | Fragment::Free(Some(id)) => self.schema.alphabet(id).contains(byte),
+                    // No number, address or UUID holds a keyword or a part that could complete one.
+                    Fragment::Free(None) => false,
+                    Fragment::Any => true,
+                };
+                let before = if matches!(fragment, Fragment::Byte(_)) { matched } else { extended };
+                extended |=
+                    u32::from(before >> at & 1 == 1 && (may_be(byte) || may_be(byte.to_ascii_lowercase())))
+                        << (at + 1);
+            }
+            matched = extended;
+            if matched == 0 || matched >> start.len() == 1 {
+                break;
+            }
+        }
+        matched >> start.len() == 1
+    }
+
+    fn hashed_in<'p>(&self, fragments: &'p [Fragment]) -> Hashed<'p> {
+        let known = &fragments
+            [..fragments.iter().position(|&fragment| fragment == Fragment::Any).unwrap_or(fragments.len())];
+        let tag = known.iter().position(|&fragment| fragment == Fragment::Byte(b'{')).and_then(|open| {
+            let rest = &known[open + 1..];
+            Some(&rest[..rest.iter().position(|&fragment| fragment == Fragment::Byte(b'}'))?])
+        });
+        let may_vanish = |fragment: &Fragment| match *fragment {
+            Fragment::Bound(id) | Fragment::Free(Some(id)) => self.schema[id].kind.may_be_empty(),
+            _ => false,
+        };
+        match tag {
+            Some(tag) if !tag.iter().all(may_vanish) => Hashed::Tag(tag),
+            None | Some([]) if known.len() == fragments.len() => Hashed::WholeKey,
+            _ => Hashed::Unknown,
+        }
+    }
+
+    /// What is wrong with using `value` as a key, unless it is proven to be in the slot.
+    pub fn problem_with(&self, value: &Value) -> Option<Problem> {
+        let verdicts: Vec<_> = value.as_arguments().map(|case| self.problem_with_case(case)).collect();
+        let first = verdicts.iter().flatten().next()?.clone();
+        Some(if verdicts.contains(&None) {
+            Problem::MixedKey
+        } else if verdicts.contains(&Some(Problem::UnknownKey)) {
+            Problem::UnknownKey
+        } else {
+            first
+        })
+    }
+
+    fn problem_with_case(&self, case: &Case) -> Option<Problem> {
+        if matches!(case, Case::Tagged { .. } | Case::OnlyKey) {
+            return None;
+        }
+        let (Some(key), Some(expected)) = (case.fragments(), &self.hashed) else {
+            return Some(Problem::UnknownKey);
+        };
+        let first = self.schema.home_of(self.script);
+        // A caller who passes the right value could make these equal, so they are not shown wrong.
+        let (hashed, could_be_meant) = match self.hashed_in(&key) {
+            Hashed::Tag(tag) => (tag, true),
+            Hashed::WholeKey => (&key[..], key.len() == 1 || !first.is_tagged()),
+            Hashed::Unknown => return Some(Problem::UnknownKey),
+        };
+        if hashed == expected {
+            return None;
+        }
+        if could_be_meant && hashed.iter().any(|fragment| matches!(fragment, Fragment::Free(_))) {
+            return Some(Problem::UnknownKey);
+        }
+        let other_values = self.schema.other_values(&self.bound);
+        let atoms: Vec<_> = key
+            .iter()
+            .map(|fragment| match *fragment {
+                Fragment::Byte(byte) => Atom::Byte(byte),
+                Fragment::Bound(id) | Fragment::Free(Some(id)) => Atom::Field(id),
+                Fragment::Free(None) | Fragment::Any => Atom::Byte(b'1'),
+            })
+            .collect();
+        let mut examples = [&[][..], &other_values]
+            .into_iter()
+            .map(|values| [&first.pattern, &atoms].map(|atoms| self.schema.fill(atoms, values)));
+        Some(
+            examples
+                .find(|[ours, theirs]| slot(ours) != slot(theirs))
+                .map_or(Problem::UnknownKey, Problem::OtherSlot),
+        )
+    }
+}
+
+/// The list of `items`, of which the last may be `many`.
+fn list(items: impl Iterator<Item = (Value, bool)>) -> List {
+    let (single, many): (Vec<_>, Vec<_>) = items.partition(|(_, many)| !many);
+    let more = many.into_iter().map(|(value, _)| value).next().unwrap_or_default();
+    List::any_number_of(more).after(single.into_iter().map(|(value, _)| value))
+}

@@ -1,0 +1,139 @@
+//! What a server refuses to load, although the parser reads it.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Refusal,
+    tree::{FunctionId, Variable},
+};
+use crate::diagnostic::Span;
+
+const FLAGS: [&str; 5] = ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"];
+
+/// `LUAI_MAXVARS`, `LUAI_MAXUPVALUES` and `MAXSTACK`.
+const MOST_LOCALS: usize = 200;
+const MOST_UPVALUES: usize = 60;
+const REGISTERS: usize = 250;
+
+#[derive(Default)]
+pub(super) struct Shebang {
+    /// Without its line break.
+    pub len: usize,
+    /// Where the flag `no-cluster` stands.
+    pub no_cluster: Option<Span>,
+}
+
+pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
+    if !code.starts_with("#!") {
+        return Ok(Shebang::default());
+    }
+    let line = code.split('\n').next().unwrap_or(code);
+    let span_of = |word: &str| line.find(word).map_or(0..line.len(), |at| at..at + word.len()).into();
+    let refuse =
+        |word: &str, message: String, help| Err(Refusal { span: span_of(word), message, help: Some(help) });
+    let mut words = line.split_ascii_whitespace().map(|word| word.trim_matches(['"', '\'']));
+    // Valkey takes any letter case.
+    if !words.next().is_some_and(|engine| engine.eq_ignore_ascii_case("#!lua")) || line.len() == code.len() {
+        return refuse(
+            line,
+            "the server refuses this first line".into(),
+            "write `#!lua` on a line of its own, or remove the line",
+        );
+    }
+    let mut shebang = Shebang { len: line.len(), no_cluster: None };
+    for word in words {
+        let Some(flags) = word.strip_prefix("flags=") else {
+            return refuse(
+                word,
+                format!("the server refuses the option `{word}`"),
+                "only `flags=…` may follow `#!lua` in a script",
+            );
+        };
+        for flag in flags.split(',').filter(|_| !flags.is_empty()) {
+            if !FLAGS.contains(&flag) {
+                let help = "the flags are `no-writes`, `allow-oom`, `allow-stale`, `no-cluster` and `allow-cross-slot-keys`";
+                return refuse(
+                    if flag.is_empty() { word } else { flag },
+                    format!("the server refuses the flag `{flag}`"),
+                    help,
+                );
+            }
+            shebang.no_cluster = shebang.no_cluster.or((flag == "no-cluster").then(|| span_of(flag)));
+        }
+    }
+    Ok(shebang)
+}
+
+/// Something that Lua 5.1 does not compile.
+#[derive(Clone, Copy)]
+pub(super) enum Rejected {
+    CallOnNextLine,
+    VarargsOutside,
+    BreakOutside,
+    MalformedNumber,
+    LargeEscape,
+    ManyLocals,
+    ManyUpvalues,
+    ManyArguments,
+}
+
+impl Rejected {
+    pub fn at(self, span: Span) -> Refusal {
+        let (cause, help) = match self {
+            Self::CallOnNextLine => (
+                "a line that starts with `(` could be a call or a new statement",
+                "move the `(` up to the function's name; for a new statement, end the one before with `;`",
+            ),
+            Self::VarargsOutside => (
+                "`...` in a function that does not take it",
+                "add `...` to its parameters, or pass the values in",
+            ),
+            Self::BreakOutside => ("`break` outside a loop", "use `return` to leave a function"),
+            Self::MalformedNumber => ("this number runs into what follows it", "put a space after it"),
+            Self::LargeEscape => (
+                "an escape in this string is above `\\255`",
+                "write shorter codes with three digits, as in `\\026`",
+            ),
+            Self::ManyLocals => (
+                "a function has more than 200 locals",
+                "keep some in a table, or end their scope with `do … end`",
+            ),
+            Self::ManyUpvalues => ("a function uses more than 60 outer locals", "keep some in a table"),
+            Self::ManyArguments => (
+                "a call and the locals around it need more than 249 registers",
+                "put the arguments in a table, and `unpack` it",
+            ),
+        };
+        Refusal { span, message: format!("invalid Lua 5.1: {cause}"), help: Some(help) }
+    }
+}
+
+/// What Lua's compiler keeps count of in a function that it has not finished.
+pub(super) struct OpenFunction {
+    pub id: FunctionId,
+    pub has_varargs: bool,
+    pub is_in_loop: bool,
+    /// Those in scope, with the hidden ones of loops.
+    pub locals: usize,
+    pub upvalues: BTreeSet<Variable>,
+}
+
+impl OpenFunction {
+    pub fn new(id: FunctionId, has_varargs: bool) -> Self {
+        Self { id, has_varargs, is_in_loop: false, locals: 0, upvalues: BTreeSet::new() }
+    }
+
+    pub fn add_locals(&mut self, count: usize) -> Option<Rejected> {
+        self.locals += count;
+        (self.locals > MOST_LOCALS).then_some(Rejected::ManyLocals)
+    }
+
+    pub fn add_upvalue(&mut self, variable: Variable) -> Option<Rejected> {
+        self.upvalues.insert(variable);
+        (self.upvalues.len() > MOST_UPVALUES).then_some(Rejected::ManyUpvalues)
+    }
+
+    pub fn call_with(&self, arguments: usize) -> Option<Rejected> {
+        (self.locals + 1 + arguments >= REGISTERS).then_some(Rejected::ManyArguments)
+    }
+}

@@ -1,0 +1,164 @@
+//! Tells, for each key of each `redis.call` in a script, whether it is in the script's slot.
+//!
+//! The script is run on sets of possible values. Order and conditions are ignored: a variable or table
+//! holds everything that is ever put in it, and each function is analysed anew for each chain of calls.
+//! That is repeated until no set grows, so the sets cover every real run. Beforehand, `versions` gives
+//! each assignment to a local its own variable. Whatever is handed
+//! to code that is not modelled "escapes", and from then on may hold anything.
+
+mod builtins;
+mod calls;
+mod expressions;
+mod guards;
+mod interpreter;
+mod keys;
+mod list;
+mod literals;
+mod loading;
+mod nesting;
+mod resolve;
+mod strings;
+mod tables;
+mod tree;
+mod value;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use crate::{
+    analysis::Description,
+    diagnostic::Span,
+    limits,
+    model::{FamilyId, RedisType, Script},
+};
+
+/// Why a server would not load a script, or it cannot be analysed at all.
+pub(crate) struct Refusal {
+    pub span: Span,
+    pub message: String,
+    pub help: Option<&'static str>,
+}
+
+/// What is wrong at a place in a script.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Problem {
+    /// A key outside the slot; with a key in the slot, and this one.
+    OtherSlot([Vec<u8>; 2]),
+    /// `KEYS` has no such index.
+    NoSuchKey(i64),
+    /// `ARGV` has no such index.
+    NoSuchArgument(i64),
+    /// `command` takes one of `types` here.
+    WrongType {
+        command: &'static str,
+        family: FamilyId,
+        types: &'static [RedisType],
+    },
+    /// A command that sees only one node's keys.
+    NodeLocal(&'static str),
+    /// A key that is in the slot, but not from `KEYS`.
+    UndeclaredKey,
+    /// A key that may be anything.
+    UnknownKey,
+    /// A key that is in the slot on some paths only.
+    MixedKey,
+    ComputedCommand,
+    UnknownCommand(String),
+    /// An argument that may be a keyword before a key.
+    UnknownOption,
+    /// A BY or GET of SORT.
+    SortPattern,
+    /// A STORE destination that the server may take for a keyword.
+    DestinationAsKeyword,
+    /// `redis` or `redis.call` goes where it cannot be followed.
+    RedisEscapes,
+    /// A global that could reach or change anything.
+    ForeignGlobal(String),
+    /// An assignment to a global or into a library.
+    ChangedGlobal,
+    TooComplex,
+    /// A function that servers lack. The proof does not depend on it.
+    MissingFunction(String),
+    /// The flag `no-cluster`.
+    NoClusterFlag,
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// With the calls that lead to each, innermost first.
+    pub problems: BTreeMap<(Span, Problem), Vec<Span>>,
+    /// Where `KEYS` is changed or handed on, if it is.
+    pub keys_escape: Option<Span>,
+    /// A `string.format` that may cut a key short, if there is one.
+    pub cut_by_nul: Option<Span>,
+}
+
+/// How much of a script is followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Full,
+    /// Without reassigned locals, `string.format`, `table.concat` and the commands of modules. A schema may
+    /// have waived "cannot tell" for those, and must go on compiling when more is told.
+    Shallow,
+}
+
+pub(crate) fn analyse(
+    schema: &Description,
+    script: &Script,
+    code: &str,
+    depth: Depth,
+) -> Result<Findings, Refusal> {
+    let refusal =
+        |at: usize, message: String, help| Err(Refusal { span: (at..at).into(), message, help: Some(help) });
+    if code.len() > limits::SCRIPT_BYTES {
+        return refusal(
+            0,
+            format!("the script is larger than the limit of {} MiB", limits::SCRIPT_BYTES >> 20),
+            "split it, or pass its data in ARGV",
+        );
+    }
+    if code.starts_with('\u{feff}') {
+        return refusal(
+            0,
+            "the script starts with a byte order mark, which the server rejects".into(),
+            "save it as UTF-8 without BOM; scripts are sent unchanged",
+        );
+    }
+    // To the server this ends a comment, and to the parser it does not.
+    if let Some((at, _)) = code.match_indices('\r').find(|&(at, _)| !code[at + 1..].starts_with('\n')) {
+        return refusal(
+            at,
+            "this line ends in a lone carriage return".into(),
+            "save the script with LF or CRLF line ends",
+        );
+    }
+
+    // The server does not compile a `#!lua` line. Spaces in its place keep all offsets.
+    let shebang = loading::shebang(code)?;
+    let code = &(" ".repeat(shebang.len) + &code[shebang.len..]);
+
+    // Parsing recurses for each level of nesting, and dropping the tree for each operator in a row.
+    let stack = (64 << 20) + 256 * code.len();
+    let work = || {
+        nesting::check(code)?;
+        let mut program = resolve::parse(code)?;
+        if depth == Depth::Full {
+            versions::split(&mut program);
+        }
+        let mut findings = interpreter::run(&program, keys::ScriptSlot::new(schema, script), depth);
+        findings.problems.extend(shebang.no_cluster.map(|span| ((span, Problem::NoClusterFlag), Vec::new())));
+        Ok(findings)
+    };
+    let failure = |cause: &str| Refusal {
+        span: Span::default(),
+        message: format!("the script could not be analysed: {cause}"),
+        help: None,
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(stack)
+            .spawn_scoped(scope, work)
+            .map_err(|error| failure(&error.to_string()))?;
+        thread.join().map_err(|_| failure("the Lua parser failed"))?
+    })
+}

@@ -1,0 +1,101 @@
+//! The function that calls a script.
+
+use super::{
+    Action, Function, InputText, Member, MemberKind, Name, Param, ParamType, Scalar, ScriptInput, Segment,
+    Subject, Type, build::Scope, names::choice_name, type_name,
+};
+use crate::model::{ArgValue, Atom, FamilyId, KeySource, Schema, Script, ScriptArg, ScriptKey};
+
+/// A type for each `one_of` of `script`.
+pub(super) fn choices<'a>(schema: &'a Schema, script: &'a Script) -> impl Iterator<Item = Type<'a>> {
+    let variant = |&id: &FamilyId| Member {
+        name: Name::from(&schema[id].name, type_name),
+        kind: MemberKind::Variant(schema[id].name()),
+    };
+    script.keys.iter().filter(|key| matches!(key.source, KeySource::OneOf(_))).map(move |key| Type {
+        name: Name::from(&script.name, |name| choice_name(name, schema.name_of(key))),
+        subject: Subject::Choice(script),
+        held: Vec::new(),
+        members: key.families().iter().map(variant).collect(),
+    })
+}
+
+impl<'a> Scope<'a> {
+    /// It takes the fields that its keys lack, then the arguments that it cannot supply itself.
+    pub(super) fn script(&self, script: &'a Script) -> Member<'a> {
+        let mut params = Vec::new();
+        let keys = script.keys.iter().map(|key| self.script_key(script, key, &mut params)).collect();
+        let args = script.args.iter().map(|arg| self.script_arg(script, arg, &mut params)).collect();
+        let function =
+            Function { receiver: self.receiver, params, action: Action::Script { script, keys, args } };
+        Member { name: Name::from(&script.name, str::to_owned), kind: MemberKind::Function(function) }
+    }
+
+    fn script_key(&self, script: &Script, key: &ScriptKey, params: &mut Vec<Param>) -> ScriptInput {
+        let unbound = self.schema.unbound_in(script, key);
+        let name_of = |id| {
+            unbound.iter().find(|(field, _)| *field == id).map(|(_, name)| name.clone()).unwrap_or_default()
+        };
+        let of_family = |id: FamilyId| self.template_with(&self.schema[id].pattern, name_of);
+        let mut name = self.schema.name_of(key).to_owned();
+        let text = match &key.source {
+            KeySource::Family(id) => InputText::Fixed(of_family(*id)),
+            KeySource::Pattern(atoms) => InputText::Fixed(self.template(atoms)),
+            KeySource::OneOf(families) => {
+                params.push(Param {
+                    name: name.clone(),
+                    of: ParamType::Choice(choice_name(&script.name.value, &name)),
+                });
+                name += "_keys";
+                let keys = families.iter().map(|&id| (type_name(self.schema[id].name()), of_family(id)));
+                InputText::Chosen(params.len() - 1, keys.collect())
+            }
+        };
+        let parts = unbound.into_iter().map(|(id, name)| (name, Scalar::Field(id))).collect();
+        ScriptInput { for_each: take(params, parts, key.many.then_some(&name)), text }
+    }
+
+    fn script_arg(&self, script: &Script, arg: &ScriptArg, params: &mut Vec<Param>) -> ScriptInput {
+        let supplied = |atoms| ScriptInput { for_each: None, text: InputText::Fixed(self.template(atoms)) };
+        let scalar = match arg.value {
+            ArgValue::PrefixOf(family) => return supplied(self.schema[family].up_to_last_field()),
+            ArgValue::Pattern(ref atoms) => return supplied(atoms),
+            ArgValue::Field(id) if self.schema.is_supplied(script, arg) => {
+                return supplied(&[Atom::Field(id)]);
+            }
+            ArgValue::Field(id) => Scalar::Field(id),
+            ArgValue::Plain(plain) => Scalar::Plain(plain),
+        };
+        let for_each = take(params, vec![(arg.name.clone(), scalar)], arg.many.then_some(&arg.name));
+        ScriptInput { for_each, text: InputText::Fixed(vec![Segment::Given(arg.name.clone())]) }
+    }
+}
+
+/// Adds a parameter for each of `parts`. With `list`, it adds one of that name for any number of them,
+/// and tells its place.
+fn take(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Option<&str>) -> Option<usize> {
+    if let Some(name) = list {
+        params.push(Param { name: name.to_owned(), of: ParamType::Many(parts) });
+        return Some(params.len() - 1);
+    }
+    for (name, scalar) in parts {
+        let param = Param { name, of: ParamType::One(scalar) };
+        // A field that is named twice is one value.
+        if !(matches!(scalar, Scalar::Field(_)) && params.contains(&param)) {
+            params.push(param);
+        }
+    }
+    None
+}
+
+/// The name by which EVALSHA knows `code`.
+#[cfg(feature = "lua")]
+pub(crate) fn digest(code: &str) -> String {
+    sha1_smol::Sha1::from(code).digest().to_string()
+}
+
+/// Without the feature `lua`, no checked schema has a script.
+#[cfg(not(feature = "lua"))]
+pub(crate) fn digest(_: &str) -> String {
+    String::new()
+}

@@ -1,0 +1,57 @@
+//! What `lookup.js` needs to answer for a key as `analysis::lookup` does.
+
+use serde_json::{Value, json};
+
+use super::{Reference, anchors::Anchors};
+use crate::{
+    analysis::lookup::Lookup,
+    model::{Field, FieldKind, Piece},
+    text::show,
+};
+
+/// Bytes as the page holds them: one character for each.
+fn bytes(text: impl AsRef<[u8]>) -> String {
+    text.as_ref().iter().map(|&byte| char::from(byte)).collect()
+}
+
+fn field(field: &Field) -> Value {
+    let format = match &field.kind {
+        FieldKind::Integer(integer) => {
+            json!({"kind": "integer", "max": integer.max.to_string(), "signed": integer.signed, "pad": integer.pad})
+        }
+        FieldKind::Uuid => json!({"kind": "uuid"}),
+        FieldKind::Ip => json!({"kind": "ip"}),
+        FieldKind::Enum { values } => json!({"kind": "enum", "values": values}),
+        FieldKind::Str(text) => json!({
+            "kind": "str", "ascii": text.chars.ascii.to_string(), "beyond": Vec::from_iter(text.chars.beyond_ascii.iter().map(|&(first, last)| [u32::from(first), u32::from(last)])),
+            "least": text.min_len, "most": text.max_len, "reserved": text.reserved,
+        }),
+        FieldKind::Escaped { .. } => json!({"kind": "escaped"}),
+        FieldKind::Raw => json!({"kind": "raw"}),
+    };
+    json!({"name": field.name.value, "type": field.declared.name(), "format": format})
+}
+
+/// JSON that can stand in a `script` element.
+pub(super) fn lookup_data(reference: &Reference<'_>, anchors: &Anchors) -> String {
+    let (schemas, files) = (reference.checked, &reference.schemas);
+    let lookup = Lookup::new(schemas.iter().map(|schema| &**schema));
+    let forms = lookup.matcher.forms.iter().map(|form| {
+        let place = schemas.iter().position(|schema| std::ptr::eq(&**schema, form.schema)).unwrap_or(0);
+        let pieces = form.pieces.iter().map(|piece| match piece {
+            Piece::Text(text) => json!(bytes(text)),
+            Piece::Field(id) => json!(id.0),
+        });
+        let name = lookup.family(form).name();
+        json!({
+            "schema": place, "family": form.family, "name": name, "id": anchors.id(&files[place], "key", name),
+            "pieces": Vec::from_iter(pieces), "rows": lookup.facts(form).rows(),
+        })
+    });
+    let schemas = schemas.iter().zip(files).map(|(schema, file)| {
+        json!({"title": show(&file.title), "separator": schema.separator, "fields": Vec::from_iter(schema.fields.iter().map(field))})
+    });
+    json!({"schemas": Vec::from_iter(schemas), "forms": Vec::from_iter(forms)})
+        .to_string()
+        .replace('<', "\\u003c")
+}

@@ -1,0 +1,218 @@
+// What `keyschema which` says about a key; see `analysis/lookup`. Keys are strings with one character for each byte.
+
+/**
+ * @typedef {{kind: "integer", max: string, signed: boolean, pad: number}
+ *   | {kind: "enum", values: string[]}
+ *   | {kind: "str", ascii: string, beyond: [number, number][], least: number, most: number | null, reserved: string[]}
+ *   | {kind: "uuid" | "ip" | "escaped" | "raw"}} Format
+ * @typedef {{title: string, separator: string, fields: {name: string, type: string, format: Format}[]}} Schema
+ * @typedef {{schema: number, family: number, name: string, id: string, pieces: (string | number)[], rows: [string, string][]}} Form
+ * @typedef {{label: string, text: string, form?: Form}} Row A row that has a form starts with that family's name.
+ */
+
+/** @type {{schemas: Schema[], forms: Form[]}} */
+const { schemas, forms } = JSON.parse(document.getElementById("keys")?.textContent ?? "");
+
+/** @type {(text: string) => string} */
+const toBytes = (text) => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
+
+/** @type {(bytes: string) => string | undefined} */
+function toText(bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Spells out what is invisible or not UTF-8. @type {(bytes: string) => string} */
+function show(bytes) {
+  /** @type {(sign: string) => string} */
+  const hex = (sign) => sign.charCodeAt(0).toString(16).padStart(2, "0");
+  /** @type {(sign: string) => string} */
+  const spell = (sign) => (sign < "\x80" ? `\\x${hex(sign)}` : `\\u{${hex(sign)}}`);
+  return bytes.replace(/[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[^ -~]/g, (character) => {
+    const text = toText(character)?.replace(/[\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/u, spell);
+    return text ?? Array.from(character, (byte) => `\\x${hex(byte)}`).join("");
+  });
+}
+
+/** @type {(key: string) => number} */
+function slot(key) {
+  let crc = 0;
+  for (const byte of /^[^{]*\{([^}]+)\}/.exec(key)?.[1] ?? key) {
+    crc ^= byte.charCodeAt(0) << 8;
+    for (let bit = 0; bit < 8; bit++) crc = ((crc << 1) ^ (crc & 0x8000 ? 0x1021 : 0)) & 0xffff;
+  }
+  return crc % 16384;
+}
+
+/** Whether `text` is an address as Rust writes it. @type {(text: string) => boolean} */
+function isAddress(text) {
+  if (/^(::ffff:)?((25[0-5]|(2[0-4]|1\d|[1-9]|)\d)\.){3}(25[0-5]|(2[0-4]|1\d|[1-9]|)\d)$/.test(text)) return true;
+  // A URL writes all but a mapped IPv4 address in the same way.
+  const url = `http://[${text}]/`;
+  return /^[0-9a-f:]+$/.test(text) && !/^::ffff:[^:]+:[^:]+$/.test(text) && URL.canParse(url) && new URL(url).href === url;
+}
+
+/** The value that a field writes as `bytes`, if there is one. @type {(form: Form, field: number, bytes: string) => string | undefined} */
+function valueOf(form, field, bytes) {
+  const { fields, separator } = schemas[form.schema];
+  const [{ format }, text] = [fields[field], toText(bytes)];
+  if (text === undefined) return format.kind === "raw" ? show(bytes) : undefined;
+  switch (format.kind) {
+    case "integer": {
+      if (!(format.signed ? /^-?\d+$/ : /^\d+$/).test(text)) return undefined;
+      const [number, max] = [BigInt(text), BigInt(format.max)];
+      return number <= max && number >= -max - 1n && `${number}`.padStart(format.pad, "0") === text ? `${number}` : undefined;
+    }
+    case "uuid":
+      return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(text) ? text : undefined;
+    case "ip":
+      return isAddress(text) ? text : undefined;
+    case "enum":
+      return format.values.includes(text) ? text : undefined;
+    case "str": {
+      const ascii = BigInt(format.ascii);
+      const areAllowed = Array.from(text, (character) => character.codePointAt(0) ?? 0).every((point) =>
+        point < 128 ? (ascii >> BigInt(point)) & 1n : format.beyond.some(([first, last]) => point >= first && point <= last),
+      );
+      const fits = bytes.length >= format.least && bytes.length <= (format.most ?? Infinity);
+      return areAllowed && fits && !format.reserved.includes(text) ? text : undefined;
+    }
+    case "escaped": {
+      const value = text === "%" ? "" : text.replace(/%([0-9A-F]{2})/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
+      const written = Array.from(value, (sign) => (`%{}${separator}`.includes(sign) ? `%${sign.charCodeAt(0).toString(16).toUpperCase()}` : sign));
+      return (written.join("") || "%") === text ? value : undefined;
+    }
+    case "raw":
+      return text;
+  }
+}
+
+/** The bytes of each field, the longest with which the rest matches. @type {(form: Form, key: string) => Map<number, string> | undefined} */
+function split(form, key) {
+  /** @type {Map<number, string>} */
+  const values = new Map();
+  const deadEnds = new Set();
+  /** @type {(place: number, at: number) => boolean} */
+  const matches = (place, at) => {
+    if (place === form.pieces.length) return at === key.length;
+    const [piece, next] = form.pieces.slice(place);
+    const known = typeof piece === "string" ? piece : values.get(piece);
+    if (known !== undefined || typeof piece === "string") return key.startsWith(known ?? "", at) && matches(place + 1, at + (known ?? "").length);
+    // With a repeated field, whether the rest matches also depends on the values so far.
+    const state = JSON.stringify([at, form.pieces.slice(place).map((later) => (typeof later === "number" ? values.get(later) : 0))]);
+    for (let end = key.length; end >= at && !deadEnds.has(state); end--) {
+      const mayFollow = next === undefined ? end === key.length : typeof next !== "string" || key.startsWith(next, end);
+      values.set(piece, key.slice(at, end));
+      if (mayFollow && valueOf(form, piece, key.slice(at, end)) !== undefined && matches(place + 1, end)) return true;
+    }
+    values.delete(piece);
+    deadEnds.add(state);
+    return false;
+  };
+  return matches(0, 0) ? values : undefined;
+}
+
+/** @type {(form: Form, byte: string) => boolean} */
+const endsAValue = (form, byte) => byte === "{" || byte === "}" || (byte < "\x80" && byte === schemas[form.schema].separator);
+
+/** @type {(form: Form, key: string) => number | undefined} */
+function distance(form, key) {
+  const costs = Array.from({ length: key.length + 1 }, (_, at) => at);
+  let textLength = 0;
+  for (const piece of form.pieces) {
+    if (typeof piece === "number") {
+      for (let at = 0; at < key.length; at++) costs[at + 1] = Math.min(costs[at + 1], costs[at] + Number(endsAValue(form, key[at])));
+      continue;
+    }
+    textLength += piece.length;
+    for (const wanted of piece) {
+      let diagonal = costs[0]++;
+      for (let at = 0; at < key.length; at++) {
+        const cost = Math.min(diagonal + Number(key[at] !== wanted), costs[at] + 1, costs[at + 1] + 1);
+        diagonal = costs[at + 1];
+        costs[at + 1] = cost;
+      }
+    }
+  }
+  return 2 * costs[key.length] <= textLength ? costs[key.length] : undefined;
+}
+
+/** @type {(form: Form, key: string) => {at: number, expected: string}} */
+function departure(form, key) {
+  let [starts, furthest] = [[0], { at: 0, expected: "" }];
+  /** @type {(at: number, expected: string) => void} */
+  const leaves = (at, expected) => void (furthest = at >= furthest.at ? { at, expected } : furthest);
+  form.pieces.forEach((piece, place) => {
+    const ends = starts.flatMap((start) => {
+      if (typeof piece === "string") {
+        const some = Array.from(piece).findIndex((wanted, offset) => wanted !== key[start + offset]);
+        if (some >= 0) leaves(start + some, `\`${show(piece.slice(some))}\``);
+        return some < 0 ? [start + piece.length] : [];
+      }
+      const [next, field] = [form.pieces[place + 1], schemas[form.schema].fields[piece]];
+      const fitting = Array.from({ length: key.length - start + 1 }, (_, length) => start + length)
+        .filter((end) => end === key.length || typeof next === "number" || endsAValue(form, key[end]) || next?.[0] === key[end])
+        .filter((end) => valueOf(form, piece, key.slice(start, end)) !== undefined);
+      if (fitting.length === 0) leaves(start, `a value of <${field.name}> (${field.type})`);
+      return fitting;
+    });
+    starts = [...new Set(ends)].sort((one, other) => one - other);
+  });
+  const end = starts.at(-1);
+  if (end !== undefined) leaves(end, end === key.length ? "one value for a field that stands twice" : "the end");
+  return furthest;
+}
+
+/** @type {<T extends {form: Form}>(all: T[]) => T[]} */
+const oncePerFamily = (all) => all.filter(({ form }, place) => all.findIndex((other) => other.form.family === form.family) === place);
+
+/** @type {(key: string) => Row[]} */
+function nearest(key) {
+  const close = (key.length > 1024 ? [] : forms).flatMap((form) => {
+    const edits = distance(form, key);
+    return edits === undefined ? [] : [{ form, edits, ...departure(form, key) }];
+  });
+  close.sort((one, other) => one.edits - other.edits || other.at - one.at);
+  // A family has at most two forms.
+  return oncePerFamily(close.slice(0, 6)).slice(0, 3).map(({ form, at, expected }) => {
+    const place = at === 0 ? "at the start" : `after \`${show(key.slice(0, at))}\``;
+    return { label: "near", form, text: `, ${form.rows[0][1]}: ${place} it needs ${expected}` };
+  });
+}
+
+/** The keys that a pasted text may mean, the likelier first. @type {(text: string) => string[]} */
+function spellings(text) {
+  const trimmed = text.replace(/^[\t\n\f\r ]+|[\t\n\f\r ]+$/g, "");
+  const [, quote, inner] = /^(?:\d+\) )?(["'`])(.*)\1$/s.exec(trimmed) ?? [];
+  if (quote === undefined) return [text, trimmed];
+  /** @type {Record<string, string>} */
+  const named = { n: "\n", r: "\r", t: "\t", a: "\x07", b: "\b" };
+  const unescaped = inner.replace(/\\(?:x([0-9a-fA-F]{2})|(.))/gs, (_, hex, sign) => (hex ? String.fromCharCode(parseInt(hex, 16)) : (named[sign] ?? sign)));
+  return [quote === '"' ? unescaped : inner, text];
+}
+
+/* exported lookUp */
+/** @type {(text: string) => {key: string, form?: Form, rows: Row[], looksLikeAKey: boolean}} */
+function lookUp(text) {
+  const keys = spellings(toBytes(text));
+  const key = keys.find((each) => forms.some((form) => split(form, each))) ?? keys[0];
+  const [first, ...others] = oncePerFamily(forms.map((form) => ({ form, values: split(form, key) })).filter(({ values }) => values));
+  const slotRow = { label: "slot", text: `${slot(key)}` };
+  if (!first?.values) {
+    const looksLikeAKey = keys[1] === toBytes(text) && keys[0] !== keys[1] || schemas.some(({ separator }) => text.includes(separator));
+    return { key: show(key), rows: [{ label: "family", text: "none: it is undeclared" }, slotRow, ...nearest(key)], looksLikeAKey };
+  }
+  const [{ form }, schema] = [first, schemas[first.form.schema]];
+  const rows = [
+    { label: "family", text: "", form },
+    ...(schemas.length > 1 ? [{ label: "schema", text: schema.title }] : []),
+    ...Array.from(first.values, ([field, bytes]) => ({ label: "field", text: `${schema.fields[field].name} = ${show(toBytes(valueOf(form, field, bytes) ?? ""))}` })),
+    slotRow,
+    ...form.rows.map(([label, text]) => ({ label, text })),
+    ...others.sort((one, other) => one.form.family - other.form.family).map((other) => ({ label: "also fits", text: "", form: other.form })),
+  ];
+  return { key: show(key), form, rows, looksLikeAKey: true };
+}

@@ -1,0 +1,297 @@
+//! Describes a function: its parameters, and the expressions in its body.
+
+use std::collections::BTreeMap;
+
+use keyschema_runtime::__private::glob;
+
+use super::{
+    super::{
+        names::Scope,
+        syntax::{Part, Role},
+    },
+    Body, Definition, Function, Guard, Input, Param, Parse, Record, Script, Signature,
+    types::Writer,
+};
+use crate::{
+    api::{
+        self, Action, Glob, InputText, PREFIX, ParamType, Receiver, Scalar, ScriptInput, Segment, Template,
+        Type, type_name,
+    },
+    model::fields_of,
+};
+
+/// What the segments of a function's templates stand for.
+#[derive(Clone)]
+struct Operands {
+    /// Each expression, and whether it is bytes.
+    held: Vec<(String, bool)>,
+    /// By name in `crate::api`: the expression for the value as it is given.
+    given: BTreeMap<String, (String, Scalar)>,
+}
+
+impl Writer<'_> {
+    /// With the expression for each value that it keeps.
+    pub(super) fn constructor(
+        &mut self,
+        name: String,
+        function: &api::Function<'_>,
+        values: &Template,
+        owner: &Type<'_>,
+    ) -> (Signature, Vec<String>) {
+        let (signature, operands) = self.signature(name, function, owner);
+        (
+            signature,
+            values
+                .iter()
+                .map(|value| {
+                    self.text(
+                        std::slice::from_ref(value),
+                        &operands,
+                        self.is_binary(std::slice::from_ref(value), &operands),
+                    )
+                })
+                .collect(),
+        )
+    }
+
+    /// `None` for a constructor.
+    pub(super) fn function(
+        &mut self,
+        name: String,
+        function: &api::Function<'_>,
+        owner: &Type<'_>,
+    ) -> Option<Function> {
+        if matches!(function.action, Action::Construct(_) | Action::Place { .. }) {
+            return None;
+        }
+        let (signature, operands) = self.signature(name, function, owner);
+        let (is_binary, body) = match &function.action {
+            Action::Key { template, .. } => {
+                let is_binary = self.is_binary(template, &operands);
+                (is_binary, Body::Key(self.text(template, &operands, is_binary)))
+            }
+            Action::Parse { forms, fields } => self.parse(forms, fields, &operands),
+            Action::ScanPattern(glob) => (false, Body::Glob(self.glob(glob, &operands))),
+            Action::ScanPatterns(globs) => {
+                (false, Body::Globs(globs.iter().map(|glob| self.glob(glob, &operands)).collect()))
+            }
+            Action::Slot(hashed) => {
+                (false, Body::Slot(self.text(hashed, &operands, self.is_binary(hashed, &operands))))
+            }
+            Action::Script { script, keys, args } => {
+                let code = script.code.as_ref().map_or("", |code| code.text());
+                let inputs: Vec<_> =
+                    keys.iter().map(|key| (true, key)).chain(args.iter().map(|arg| (false, arg))).collect();
+                let (is_binary, inputs) = self.inputs(&inputs, function, &signature, &operands);
+                (
+                    is_binary,
+                    Body::Script(Script { source: self.lines(code), digest: api::digest(code), inputs }),
+                )
+            }
+            Action::Construct(_) | Action::Place { .. } => return None,
+        };
+        Some(Function { signature, is_binary, body })
+    }
+
+    fn signature(
+        &mut self,
+        name: String,
+        function: &api::Function<'_>,
+        owner: &Type<'_>,
+    ) -> (Signature, Operands) {
+        let is_in_prefix = matches!(function.receiver, Receiver::Prefix(_));
+        let held = self.held(&if is_in_prefix { fields_of(&self.schema.prefix) } else { owner.held.clone() });
+        let held = held
+            .into_iter()
+            .map(|(name, is_binary)| (self.syntax.held(is_in_prefix, &name), is_binary))
+            .collect();
+        let mut params = Vec::from_iter(
+            is_in_prefix.then(|| Param { name: "prefix".to_owned(), of_type: self.types[PREFIX].clone() }),
+        );
+        let (mut given, mut scope) = (BTreeMap::new(), Scope::default());
+        for param in &function.params {
+            let spelt = self.local(&mut scope, Role::Parameter, &param.name);
+            let of_type = match &param.of {
+                &ParamType::One(scalar) => {
+                    given.insert(param.name.clone(), (spelt.clone(), scalar));
+                    self.syntax.value_type(self.codec(scalar))
+                }
+                ParamType::Choice(choice) => self.types[choice].clone(),
+                ParamType::Many(parts) => {
+                    self.list_type(parts, &(type_name(&name) + &type_name(&param.name)))
+                }
+            };
+            params.push(Param { name: spelt, of_type });
+        }
+        let guards = self.guards(function.params.iter().filter_map(|param| given.get(&param.name)));
+        let doc = self.doc(&self.comments.of_function(function));
+        (
+            Signature { name, doc, params, can_fail: function.can_fail(self.schema), guards },
+            Operands { held, given },
+        )
+    }
+
+    fn guards<'v>(&self, values: impl Iterator<Item = &'v (String, Scalar)>) -> Vec<Guard> {
+        let guard = |(value, scalar): &(String, Scalar)| {
+            let codec = self.codec(*scalar);
+            Some(Guard { test: self.syntax.guard(codec, value)?, codec: codec.name.clone() })
+        };
+        values.filter_map(guard).collect()
+    }
+
+    fn list_type(&mut self, parts: &[(String, Scalar)], record: &str) -> String {
+        let record = if parts.len() == 1 { String::new() } else { self.global(record.to_owned()) };
+        if parts.len() != 1 {
+            let part = |(name, &(_, scalar)): (String, &(String, Scalar))| Param {
+                name,
+                of_type: self.syntax.value_type(self.codec(scalar)),
+            };
+            let parts = self.part_names(parts).into_iter().zip(parts).map(part).collect();
+            self.records.push(Record { name: record.clone(), parts });
+        }
+        self.syntax.list_type(&Vec::from_iter(parts.iter().map(|&(_, scalar)| self.codec(scalar))), &record)
+    }
+
+    fn part_names(&self, parts: &[(String, Scalar)]) -> Vec<String> {
+        let mut scope = Scope::default();
+        parts.iter().map(|(name, _)| self.local(&mut scope, Role::Method, name)).collect()
+    }
+
+    fn is_binary(&self, template: &[Segment], operands: &Operands) -> bool {
+        template.iter().any(|segment| match segment {
+            Segment::Text(_) => false,
+            Segment::Held(place) => operands.held[*place].1,
+            Segment::Given(name) => self.codec(operands.given[name].1).is_raw(),
+        })
+    }
+
+    fn text(&self, template: &[Segment], operands: &Operands, as_bytes: bool) -> String {
+        let part = |segment: &Segment| match segment {
+            Segment::Text(text) => Part::Text(text.clone()),
+            Segment::Held(place) => Part::Value(operands.held[*place].0.clone()),
+            Segment::Given(name) => {
+                let (value, scalar) = &operands.given[name];
+                let codec = self.codec(*scalar);
+                Part::Value(if as_bytes || template.len() == 1 {
+                    self.syntax.encoded_alone(codec, value)
+                } else {
+                    self.syntax.encoded(codec, value)
+                })
+            }
+        };
+        self.syntax.joined(&Vec::from_iter(template.iter().map(part)), as_bytes)
+    }
+
+    fn glob(&self, segments: &Glob, operands: &Operands) -> String {
+        let is_held = |segment: &Option<Segment>| matches!(segment, Some(Segment::Held(_)));
+        let part = |run: &[Option<Segment>]| match run {
+            [Some(Segment::Held(place))] => Part::Value(self.syntax.glob_of(&operands.held[*place].0)),
+            _ => Part::Text(glob(&Vec::from_iter(run.iter().map(|segment| {
+                if let Some(Segment::Text(text)) = segment { Some(text.as_bytes()) } else { None }
+            })))),
+        };
+        self.syntax.joined(
+            &Vec::from_iter(segments.chunk_by(|one, next| !is_held(one) && !is_held(next)).map(part)),
+            false,
+        )
+    }
+
+    fn parse(&self, forms: &[Template], fields: &[api::Param], operands: &Operands) -> (bool, Body) {
+        let (mut operands, mut scope, mut parsed) = (operands.clone(), Scope::default(), Vec::new());
+        for (field, scalar) in
+            fields.iter().flat_map(|field| field.scalars().into_iter().map(move |scalar| (field, scalar)))
+        {
+            let codec = self.codec(scalar);
+            operands.given.insert(field.name.clone(), (codec.name.clone(), scalar));
+            parsed.push(Definition {
+                name: self.local(&mut scope, Role::Parameter, &field.name),
+                of_type: self.syntax.boxed_type(codec),
+                value: codec.name.clone(),
+            });
+        }
+        let operand = |segment: &Segment| match segment {
+            Segment::Text(text) => self.syntax.literal(text),
+            Segment::Held(place) => operands.held[*place].0.clone(),
+            Segment::Given(name) => operands.given[name].0.clone(),
+        };
+        let spelt = forms.iter().map(|form| Vec::from_iter(form.iter().map(operand)).join(", ")).collect();
+        (self.is_binary(&forms[0], &operands), Body::Parse(Parse { forms: spelt, fields: parsed }))
+    }
+
+    /// If one input is bytes, all are, since that is how clients take them.
+    fn inputs(
+        &self,
+        inputs: &[(bool, &ScriptInput)],
+        function: &api::Function<'_>,
+        signature: &Signature,
+        operands: &Operands,
+    ) -> (bool, Vec<Input>) {
+        let name_at =
+            |place: usize| &signature.params[place + signature.params.len() - function.params.len()];
+        let item_name = |is_key| if is_key { "item" } else { "element" };
+        let with_items = |input: &ScriptInput, item: &str| {
+            let (mut operands, mut items) = (operands.clone(), Vec::new());
+            if let Some(ParamType::Many(parts)) = input.for_each.map(|place| &function.params[place].of) {
+                for (place, (spelt, (name, scalar))) in self.part_names(parts).iter().zip(parts).enumerate() {
+                    let item = (
+                        if parts.len() == 1 {
+                            item.to_owned()
+                        } else {
+                            self.syntax.part_of_item(item, place, spelt)
+                        },
+                        *scalar,
+                    );
+                    operands.given.insert(name.clone(), item.clone());
+                    items.push(item);
+                }
+            }
+            (operands, self.guards(items.iter()))
+        };
+        let is_binary = inputs.iter().any(|(_, input)| match &input.text {
+            InputText::Fixed(template) => self.is_binary(template, &with_items(input, "").0),
+            InputText::Chosen(_, options) => {
+                options.iter().any(|(_, template)| self.is_binary(template, &with_items(input, "").0))
+            }
+        });
+        let input = |&(is_key, input): &(bool, &ScriptInput)| {
+            let (operands, guards) = with_items(input, item_name(is_key));
+            let text = |template: &Template| self.text(template, &operands, is_binary);
+            let value = match &input.text {
+                InputText::Fixed(template) => text(template),
+                InputText::Chosen(place, options) => {
+                    let choice = if let ParamType::Choice(choice) = &function.params[*place].of {
+                        choice.as_str()
+                    } else {
+                        ""
+                    };
+                    let options = options.iter().map(|(variant, template)| {
+                        (self.variants[&(choice.to_owned(), variant.clone())].as_str(), text(template))
+                    });
+                    self.syntax.chosen(
+                        &name_at(*place).name,
+                        &name_at(*place).of_type,
+                        &Vec::from_iter(options),
+                    )
+                }
+            };
+            Input {
+                is_key,
+                item: item_name(is_key),
+                uses_item: input.for_each.is_some_and(|place| !function.params[place].scalars().is_empty()),
+                list: input.for_each.map(|place| name_at(place).name.clone()),
+                guards,
+                value,
+            }
+        };
+        (is_binary, inputs.iter().map(input).collect())
+    }
+
+    /// Java's literals cannot be longer than 64 KiB, so long lines are cut.
+    fn lines(&self, code: &str) -> Vec<String> {
+        let lines = code.split_inclusive('\n').map(|line| Vec::from_iter(line.chars()));
+        let literals = lines.flat_map(|line| {
+            Vec::from_iter(line.chunks(200).map(|piece| self.syntax.literal(&String::from_iter(piece))))
+        });
+        literals.chain(code.is_empty().then(|| self.syntax.literal(""))).collect()
+    }
+}

@@ -1,0 +1,166 @@
+//! A schema's API with every name, type and expression written in one language, for that language's template.
+
+mod functions;
+mod types;
+
+pub use types::view;
+
+pub struct View {
+    /// The schema's file, without its folder, safe for a comment.
+    pub source: String,
+    pub codecs: Vec<Definition>,
+    pub enums: Vec<Enum>,
+    pub families: Vec<Family>,
+    /// The prefix, groups and spread groups.
+    pub holders: Vec<Holder>,
+    /// The items of scripts' lists that have several parts.
+    pub records: Vec<Record>,
+}
+
+impl View {
+    pub fn has_ttl(&self) -> bool {
+        self.families.iter().any(|family| family.ttl.is_some())
+    }
+}
+
+pub struct Definition {
+    pub name: String,
+    pub of_type: String,
+    pub value: String,
+}
+
+pub struct Enum {
+    pub name: String,
+    pub doc: String,
+    /// The value of each is a literal.
+    pub variants: Vec<Definition>,
+}
+
+pub struct Family {
+    pub name: String,
+    pub doc: String,
+    /// Its name, and its milliseconds.
+    pub ttl: Option<(String, u128)>,
+    pub functions: Vec<Function>,
+}
+
+/// A type whose values hold encoded fields.
+pub struct Holder {
+    pub name: String,
+    pub doc: String,
+    pub is_prefix: bool,
+    /// A hot group's is private, and named after `place`.
+    pub constructor: Signature,
+    pub held: Vec<Held>,
+    pub methods: Vec<Function>,
+    /// The type of its list of keys, if they share a slot.
+    pub key_list: Option<String>,
+    pub placement: Option<Placement>,
+}
+
+impl Holder {
+    pub fn key_methods(&self) -> impl Iterator<Item = &Function> {
+        self.methods.iter().filter(|method| matches!(method.body, Body::Key(_)))
+    }
+
+    pub fn has_binary_keys(&self) -> bool {
+        self.key_methods().any(|method| method.is_binary)
+    }
+
+    /// Its placement, if it is the one of the two types that has `place`.
+    pub fn places(&self) -> Option<&Placement> {
+        self.placement.as_ref().filter(|_| self.key_list.is_some())
+    }
+}
+
+pub struct Held {
+    pub name: String,
+    pub is_binary: bool,
+    pub value: String,
+}
+
+/// The two types of a hot group.
+#[derive(Clone)]
+pub struct Placement {
+    /// What they have in common.
+    pub interface: String,
+    pub spread: String,
+}
+
+#[derive(Clone)]
+pub struct Signature {
+    pub name: String,
+    pub doc: String,
+    pub params: Vec<Param>,
+    /// The schema can refuse one of its arguments.
+    pub can_fail: bool,
+    pub guards: Vec<Guard>,
+}
+
+#[derive(Clone)]
+pub struct Param {
+    pub name: String,
+    pub of_type: String,
+}
+
+/// If `test` says so, `codec` refuses a value.
+#[derive(Clone)]
+pub struct Guard {
+    pub test: String,
+    pub codec: String,
+}
+
+impl Signature {
+    /// The parameters' names, as the arguments of a call.
+    pub fn arguments(&self) -> String {
+        Vec::from_iter(self.params.iter().map(|param| param.name.as_str())).join(", ")
+    }
+}
+
+pub struct Function {
+    pub signature: Signature,
+    /// Its key, or one of its script's inputs, is bytes.
+    pub is_binary: bool,
+    pub body: Body,
+}
+
+pub enum Body {
+    Key(String),
+    Parse(Parse),
+    Glob(String),
+    Globs(Vec<String>),
+    /// With the text that is hashed.
+    Slot(String),
+    Script(Script),
+}
+
+pub struct Parse {
+    /// Each is texts and codecs, with commas between.
+    pub forms: Vec<String>,
+    /// The value of each is its codec.
+    pub fields: Vec<Definition>,
+}
+
+pub struct Script {
+    /// Literals that together are the source, mostly a line each.
+    pub source: Vec<String>,
+    pub digest: String,
+    pub inputs: Vec<Input>,
+}
+
+/// An entry of KEYS or ARGV.
+pub struct Input {
+    pub is_key: bool,
+    /// The parameter for each item of which there is such an entry.
+    pub list: Option<String>,
+    /// What such an item is called. KEYS and ARGV have a name each, since Python's loops share one scope.
+    pub item: &'static str,
+    pub uses_item: bool,
+    pub guards: Vec<Guard>,
+    pub value: String,
+}
+
+pub struct Record {
+    pub name: String,
+    pub parts: Vec<Param>,
+}

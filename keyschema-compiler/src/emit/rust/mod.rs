@@ -1,0 +1,113 @@
+//! The Rust code for a checked schema: thin functions over the runtime.
+//!
+//! Paths are absolute and lints are met rather than allowed, so that nothing in the including module, be it a
+//! name or a `forbid`, can upset the code.
+
+mod functions;
+mod script;
+mod shared;
+mod types;
+mod values;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+
+use self::shared::SharedFunctions;
+pub use self::types::method_id;
+use crate::{
+    api::{self, MemberKind, Type},
+    diagnostic::{Diagnostic, RuleId},
+    model::{ArgType, ArgValue, FieldType, Script},
+    rules::Checked,
+};
+
+/// The crate that the code is made for.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// The path of the `keyschema` crate.
+    pub keyschema: TokenStream,
+    /// Whether `command!` and `atomic!` are there to use the groups.
+    pub commands: bool,
+    /// Whether the feature `uuid` is on.
+    pub uuid: bool,
+}
+
+/// The error for what `schema` needs and `target` lacks, if it lacks anything.
+pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> {
+    let args = || schema.scripts.iter().flat_map(|script| &script.args);
+    let in_keys = schema
+        .families
+        .iter()
+        .flat_map(|family| &family.pattern)
+        .chain(&schema.prefix)
+        .filter_map(|atom| atom.field());
+    let in_args = args().filter_map(|arg| if let ArgValue::Field(id) = arg.value { Some(id) } else { None });
+    let field = in_keys.chain(in_args).filter(|&id| schema[id].declared == FieldType::Uuid).min();
+    let takes_uuid =
+        |script: &&Script| script.args.iter().any(|arg| arg.value == ArgValue::Plain(ArgType::Uuid));
+    let user = field.map(|id| &schema[id].name).or(schema
+        .scripts
+        .iter()
+        .find(takes_uuid)
+        .map(|script| &script.name));
+    user.filter(|_| !target.uuid).map(|name| {
+        let mut error = Diagnostic::new(
+            RuleId::InvalidSchema,
+            schema.at(name.span),
+            "the type `uuid` needs keyschema's feature `uuid`",
+        );
+        error.help("run `cargo add keyschema --features uuid`");
+        error
+    })
+}
+
+/// The items for `schema`.
+pub fn generate(schema: &Checked, target: &Target) -> TokenStream {
+    let (types, keyschema) = (api::types(schema), &target.keyschema);
+    let writer = Writer {
+        schema,
+        target,
+        runtime: quote!(#keyschema::__private),
+        allow: allow_many_arguments(&types),
+    };
+    let mut shared = SharedFunctions::new(schema);
+    let mut code: TokenStream = types.iter().map(|each| writer.definition(each, &mut shared)).collect();
+    code.extend(writer.shared_functions(&shared));
+    code
+}
+
+struct Writer<'a> {
+    schema: &'a Checked,
+    target: &'a Target,
+    /// The path of what generated code may use.
+    runtime: TokenStream,
+    /// An attribute for each `impl`.
+    allow: Option<TokenStream>,
+}
+
+/// The one `#[allow]`, and only for a schema that asks for more parameters than clippy likes.
+fn allow_many_arguments(types: &[Type<'_>]) -> Option<TokenStream> {
+    // Clippy takes seven, and a function has up to two besides those of the schema.
+    const MOST_PARAMS: usize = 5;
+    let mut kinds = types.iter().flat_map(|each| &each.members).map(|member| &member.kind);
+    let has_many = kinds
+        .any(|kind| matches!(kind, MemberKind::Function(function) if function.params.len() > MOST_PARAMS));
+    has_many.then(|| quote!(#[allow(clippy::too_many_arguments)]))
+}
+
+fn ident(name: &str) -> Ident {
+    Ident::new(name, Span::call_site())
+}
+
+/// A variable that no field's name can clash with.
+fn own_ident(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// A tuple, but one item stands for itself.
+fn tuple(items: impl Iterator<Item = TokenStream>) -> TokenStream {
+    match &items.collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        items => quote!((#(#items),*)),
+    }
+}

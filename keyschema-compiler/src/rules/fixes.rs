@@ -1,0 +1,26 @@
+//! The fixes that rules propose. The words of each are made from the same data as its edit.
+
+use crate::{
+    diagnostic::{Diagnostic, Fix, Risk},
+    model::{Family, Schema},
+    text::toml_string,
+};
+
+/// "write the pattern of `a` as …"
+pub(super) fn pattern_in_words(family: &Family, pattern: &str) -> String {
+    format!("write the pattern of `{}` as {}", family.name(), toml_string(pattern))
+}
+
+pub(super) fn new_pattern(schema: &Schema, family: &Family, pattern: &str) -> Fix {
+    Fix {
+        location: schema.at(family.pattern_span),
+        replacement: toml_string(pattern),
+        risk: Risk::RenamesKeys,
+    }
+}
+
+impl Diagnostic {
+    pub(super) fn propose_pattern(&mut self, schema: &Schema, family: &Family, pattern: &str) -> &mut Self {
+        self.propose(pattern_in_words(family, pattern), new_pattern(schema, family, pattern))
+    }
+}

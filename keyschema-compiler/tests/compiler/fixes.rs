@@ -1,0 +1,118 @@
+//! A fix, once made, settles its finding.
+
+use keyschema_compiler::{Fix, Risk, Rule, Source, check, emit::docs::Reference};
+
+use crate::{diagnostics, rendered, rules_in};
+
+/// `schema` with the fixes of its first finding, and their risk.
+fn fixed(schema: &str) -> Option<(String, Risk)> {
+    let fixes = &diagnostics(schema)[0].fixes;
+    Some((Fix::apply(fixes, schema), fixes.iter().map(|fix| fix.risk).max()?))
+}
+
+#[test]
+fn the_fixes_for_the_bad_examples() {
+    let mut risks = Vec::new();
+    for rule in Rule::all().filter(|rule| rule.bad.lua.is_none()) {
+        if let Some((schema, risk)) = fixed(rule.bad.toml) {
+            assert_eq!(rules_in(&schema), [""; 0], "{schema}");
+            risks.push(format!("{} {}", rule.id.name(), risk.name()));
+        }
+    }
+    assert_eq!(
+        risks,
+        [
+            "invalid-schema guess",
+            "missing-tag renames-keys",
+            "tag-mismatch renames-keys",
+            "unstable-tag refuses-values",
+            "malformed-tag renames-keys",
+            "constant-tag renames-keys",
+            "unneeded-tag renames-keys",
+            "trivial-group none",
+            "key-collision refuses-values",
+        ]
+    );
+}
+
+#[test]
+fn advice_on_queues_for_one_brpop_leads_out() {
+    let schema = |pattern: &str, more: &str| {
+        format!(
+            "fields.name = 'str'\nkeys.queue = {{ pattern = '{pattern}', type = 'list' }}\n[groups.queues]\nkeys = ['queue']\n{more}"
+        )
+    };
+    for pattern in ["queue:<name>", "queue:{<name>}"] {
+        let advice = rendered(&diagnostics(&schema(pattern, "")));
+        assert!(
+            advice.contains(r#"as "{queues}:queue:<name>", give the key their number as `per_tag`"#),
+            "{advice}"
+        );
+    }
+    let advice = rendered(&diagnostics(&schema("{queues}:queue:<name>", "")));
+    assert!(advice.contains("keep the tag and waive") && !advice.contains("{<name>}"), "{advice}");
+    let followed = schema("{queues}:queue:<name>", "allow.constant-tag = 'one BRPOP'")
+        .replace("type =", "per_tag = 20, type =");
+    assert_eq!(rules_in(&followed), [""; 0]);
+    assert_eq!(rules_in(&schema("queues:queue:<name>", "colocate = false")), [""; 0]);
+}
+
+#[test]
+fn a_property_is_set_however_its_table_is_written() {
+    for (before, after) in [
+        ("[fields]\nid = 'str' # why", "[fields]\nid = { type = 'str', not = [\"meta\"] } # why"),
+        ("fields.id = { type = 'str' }", "fields.id = { type = 'str', not = [\"meta\"] }"),
+        (
+            "fields.id = { 'not' = ['x'], type = 'str' }",
+            "fields.id = { 'not' = [\"x\", \"meta\"], type = 'str' }",
+        ),
+        ("fields.id = {\n  type = 'str',\n}", "fields.id = {\n  type = 'str', not = [\"meta\"],\n}"),
+        (
+            "[fields.id]\r\n  type = 'str' # why\r",
+            "[fields.id]\r\n  type = 'str' # why\r\n  not = [\"meta\"]\r",
+        ),
+        ("[fields]\nid.type = 'str'", "[fields]\nid.type = 'str'\nid.not = [\"meta\"]"),
+    ] {
+        let keys = "\n[keys]\nmeta = 'jobs:meta'\njob = 'jobs:<id>'";
+        assert_eq!(fixed(&format!("{before}{keys}")).unwrap().0, format!("{after}{keys}"));
+        assert_eq!(rules_in(&format!("{after}{keys}")), [""; 0]);
+    }
+    assert_eq!(fixed("fields = { id.type = 'str' }\nkeys = { meta = 'jobs:meta', job = 'jobs:<id>' }"), None);
+}
+
+/// The `chars` that the docs export for a field, and the characters that it then takes.
+fn exported(chars: &str) -> Option<(String, Vec<bool>)> {
+    let quoted = keyschema_compiler::text::toml_string(chars);
+    let schema = |example: &str| format!("fields.a = {{ type = 'str', chars = {quoted}{example} }}");
+    let outcome = check([Source::new("s", schema(""))]);
+    let json = serde_json::to_value(Reference::new(outcome.schemas()?)).unwrap();
+    let takes = |found: char| diagnostics(&schema(&format!(", example = '{found}'"))).is_empty();
+    Some((
+        json["schemas"][0]["fields"][0]["chars"].as_str()?.to_owned(),
+        "-^[]+*,.ab0_é\\".chars().map(takes).collect(),
+    ))
+}
+
+#[test]
+fn exported_chars_mean_what_was_written() {
+    let mut rng = fastrand::Rng::with_seed(10);
+    let random = (0..400).map(|_| {
+        (0..rng.usize(1..6))
+            .map(|_| rng.choice(['-', '^', '^', '[', ']', '+', 'a', 'b', 'é']).unwrap())
+            .collect()
+    });
+    let written = [
+        "-^".to_owned(),
+        "^^".to_owned(),
+        "^\0-]_-\u{10ffff}".to_owned(),
+        "ab][^".to_owned(),
+        "]ab[".to_owned(),
+    ];
+    for chars in written.into_iter().chain(random) {
+        let Some((spelt, taken)) = exported(&chars) else { continue };
+        let again = exported(&spelt)
+            .unwrap_or_else(|| panic!("{chars} as {spelt}: {}", rendered(&diagnostics(&spelt))));
+        assert_eq!(again, (spelt, taken), "{chars}");
+    }
+    assert_eq!(exported("-^").unwrap().0, "-^");
+}

@@ -1,0 +1,193 @@
+//! The code for a checked operation. What only types can tell is left to trait bounds, placed so
+//! that rustc points at the argument.
+
+mod command;
+mod keys;
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, ExprForLoop};
+
+use super::{
+    Builds, Macro,
+    items::Item,
+    layout::{Node, command_in_let},
+    origin::{Origin, Sources},
+    syntax::{self, Call},
+};
+
+pub struct Emitter<'a> {
+    pub runtime: &'a TokenStream,
+    /// The client's type for the words of a command.
+    pub words: &'a TokenStream,
+    pub origin: Origin<'a>,
+    pub sources: &'a Sources<'a>,
+}
+
+/// A variable that the caller's expressions cannot see.
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// The places of the first and last token of `expr`. Code with these spans is reported at `expr`,
+/// but is not linted as if the caller had written it.
+fn ends(expr: &impl ToTokens) -> (Span, Span) {
+    let mut spans =
+        expr.to_token_stream().into_iter().map(|token| Span::mixed_site().located_at(token.span()));
+    let first = spans.next().unwrap_or_else(Span::mixed_site);
+    (first, spans.last().unwrap_or(first))
+}
+
+/// `&(value)`, reported at `place`.
+fn borrowed(value: impl ToTokens, place: &impl ToTokens) -> TokenStream {
+    let (first, last) = ends(place);
+    let mut parentheses = Group::new(Delimiter::Parenthesis, value.into_token_stream());
+    parentheses.set_span(last);
+    quote_spanned!(first=> &#parentheses)
+}
+
+/// `checks`, where rustc generates no code for them, not even in a debug build.
+fn types_only(checks: &TokenStream) -> TokenStream {
+    quote!(if false { #checks })
+}
+
+fn repeated(ExprForLoop { pat, expr, .. }: &ExprForLoop, body: TokenStream) -> TokenStream {
+    quote!(for #pat in #expr { #body })
+}
+
+impl Emitter<'_> {
+    /// A call of the runtime's `function`, reported at `place`. The parentheses around its path keep rustc from
+    /// marking the whole macro.
+    fn call_at(
+        &self,
+        (first, last): (Span, Span),
+        function: TokenStream,
+        arguments: TokenStream,
+    ) -> TokenStream {
+        let path = self.runtime.clone().into_iter().chain(quote!(::#function)).map(|mut token| {
+            token.set_span(token.span().located_at(first));
+            token
+        });
+        let mut call = quote_spanned!(first=> (#(#path)*));
+        call.extend(quote_spanned!(last=> (#arguments)));
+        call
+    }
+
+    pub fn operation(&self, which: Macro, nodes: &[Node<'_>]) -> TokenStream {
+        let (runtime, words, queue) = (self.runtime, self.words, local("queue"));
+        let queued = |nodes: &[Node<'_>]| {
+            let code = self.block(nodes);
+            quote!(let mut #queue = #runtime::Queue::<#words>::default(); #code)
+        };
+        let (code, built) = match (which.builds, nodes) {
+            (Builds::Command, [Node::Command { layout, .. }]) => (quote!(), self.command(layout, None)),
+            (Builds::Command | Builds::Transaction, _) => (queued(nodes), quote!(#queue)),
+            (Builds::Optimistic, _) => {
+                let (reads, replies, read) = (local("reads"), local("replies"), local("read"));
+                let written = nodes.iter().map_while(|node| {
+                    if let Node::Read(pattern, layout) = node {
+                        Some((*pattern, self.command(layout, Some(&reads))))
+                    } else {
+                        None
+                    }
+                });
+                let (patterns, commands): (Vec<_>, Vec<_>) = written.unzip();
+                let (start, transaction) = (self.start(), queued(&nodes[patterns.len()..]));
+                return quote!({
+                    #start
+                    let mut #reads = #runtime::Reads::<#words>::default();
+                    #(let #read = #commands; #reads.push(#read);)*
+                    #reads.then(|#replies| { #(let #patterns = #replies.take()?;)* #transaction #runtime::decided(#queue) })
+                });
+            }
+        };
+        let (start, slots, result) = (self.start(), local("slots"), local("built"));
+        match which.compares_slots {
+            true => quote!({ #start #code let #result = #built; #slots.finish(#result.finish()) }),
+            false => quote!({ #start #code let #result = #built; #result.finish() }),
+        }
+    }
+
+    fn block(&self, nodes: &[Node<'_>]) -> TokenStream {
+        let queue = local("queue");
+        let node = |node: &Node<'_>| match node {
+            Node::Command { layout, ignored } => {
+                let (arguments, syntax, steps) =
+                    (local("arguments"), self.syntax(layout), self.steps(layout, None));
+                quote!({ let #arguments = #queue.start(#syntax); #steps } #queue.end(#ignored);)
+            }
+            Node::Script { call, ignored } => {
+                let (before, call) = self.checked_source("script", call);
+                quote!(#before #queue.script(#call, #ignored);)
+            }
+            Node::Let(local) => self.binding(local),
+            Node::If { condition, then, otherwise } => {
+                let (then, otherwise) =
+                    (self.block(then), (!otherwise.is_empty()).then(|| self.block(otherwise)).into_iter());
+                quote!(if #condition { #then } #(else { #otherwise })*)
+            }
+            Node::For { pattern, over, body } => {
+                let body = self.block(body);
+                quote!(for #pattern in #over { #body })
+            }
+            Node::Read(..) => quote!(),
+        };
+        nodes.iter().map(node).collect()
+    }
+}
+
+/// Statements that use what `items` name, and ask nothing of it.
+pub fn mention(runtime: &TokenStream, items: &[Item]) -> TokenStream {
+    let of_call = |call: Call<'_>| call.arguments.into_iter().map(mention_argument).collect::<TokenStream>();
+    let item = |item: &Item| match item {
+        Item::Call(written) => {
+            let mut chain = std::iter::successors(Some(written), |outer| match outer {
+                Expr::MethodCall(call) => Some(&*call.receiver),
+                Expr::Try(tried) => Some(&tried.expr),
+                _ => None,
+            });
+            chain.find_map(Call::read).map(of_call).unwrap_or_default()
+        }
+        Item::Let(local) => command_in_let(item).map_or_else(
+            || local.to_token_stream(),
+            |(local, call)| {
+                let (pattern, arguments) = (&local.pat, of_call(call));
+                quote!(#arguments let #pattern = #runtime::any();)
+            },
+        ),
+        Item::If { condition, then, otherwise } => {
+            let (then, otherwise) = (mention(runtime, then), mention(runtime, otherwise));
+            quote!(if #condition { #then } else { #otherwise })
+        }
+        Item::For { pattern, over, body } => {
+            let body = mention(runtime, body);
+            quote!(for #pattern in #over { #body })
+        }
+    };
+    items.iter().map(item).collect()
+}
+
+/// A statement that uses `argument` and asks nothing of it.
+fn mention_argument(argument: &Expr) -> TokenStream {
+    match syntax::for_loop(argument) {
+        Ok(Some((each, body))) => repeated(each, mention_argument(body)),
+        Ok(None) => {
+            let argument = borrowed(argument, argument);
+            quote!(let _ = #argument;)
+        }
+        Err(_) => quote!(),
+    }
+}
+
+/// A value of the type that the macro would have given, so that its uses add no errors.
+pub fn stand_in(which: Macro, runtime: &TokenStream, words: &TokenStream) -> TokenStream {
+    let queue = quote!(#runtime::Queue::<#words>::default());
+    let built = match which.builds {
+        Builds::Command => quote!(#runtime::Arguments::<#words>::new(#runtime::commands::GET).finish()),
+        Builds::Transaction => quote!(#queue.finish()),
+        Builds::Optimistic => {
+            quote!(#runtime::Reads::<#words>::default().then(|_| #runtime::decided(#queue)))
+        }
+    };
+    if which.compares_slots { quote!(#runtime::Slots::default().finish(#built)) } else { built }
+}

@@ -1,0 +1,128 @@
+//! What call sites need of the command table, written once into `keyschema`: a constant for each command,
+//! and the traits by which a key of the wrong Redis type fails to compile.
+//!
+//! rustc takes a message only as a literal on a trait. So each need, such as "a set or zset", and each wrong
+//! type get a method whose bound nothing meets. For any other type, the call falls back on a trait method
+//! that asks nothing. The command comes into the message as a type parameter, so a new one adds no trait.
+
+use std::collections::BTreeSet;
+
+use keyschema_compiler::{
+    RedisType,
+    analysis::commands::{Command, KeySpec, Needs},
+};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+/// What a command asks of a key.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    /// The start of the command's name, as in `JSON.`, which a type's name cannot hold.
+    module: &'static str,
+    types: &'static [RedisType],
+}
+
+impl Need {
+    /// Also gives the type that stands for the rest of the command's name.
+    pub fn of(command: &Command, types: &'static [RedisType]) -> (Self, Ident) {
+        let name = command.name.split(' ').next().unwrap_or_default();
+        let (module, rest) = name.split_at(name.find('.').map_or(0, |dot| dot + 1));
+        (Self { module, types }, constant(rest))
+    }
+
+    /// The method of an added key that checks it.
+    pub fn method(&self) -> String {
+        format!(
+            "{}needs_{}",
+            self.module.replace('.', "_").to_lowercase(),
+            RedisType::any_of(self.types).to_lowercase().replace([' ', '-'], "_")
+        )
+    }
+}
+
+/// The constant that describes `command` to the runtime.
+pub fn constant(command: &str) -> Ident {
+    format_ident!("{}", command.replace([' ', '-', '.'], "_"))
+}
+
+pub fn expand() -> TokenStream {
+    let mut commands: Vec<_> =
+        Command::all().filter(|command| !command.keys.is_empty() || command.name == "PUBLISH").collect();
+    commands.sort_by_key(|command| command.name);
+    let constants = commands.into_iter().map(|command| {
+        let (Command { name, is_read_only, needs: Needs { leading, keywords, tuples }, .. }, may_block) = (command, command.may_block());
+        let (constant, name) = (constant(name), name.split(' ').next());
+        let keywords = keywords.iter().map(|(word, count)| quote!((#word, #count)));
+        let tuples = tuples.map(|tuples| format_ident!("{tuples:?}")).map_or(quote!(None), |tuples| quote!(Some(Tuples::#tuples)));
+        quote!(pub const #constant: &Syntax = &Syntax { name: #name, is_read_only: #is_read_only, may_block: #may_block, leading: #leading, keywords: &[#(#keywords),*], tuples: #tuples };)
+    });
+    let bounds = type_bounds();
+    quote! {
+        pub mod commands { use super::{Syntax, Tuples}; #(#constants)* }
+        #bounds
+    }
+}
+
+fn type_bounds() -> TokenStream {
+    let of_command = |command: &'static Command| {
+        let channel = (command.name == "PUBLISH").then_some(&[RedisType::Channel][..]);
+        let types = command.keys.iter().map(|KeySpec { types, .. }| types.as_slice());
+        types.chain(channel).map(|types| Need::of(command, types))
+    };
+    let (needs, names): (BTreeSet<_>, BTreeSet<_>) = Command::all().flat_map(of_command).unzip();
+    let mut refusals = TokenStream::new();
+    for actual in RedisType::ALL {
+        let (kind, mut methods) = (format_ident!("{}", actual.name()), TokenStream::new());
+        for need in needs.iter().filter(|need| !need.types.contains(actual)) {
+            let (method, never) =
+                (format_ident!("{}", need.method()), format_ident!("{}_not_{kind}", need.method()));
+            let message = format!(
+                "`{{Self}}` is a {}, {}{{Command}} needs a {}",
+                actual.noun(),
+                need.module,
+                RedisType::any_of(need.types)
+            );
+            refusals.extend(never_met(&quote!(#never<Command>), &message));
+            methods.extend(
+                quote!(pub fn #method<Command>(&self, _: &Added<impl #never<Command>, kind::#kind>) {}),
+            );
+        }
+        // One block, since rustc looks through all of them at each call.
+        refusals.extend(quote!(impl<F> Added<F, kind::#kind> { #methods }));
+        for target in RedisType::ALL.iter().filter(|&target| target != actual) {
+            let message =
+                format!("`{{Self}}` is a {}, but would be given a {}", target.noun(), actual.noun());
+            let (target, never) =
+                (format_ident!("{}", target.name()), format_ident!("{kind}_not_{}", target.name()));
+            refusals.extend(never_met(&quote!(#never), &message));
+            refusals.extend(quote! {
+                impl<F, G> Added<G, (Added<F, kind::#kind>, kind::#target)> {
+                    pub fn needs_same_type(&self, _: &Added<impl #never, kind::#target>) {}
+                }
+            });
+        }
+    }
+    let methods = needs.iter().map(|need| format_ident!("{}", need.method()));
+    quote! {
+        #[allow(non_camel_case_types, missing_docs, missing_debug_implementations, clippy::upper_case_acronyms)]
+        pub mod names { #(pub enum #names {})* }
+
+        #[allow(non_camel_case_types)]
+        pub mod need { use super::{Added, kind}; #refusals }
+
+        /// What a check falls back on: for the right types, and for a generic family.
+        pub trait AnyType {
+            #(fn #methods<Command>(&self, _: &Self) {})*
+            fn needs_same_type(&self, _: &impl Sized) {}
+        }
+
+        impl<F, Type> AnyType for Added<F, Type> {}
+    }
+}
+
+fn never_met(name: &TokenStream, message: &str) -> TokenStream {
+    quote! {
+        #[diagnostic::on_unimplemented(message = #message, label = "wrong Redis type", note = "use another command, or correct the key's `type` in the schema")]
+        pub trait #name {}
+    }
+}

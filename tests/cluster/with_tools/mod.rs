@@ -1,0 +1,3 @@
+//! Tests that need more than a Redis server. `scripts/test --all` runs them.
+
+mod modules;

@@ -1,0 +1,1 @@
+return redis.call("TOUCH", KEYS[1])

@@ -1,0 +1,26 @@
+"""with_redis_py.py PORT USER reads an item's card, ships an order and grabs a red packet."""
+
+import sys
+
+from keys import ItemCard, Order, Redpacket
+from redis.cluster import RedisCluster
+from redis.exceptions import NoScriptError
+
+redis = RedisCluster(host="127.0.0.1", port=int(sys.argv[1]), decode_responses=True)
+user = int(sys.argv[2])
+
+item = ItemCard("tea")
+card = redis.mget(item.keys().item_base().item_price().to_list())
+
+order = Order(user)
+with redis.pipeline(transaction=True) as transaction:  # type: ignore[no-untyped-call]
+    transaction.set(order.order_status(), "shipped")
+    transaction.rpush(order.order_audit(), "shipped")
+    transaction.execute()
+
+call = Redpacket(888).grab(user, 5)
+try:
+    won = redis.evalsha(call.digest, len(call.keys), *call.keys, *call.args)
+except NoScriptError:
+    won = redis.eval(call.source, len(call.keys), *call.keys, *call.args)
+print(*card, won)
