@@ -97,17 +97,24 @@ fn seconds_to_check(schema: &str) -> f64 {
 struct Service(TempDir);
 
 impl Service {
-    fn new(dependencies: &str, schema: &str) -> Self {
+    fn new(name: &str, dependencies: &str, schema: &str) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let (folder, root) = (scratch.path(), Path::new(ROOT));
         let manifest = format!(
-            "[package]\nname = 'service'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\n{dependencies}"
+            "[package]\nname = '{name}'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\n{dependencies}"
         );
         fs::write(folder.join("Cargo.toml"), manifest).unwrap();
         fs::write(folder.join("keys.toml"), schema).unwrap();
         fs::write(folder.join("lib.rs"), "").unwrap();
         fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
         Self(scratch)
+    }
+
+    /// A service that takes `keys`, the code for its keys, from a crate of their own.
+    fn with_keys_apart(dependencies: &str, schema: &str, keys: &str) -> [Self; 2] {
+        let library = Self::new("keys", dependencies, schema);
+        fs::write(library.0.path().join("lib.rs"), keys).unwrap();
+        [Self::new("service", &format!("{dependencies}\nkeys.path = {:?}", library.0.path()), ""), library]
     }
 
     fn cargo(&self, args: &[&str]) -> String {
@@ -144,24 +151,34 @@ fn main() {
     );
 
     let client = "redis = { version = '1', default-features = false }";
-    println!("| Features | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|");
-    for (features, client, typed_calls, calls_by_hand) in
-        [("", "", "", ""), ("'redis', 'lua'", client, &typed_calls, &calls_by_hand)]
-    {
-        let service = Service::new(
-            &format!("keyschema = {{ path = {ROOT:?}, features = [{features}] }}\n{client}"),
-            &schema,
-        );
-        let plain = Service::new(client, "");
-        let (crates, cold) = (service.dependency_count(), service.seconds_to_build(""));
-        let [rebuild, by_hand] = medians(
-            || {
-                service
-                    .seconds_to_build(&format!("keyschema::include_schema!(\"keys.toml\");\n{typed_calls}"))
-            },
-            || plain.seconds_to_build(&format!("{functions}{calls_by_hand}")),
-        );
-        let ratio = rebuild / by_hand;
-        println!("| {features} | {crates} | {cold:.1} s | {rebuild:.2} s | {by_hand:.2} s | {ratio:.1}× |");
-    }
+    let keyschema = |features: &str| format!("keyschema = {{ path = {ROOT:?}, features = [{features}] }}");
+    let with_client = format!("{}\n{client}", keyschema("'redis', 'lua'"));
+    let include = "keyschema::include_schema!(\"keys.toml\");";
+    println!("| Service | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|");
+    compare(
+        "keys alone",
+        (&Service::new("service", &keyschema(""), &schema), include),
+        (&Service::new("service", "", ""), &functions),
+    );
+    compare(
+        "keys and call sites",
+        (&Service::new("service", &with_client, &schema), &format!("{include}{typed_calls}")),
+        (&Service::new("service", client, ""), &format!("{functions}{calls_by_hand}")),
+    );
+    let [typed, _keys] = Service::with_keys_apart(&with_client, &schema, include);
+    let [plain, _functions] = Service::with_keys_apart(client, "", &functions);
+    compare(
+        "call sites, with the keys in another crate",
+        (&typed, &format!("use keys::*; {typed_calls}")),
+        (&plain, &format!("use keys::*; {calls_by_hand}")),
+    );
+}
+
+/// Prints a row of the table, for two services and their code.
+fn compare(row: &str, (typed, typed_code): (&Service, &str), (plain, plain_code): (&Service, &str)) {
+    let (crates, cold) = (typed.dependency_count(), typed.seconds_to_build(""));
+    let [rebuild, by_hand] =
+        medians(|| typed.seconds_to_build(typed_code), || plain.seconds_to_build(plain_code));
+    let ratio = rebuild / by_hand;
+    println!("| {row} | {crates} | {cold:.1} s | {rebuild:.2} s | {by_hand:.2} s | {ratio:.1}× |");
 }

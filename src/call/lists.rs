@@ -71,8 +71,8 @@ macro_rules! tuples {
         impl<W: Words, $($type,)* $($more)*> Parts<W> for $list where $($type: Values<W>,)* {
             fn write_parts(&self, out: &mut Arguments<W>) {
                 for ($($part,)*) in self {
- $(out.tail($part);)*
-}
+                    $(out.tail($part);)*
+                }
             }
         }
     };
