@@ -1,7 +1,11 @@
 //! Any text is checked and compared without a panic, and what passes gives every output.
 #![no_main]
 
-use keyschema_compiler::{Source, Style, check, describe, diff::diff, emit::{docs::Reference, languages::Language, rust}};
+use keyschema_compiler::{
+    Source, Style, check, describe,
+    diff::diff,
+    emit::{docs::Reference, languages::Language, rust},
+};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let checked = check([Source::new("keys.toml", text)
@@ -17,15 +21,21 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         &schemas[0],
         &rust::Target { keyschema: quote::quote!(keyschema), commands: true, uuid: true },
     );
-    for language in [Language::Java { package: None, class: "Keys" }, Language::Go { package: "keys" }, Language::TypeScript, Language::Python] {
+    for language in [
+        Language::Java { package: None, class: "Keys" },
+        Language::Go { package: "keys" },
+        Language::TypeScript,
+        Language::Python,
+    ] {
         language.generate(&schemas[0]);
     }
     let reference = Reference::new(schemas);
     assert!(reference.html().matches("<script").count() == 2 && reference.markdown().starts_with('#'));
     assert!(diff(&schemas[0], &schemas[0]).is_empty());
-    if let Ok(other) =
-        describe(Source::new("other.toml", text.replacen("u64", "str", 1).replacen("\"str\"", "\"escaped\"", 1)))
-    {
+    if let Ok(other) = describe(Source::new(
+        "other.toml",
+        text.replacen("u64", "str", 1).replacen("\"str\"", "\"escaped\"", 1),
+    )) {
         diff(&schemas[0], &other);
     }
 });
