@@ -29,6 +29,7 @@ pub mod diff;
 use std::path::PathBuf;
 
 pub use analysis::Description;
+pub use api::KEPT_IN_GROUPS;
 pub use diagnostic::{Diagnostic, ExampleKey, Fix, Level, Location, Risk, RuleId, Source, Style};
 use lower::Scripts;
 pub use lower::is_valid_name;

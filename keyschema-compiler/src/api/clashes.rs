@@ -10,9 +10,10 @@ use crate::{
     text::toml_string,
 };
 
-/// Functions that a group or a family may come to have when the schema changes, and those that Rust
-/// would take from a trait in the place of a group's own.
-const KEPT_IN_GROUPS: [&str; 5] = ["new", "place", "clone", "into", "try_into"];
+/// What no family of a group can be called: the functions that a group has or may come to have, and those
+/// that Rust would take from a trait in the place of a group's own.
+pub const KEPT_IN_GROUPS: [&str; 7] = ["new", "place", "slot", "scan_patterns", "clone", "into", "try_into"];
+/// A family may come to have this function when the schema changes.
 const KEPT_IN_FAMILIES: [&str; 1] = ["key"];
 
 /// An `invalid-schema` error for each name that is taken.

@@ -11,6 +11,7 @@ mod scripts;
 use std::time::Duration;
 
 pub(crate) use build::types;
+pub use clashes::KEPT_IN_GROUPS;
 pub(crate) use clashes::name_clashes;
 pub(crate) use names::{PREFIX, type_name, type_names};
 pub(crate) use scripts::digest;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use keyschema_compiler::is_valid_name;
+use keyschema_compiler::{KEPT_IN_GROUPS, is_valid_name};
 use toml_edit::{Array, Table, Value};
 
 use super::super::layout::{Family, Id, Layout, Source};
@@ -16,7 +16,7 @@ impl Taken {
     /// A valid name like `wanted`.
     pub fn name(&mut self, wanted: &str) -> String {
         let short = wanted[..wanted.len().min(60)].trim_matches('_');
-        let stem = if is_valid_name(short) {
+        let stem = if is_valid_name(short) && !KEPT_IN_GROUPS.contains(&short) {
             short.to_owned()
         } else {
             format!("key_{short}").trim_end_matches('_').to_owned()

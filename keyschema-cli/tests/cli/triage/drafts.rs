@@ -34,6 +34,14 @@ fn recorded_captures() {
     );
 }
 
+#[test]
+fn a_family_is_not_named_after_a_method_of_its_group() {
+    for word in ["new", "place", "slot", "scan_patterns", "clone", "into", "try_into"] {
+        let (text, _) = draft(&capture_of([format!("MGET {word}:{{42}} visits:{{42}}")]));
+        assert!(text.contains(&format!("key_{word} = ")), "{text}");
+    }
+}
+
 fn fill(template: &str, rng: &mut Rng) -> String {
     let mut from = |alphabet: &str, len: usize| {
         (0..len).map(|_| rng.choice(alphabet.chars().collect::<Vec<_>>()).unwrap()).collect::<String>()
