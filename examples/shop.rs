@@ -1,6 +1,6 @@
 //! A shop's keys, from `schemas/shop.toml`.
 //!
-//! `cargo run --example shop` shows them. With `-- redis://HOST:PORT` it also writes and reads them
+//! `cargo run -p examples --example shop` shows them. With `-- redis://HOST:PORT` it also writes and reads them
 //! there, on a cluster or a standalone server. It overwrites those keys, and deletes them at the end.
 
 use std::{error::Error, io::Write, time::Duration};
@@ -28,7 +28,9 @@ macro_rules! say {
 fn main() -> Result {
     show_keys()?;
     let Some(url) = std::env::args().nth(1) else {
-        say!("\nTo write and read these keys too: cargo run --example shop -- redis://127.0.0.1:6379");
+        say!(
+            "\nTo write and read these keys too: cargo run -p examples --example shop -- redis://127.0.0.1:6379"
+        );
         return Ok(());
     };
     let mut server = redis::Client::open(url.as_str())?.get_connection()?;
