@@ -16,7 +16,8 @@ const HEADER: &str = "\
 # `stored` is every type but `channel`, and `other` one that schemas cannot name.
 # Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.
 # Then `needs N WORD=COUNT…`: the first N arguments are one value each, and so are COUNT after each WORD.
-# Last, `reads` for a command that a replica may run, and else `writes`.";
+# Then `reads` for a command that a replica may run, and else `writes`.
+# Last, `to REQUEST_POLICY [RESPONSE_POLICY]` where the server's tips say that several nodes must be asked.";
 
 fn main() -> Result<()> {
     let urls: Vec<String> = std::env::args().skip(1).collect();
@@ -46,7 +47,7 @@ fn get<T: FromRedisValue>(map: &Map, name: &str) -> Result<T> {
 
 fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>) -> Result<()> {
     let parts = Vec::<Value>::from_redis_value(command)?;
-    let [name, arity, flags, _, _, _, categories, _, specs, subcommands, ..] = &parts[..] else {
+    let [name, arity, flags, _, _, _, categories, tips, specs, subcommands, ..] = &parts[..] else {
         return Err("the server is older than Redis 7.0, and has no key specs".into());
     };
     let name = String::from_redis_value_ref(name)?;
@@ -67,6 +68,12 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
         let flags = Vec::<String>::from_redis_value_ref(flags)?;
         let effect = if flags.iter().any(|flag| flag == "readonly") { "reads" } else { "writes" };
         columns.push(format!("{}\t{effect}", needs::column(&name, &doc)));
+    }
+    let tips = Vec::<String>::from_redis_value_ref(tips)?;
+    let policies = ["request_policy:", "response_policy:"]
+        .map(|policy| tips.iter().find_map(|tip| tip.strip_prefix(policy)).unwrap_or_default());
+    if !policies[0].is_empty() {
+        columns.push(format!("to {}", policies.join(" ").trim_end()));
     }
     rows.entry(name).or_insert(columns);
     let docs = get(&doc, "subcommands").unwrap_or_default();

@@ -8,11 +8,7 @@ use crate::{Map, get};
 pub fn column(name: &str, doc: &Map) -> String {
     let (arguments, mut keywords) = (children(doc), BTreeMap::new());
     add_keywords(&arguments, &mut keywords);
-    let keywords: String = keywords
-        .iter()
-        .filter(|(_, count)| **count > 0)
-        .map(|(word, count)| format!(" {word}={count}"))
-        .collect();
+    let keywords: String = keywords.iter().map(|(word, count)| format!(" {word}={count}")).collect();
     format!("needs {}{keywords}", name.split(' ').count() + run_of(&arguments).count)
 }
 

@@ -9,7 +9,11 @@ fn keys_by_name(table: &str) -> BTreeMap<&str, Vec<&str>> {
     rows.map(|columns| {
         (
             columns[0],
-            columns[2..].iter().copied().take_while(|column| !column.starts_with("needs ")).collect(),
+            columns[2..]
+                .iter()
+                .copied()
+                .take_while(|column| !column.starts_with("needs ") && !column.starts_with("to "))
+                .collect(),
         )
     })
     .collect()

@@ -32,6 +32,10 @@ pub struct Command {
     pub is_read_only: bool,
     /// Where it cannot do without a value.
     pub needs: Needs,
+    /// Which nodes of a cluster it is for, if several: the server's `request_policy` tip, such as `all_shards`.
+    pub request_policy: Option<&'static str>,
+    /// How their replies become one: the server's `response_policy` tip, such as `agg_sum`.
+    pub response_policy: Option<&'static str>,
 }
 
 /// Some of a command's keys.
@@ -109,6 +113,8 @@ impl Command {
     }
 
     fn from_row(row: &'static str) -> Option<Self> {
+        let (row, policies) = row.split_once("\tto ").unwrap_or((row, ""));
+        let mut policies = policies.split_whitespace();
         let (is_read_only, row) =
             (row.ends_with("\treads"), row.trim_end_matches("\treads").trim_end_matches("\twrites"));
         let (row, needs) = row.split_once("\tneeds ").unwrap_or((row, "1"));
@@ -116,7 +122,16 @@ impl Command {
         let (name, arity) = (columns.next()?, columns.next()?.parse().ok()?);
         let is_container = row.ends_with("\tsubcommands");
         let keys = columns.filter(|_| !is_container).map(KeySpec::from_column).collect::<Option<_>>()?;
-        Some(Self { name, arity, keys, is_container, is_read_only, needs: Needs::from_column(name, needs)? })
+        Some(Self {
+            name,
+            arity,
+            keys,
+            is_container,
+            is_read_only,
+            needs: Needs::from_column(name, needs)?,
+            request_policy: policies.next(),
+            response_policy: policies.next(),
+        })
     }
 }
 

@@ -8,6 +8,8 @@ pub struct Needs {
     pub leading: usize,
     /// Keywords, each with how many values follow it.
     pub keywords: Vec<(&'static str, usize)>,
+    /// Keywords after which no value is required, such as NX.
+    pub flags: Vec<&'static str>,
     /// What its last arguments are, if they come in pairs or triples.
     pub tuples: Option<Tuples>,
 }
@@ -40,6 +42,8 @@ impl Needs {
             "XADD" => Some(Tuples::StreamEntry),
             _ => None,
         };
-        Some(Self { leading, keywords: words.map(keyword).collect::<Option<_>>()?, tuples })
+        let words: Vec<(&str, usize)> = words.map(keyword).collect::<Option<_>>()?;
+        let (flags, keywords): (Vec<_>, _) = words.into_iter().partition(|&(_, count)| count == 0);
+        Some(Self { leading, keywords, flags: flags.into_iter().map(|(word, _)| word).collect(), tuples })
     }
 }
