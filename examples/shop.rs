@@ -7,7 +7,9 @@ use std::{error::Error, io::Write, time::Duration};
 
 use keyschema::{
     Key, Placement,
-    redis::{BatchConnection, SetMerge, SortedSetMerge, atomic, command, delete_many, get_many, set_many},
+    redis::{
+        Connection, SetMerge, SortedSetMerge, atomic, command, connect, delete_many, get_many, set_many,
+    },
 };
 
 mod keys {
@@ -33,12 +35,7 @@ fn main() -> Result {
         );
         return Ok(());
     };
-    let mut server = redis::Client::open(url.as_str())?.get_connection()?;
-    if redis::cmd("INFO").arg("cluster").query::<String>(&mut server)?.contains("cluster_enabled:1") {
-        use_keys(&mut redis::cluster::ClusterClient::new([url])?.get_connection()?)
-    } else {
-        use_keys(&mut server)
-    }
+    use_keys(&mut connect(url)?)
 }
 
 fn show_keys() -> Result {
@@ -82,7 +79,7 @@ fn shop_items(shop_id: u64, is_hot: bool) -> Result<Vec<Key<keys::ShopItem>>> {
     Ok(SKUS.iter().map(key).collect::<std::result::Result<_, _>>()?)
 }
 
-fn use_keys(con: &mut impl BatchConnection) -> Result {
+fn use_keys(con: &mut Connection) -> Result {
     say!();
     item_card(con)?;
     order(con)?;
@@ -92,7 +89,7 @@ fn use_keys(con: &mut impl BatchConnection) -> Result {
 }
 
 /// Keys of one group value go into one command.
-fn item_card(con: &mut impl BatchConnection) -> Result {
+fn item_card(con: &mut Connection) -> Result {
     let item = ItemCard::new("sku123")?;
     command!(MSET(item.item_base(), "Green tea", item.item_price(), 450, item.item_stock(), 12)).exec(con)?;
     let (title, price, stock): (String, u32, u32) =
@@ -102,11 +99,11 @@ fn item_card(con: &mut impl BatchConnection) -> Result {
 }
 
 /// Or into one transaction.
-fn order(con: &mut impl BatchConnection) -> Result {
+fn order(con: &mut Connection) -> Result {
     let order = Order::new(20240001);
     let (audit,): (Vec<String>,) = atomic!(
         HSET(order.order_items(), "sku123", 2).ignore(),
-        SET(order.order_status(), "shipped", "EX", keys::OrderStatus::TTL.as_secs()).ignore(),
+        SET(order.order_status(), "shipped", "EX", keys::OrderStatus::TTL).ignore(),
         HSET(order.order_logistics(), "tracking", "SF1001").ignore(),
         RPUSH(order.order_audit(), "paid", "shipped").ignore(),
         LRANGE(order.order_audit(), 0, -1),
@@ -118,7 +115,7 @@ fn order(con: &mut impl BatchConnection) -> Result {
 }
 
 /// Or into a script, where a write depends on a read.
-fn giveaways(con: &mut impl BatchConnection) -> Result {
+fn giveaways(con: &mut Connection) -> Result {
     let packet = Redpacket::new(888);
     command!(SET(packet.redpacket_stock(), 100)).exec(con)?;
     let (first, second): (u8, u8) = (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
@@ -132,7 +129,7 @@ fn giveaways(con: &mut impl BatchConnection) -> Result {
 }
 
 /// Keys of different users share no slot, and are combined on the client.
-fn social(con: &mut impl BatchConnection) -> Result {
+fn social(con: &mut Connection) -> Result {
     let profiles = [1001, 1002, 1003].map(Profile::key);
     set_many(con, profiles.iter().zip(["tea lover", "cup collector"]))?;
     let found: Vec<Option<String>> = get_many(con, &profiles)?;
@@ -156,7 +153,7 @@ fn social(con: &mut impl BatchConnection) -> Result {
 
 /// The items on a shop's page. A hot shop's are read from all nodes, and then kept for a moment.
 fn shop_page(
-    con: &mut impl BatchConnection,
+    con: &mut Connection,
     cache: &moka::sync::Cache<u64, Vec<Option<String>>>,
     shop_id: u64,
 ) -> Result<Vec<Option<String>>> {
@@ -173,7 +170,7 @@ fn shop_page(
     }
 }
 
-fn storefronts(con: &mut impl BatchConnection) -> Result {
+fn storefronts(con: &mut Connection) -> Result {
     let cache = moka::sync::Cache::builder().max_capacity(100).time_to_live(Duration::from_secs(30)).build();
     for shop_id in [7, BIG_SHOP] {
         let items = shop_items(shop_id, shop_id == BIG_SHOP)?;

@@ -6,9 +6,9 @@
 //!
 //! | feature | gives |
 //! |---|---|
-//! | `redis` | keys as arguments of `redis` 1.x, and the module `redis` with `command!`, `atomic!` and batches |
+//! | `redis` | keys as arguments of `redis` 1.x, and the module `redis` with `connect`, `command!`, `atomic!` and batches |
 //! | `redis-sync` | the same without the async functions, and so without an async runtime |
-//! | `fred` | keys as arguments of `fred` 10, and the module `fred` with the same macros |
+//! | `fred` | keys as arguments of `fred` 10, and the module `fred` with `command!` and `atomic!` |
 //! | `serde` | `Serialize` for keys |
 //! | `lua` | `[scripts]` in schemas |
 //! | `uuid` | fields of the type `uuid` |
@@ -29,6 +29,8 @@ pub mod __private;
 mod call;
 #[cfg(feature = "fred")]
 pub mod fred;
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+mod outcome;
 #[cfg(feature = "redis-sync")]
 pub mod redis;
 #[cfg(feature = "lua")]
@@ -42,6 +44,8 @@ pub use keyschema_runtime::{
     Key, KeyError, KeyErrorReason, KeyField, ListFamily, Placement, SetFamily, SortedSetFamily, StreamFamily,
     StringFamily, TDigestFamily, TextFamily, TimeSeriesFamily, TopKFamily, VectorSetFamily, by_slot, slot,
 };
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+pub use outcome::{ErrorOutcome, Outcome};
 #[cfg(feature = "lua")]
 pub use script::ScriptCall;
 // An error shows a type by its bare name only if that can be reached outside a hidden module.

@@ -11,16 +11,16 @@ pub use keyschema_runtime::__private::{
 };
 
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
-pub use crate::call::{
-    arguments::*, bounds::*, lists::*, optimistic::*, queue::*, slots::*, time::*, types::*,
-};
+pub use crate::call::{arguments::*, bounds::*, lists::*, queue::*, slots::*, time::*, types::*};
 #[cfg(feature = "fred")]
 pub use crate::fred::values::{Fred, FredValues};
+#[cfg(feature = "redis-sync")]
+pub use crate::redis::{give_up::*, optimistic::Reads};
 #[cfg(feature = "lua")]
 pub use crate::script::{ScriptBuilder, ScriptCall};
 pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
 #[cfg(feature = "redis-sync")]
-pub use ::redis::{RedisWrite, ToRedisArgs, ToSingleRedisArg};
+pub use ::redis::{RedisError, RedisWrite, ToRedisArgs, ToSingleRedisArg};
 
 #[cfg(feature = "redis-sync")]
 pub type Redis = ::redis::Cmd;

@@ -41,6 +41,13 @@ pub fn command_tables(_: TokenStream) -> TokenStream {
     call::tables::expand().into()
 }
 
+#[cfg(feature = "commands")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn command_routes(_: TokenStream) -> TokenStream {
+    call::routes::expand().into()
+}
+
 fn split_crate(input: TokenStream) -> (proc_macro2::TokenStream, proc_macro2::TokenStream) {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     (tokens.next().into_iter().collect(), tokens.collect())

@@ -1,5 +1,8 @@
 //! Lets keys go straight into the calls of other crates.
 
+/// Ends the text of an error whose call did not run. The clients' error types have no other room for that.
+pub const NOT_RUN: &str = " (not run)";
+
 /// `$impl` is given the generic parameters of each type of key, and that type.
 #[cfg(any(feature = "redis", feature = "fred", feature = "serde"))]
 macro_rules! for_each_key {
@@ -26,6 +29,12 @@ mod for_redis {
     }
 
     for_each_key!(argument);
+
+    impl From<crate::KeyError> for redis::RedisError {
+        fn from(error: crate::KeyError) -> Self {
+            (redis::ErrorKind::Client, "keyschema", alloc::format!("{error}{}", super::NOT_RUN)).into()
+        }
+    }
 }
 
 #[cfg(feature = "fred")]
@@ -52,6 +61,12 @@ mod for_fred {
     }
 
     for_each_key!(conversions);
+
+    impl From<crate::KeyError> for fred::error::Error {
+        fn from(error: crate::KeyError) -> Self {
+            Self::new(fred::error::ErrorKind::InvalidArgument, alloc::format!("{error}{}", super::NOT_RUN))
+        }
+    }
 }
 
 #[cfg(feature = "serde")]

@@ -27,33 +27,40 @@ pub trait TextFamily: Family {}
 #[diagnostic::do_not_recommend]
 impl<F: Family<Kind: kind::Text>> TextFamily for F {}
 
+/// A family of sets or sorted sets, as ZUNION reads them.
+#[doc(hidden)]
+pub trait ScoredFamily: Family {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Family<Kind: kind::Kind<Type: kind::Scored>>> ScoredFamily for F {}
+
 macro_rules! bounds {
-    ($($bound:ident $kind:ident $message:literal,)*) => {$(
+    ($($bound:ident $(: $also:ident)? => $kind:ident $message:literal,)*) => {$(
         #[doc = concat!("A family whose `type` is `", stringify!($kind), "`, or is left out.")]
         #[diagnostic::on_unimplemented(message = $message, label = "wrong Redis type", note = "see the family's `type` in the schema")]
-        pub trait $bound: Family {}
+        pub trait $bound: Family $(+ $also)? {}
 
         #[diagnostic::do_not_recommend]
-        impl<F: Family<Kind: kind::Kind<Type: kind::MayBe<kind::$kind>>>> $bound for F {}
+        impl<F: Family<Kind: kind::Kind<Type: kind::MayBe<kind::$kind>>> $(+ $also)?> $bound for F {}
     )*};
 }
 
 bounds! {
-    StringFamily string "`{Self}` is not a family of strings",
-    HashFamily hash "`{Self}` is not a family of hashes",
-    ListFamily list "`{Self}` is not a family of lists",
-    SetFamily set "`{Self}` is not a family of sets",
-    SortedSetFamily zset "`{Self}` is not a family of sorted sets",
-    StreamFamily stream "`{Self}` is not a family of streams",
-    ChannelFamily channel "`{Self}` is not a family of channels",
-    JsonFamily json "`{Self}` is not a family of JSON documents",
-    BloomFamily bloom "`{Self}` is not a family of Bloom filters",
-    CuckooFamily cuckoo "`{Self}` is not a family of cuckoo filters",
-    CmsFamily cms "`{Self}` is not a family of count-min sketches",
-    TopKFamily topk "`{Self}` is not a family of top-k sketches",
-    TDigestFamily tdigest "`{Self}` is not a family of t-digests",
-    TimeSeriesFamily timeseries "`{Self}` is not a family of time series",
-    VectorSetFamily vectorset "`{Self}` is not a family of vector sets",
+    StringFamily => string "`{Self}` is not a family of strings",
+    HashFamily => hash "`{Self}` is not a family of hashes",
+    ListFamily => list "`{Self}` is not a family of lists",
+    SetFamily: ScoredFamily => set "`{Self}` is not a family of sets",
+    SortedSetFamily: ScoredFamily => zset "`{Self}` is not a family of sorted sets",
+    StreamFamily => stream "`{Self}` is not a family of streams",
+    ChannelFamily => channel "`{Self}` is not a family of channels",
+    JsonFamily => json "`{Self}` is not a family of JSON documents",
+    BloomFamily => bloom "`{Self}` is not a family of Bloom filters",
+    CuckooFamily => cuckoo "`{Self}` is not a family of cuckoo filters",
+    CmsFamily => cms "`{Self}` is not a family of count-min sketches",
+    TopKFamily => topk "`{Self}` is not a family of top-k sketches",
+    TDigestFamily => tdigest "`{Self}` is not a family of t-digests",
+    TimeSeriesFamily => timeseries "`{Self}` is not a family of time series",
+    VectorSetFamily => vectorset "`{Self}` is not a family of vector sets",
 }
 
 /// Where a tenant of a `hot = "spread"` group keeps its keys.
@@ -80,6 +87,12 @@ pub mod kind {
     pub trait MayBe<Type> {}
 
     impl<Type> MayBe<Type> for unchecked {}
+
+    pub trait Scored {}
+
+    impl Scored for set {}
+    impl Scored for zset {}
+    impl Scored for unchecked {}
 
     /// The kind of a family that has a `raw` field.
     pub struct binary<Type>(Type);

@@ -36,8 +36,9 @@ pub use slot::{by_slot, slot};
 pub mod __private {
     pub use crate::any_key::family_name;
     pub use crate::bytes::Bytes;
+    pub use crate::clients::NOT_RUN;
     pub use crate::encode::*;
-    pub use crate::family::kind;
+    pub use crate::family::{ScoredFamily, kind};
     pub use crate::field::{Plain, base, from_base};
     pub use crate::glob::{glob, owned};
     pub use crate::key::checked_key;

@@ -6,13 +6,14 @@ use core::marker::PhantomData;
 use super::{
     bounds::{OneArgument, Probe, SchemaKey, Values},
     lists::List,
-    syntax::{Gap, Syntax},
+    syntax::{Span, Syntax},
     types::KeyOf,
 };
 use crate::__private::Bytes;
 
 const NOT_SINGLE: &str = "keyschema: a ToSingleRedisArg value was not exactly one argument";
 const NO_VALUE: &str = "keyschema: a None or an empty list stands where the command needs a value";
+const SEVERAL_VALUES: &str = "keyschema: a list stands where the command needs one value";
 
 /// A client's own list of a command's arguments, its name first.
 pub trait Words: Default {
@@ -28,12 +29,14 @@ pub trait Words: Default {
 pub struct Arguments<W> {
     pub(crate) syntax: &'static Syntax,
     pub(crate) words: W,
-    /// Of its keys, if it has any.
-    pub(crate) slot: Option<u16>,
+    /// The position of its first key, if it has any.
+    pub(crate) first_key: Option<usize>,
     keys: usize,
     /// A value was not the one argument that its type promised, so the keys are not where they belong.
     is_shifted: bool,
-    gaps: Vec<Gap>,
+    /// Too few arguments are written out, so one of them is meant as a list.
+    is_short: bool,
+    spans: Vec<Span>,
 }
 
 impl<W: Words> Arguments<W> {
@@ -44,7 +47,15 @@ impl<W: Words> Arguments<W> {
     }
 
     fn of(syntax: &'static Syntax, words: W) -> Self {
-        Self { syntax, words, slot: None, keys: 0, is_shifted: false, gaps: Vec::new() }
+        Self {
+            syntax,
+            words,
+            first_key: None,
+            keys: 0,
+            is_shifted: false,
+            is_short: false,
+            spans: Vec::new(),
+        }
     }
 
     /// For arguments of this command that are appended later.
@@ -63,8 +74,8 @@ impl<W: Words> Arguments<W> {
     }
 
     pub(crate) fn key_bytes(&mut self, key: &[u8]) {
+        self.first_key = self.first_key.or(Some(self.position()));
         self.words.push(key);
-        self.slot.get_or_insert_with(|| crate::slot(key));
         self.keys += 1;
     }
 
@@ -81,7 +92,7 @@ impl<W: Words> Arguments<W> {
     pub(super) fn write(&mut self, values: &impl Values<W>, is_one_value: bool) {
         let position = self.position();
         values.write_to(&mut self.words);
-        self.note_gap(position, is_one_value);
+        self.note_span(position, is_one_value);
     }
 
     pub fn list<'a, T: Values<W>>(&self, values: &'a T) -> List<'a, W, T> {
@@ -99,13 +110,18 @@ impl<W: Words> Arguments<W> {
 
     /// Ends a `for` that began at `position`.
     pub fn end_list(&mut self, position: usize) {
-        self.note_gap(position, false);
+        self.note_span(position, false);
     }
 
-    fn note_gap(&mut self, position: usize, is_one_value: bool) {
-        if self.position() == position {
-            self.gaps.push(Gap { position, is_one_value });
+    fn note_span(&mut self, position: usize, is_one_value: bool) {
+        let width = self.position() - position;
+        if width != 1 && self.syntax.may_need_value_at(position) {
+            self.spans.push(Span { position, width, is_one_value });
         }
+    }
+
+    pub fn expect_list(&mut self) {
+        self.is_short = true;
     }
 
     /// Appends `numkeys`, then the keys.
@@ -115,18 +131,21 @@ impl<W: Words> Arguments<W> {
     }
 
     pub fn append(&mut self, more: &Self) {
+        self.first_key = self.first_key.or(more.first_key.map(|position| self.position() + position));
         more.words.iter().for_each(|word| self.words.push(word));
-        self.slot = self.slot.or(more.slot);
         self.keys += more.keys;
         self.is_shifted |= more.is_shifted;
     }
 
     /// Why the command must not be sent.
     pub(crate) fn flaw(&self) -> Option<&'static str> {
-        let lacks_value = !self.gaps.is_empty() && {
-            let arguments: Vec<_> = self.words.iter().collect();
-            self.gaps.iter().any(|&gap| self.syntax.is_shifted_by(gap, &arguments))
-        };
-        self.is_shifted.then_some(NOT_SINGLE).or(lacks_value.then_some(NO_VALUE))
+        if self.is_shifted || self.spans.is_empty() {
+            return self.is_shifted.then_some(NOT_SINGLE);
+        }
+        let arguments: Vec<_> = self.words.iter().collect();
+        self.spans.iter().find_map(|&span| match span.width {
+            0 => self.syntax.lacks_value(span, &arguments).then_some(NO_VALUE),
+            _ => self.syntax.overflows(span, &arguments, self.is_short).then_some(SEVERAL_VALUES),
+        })
     }
 }

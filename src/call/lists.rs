@@ -17,9 +17,11 @@ pub trait WriteParts<W> {
     fn keyschema_write(&self, out: &mut Arguments<W>);
 }
 
-impl<W, T: Parts<W>> WriteParts<W> for List<'_, W, T> {
+impl<W: Words, T: Parts<W>> WriteParts<W> for List<'_, W, T> {
     fn keyschema_write(&self, out: &mut Arguments<W>) {
+        let start = out.position();
         self.0.write_parts(out);
+        out.end_list(start);
     }
 }
 

@@ -4,7 +4,6 @@
 pub mod arguments;
 pub mod bounds;
 pub mod lists;
-pub mod optimistic;
 pub mod queue;
 pub mod slots;
 pub mod syntax;

@@ -38,7 +38,7 @@ impl<W: Words> Queue<W> {
 
     fn push(&mut self, command: Arguments<W>, ignored: bool) {
         // Without keys it does nothing, and a cluster client would route it by one of its values.
-        match command.slot {
+        match command.first_key {
             None if ignored => {}
             None => self.flaw = self.flaw.or(Some("an empty `for` left a command of the transaction without keys; with `.ignore()` it is left out")),
             Some(_) => {

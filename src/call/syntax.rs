@@ -1,6 +1,7 @@
-//! Tells whether a command lacks a value where an argument wrote nothing, such as a `None`.
+//! Tells whether an argument that wrote nothing, such as a `None`, or several values stands in the place of one.
 //!
-//! The server cannot tell: it takes the next argument for the value, so `SET key NX` stores "NX".
+//! The server cannot tell. It takes the next argument for a missing value, so `SET key NX` stores "NX", and it
+//! takes the rest of a list after a hash's field for further fields.
 
 /// A command, and where it cannot do without a value.
 #[derive(Debug)]
@@ -25,40 +26,83 @@ pub enum Tuples {
     StreamEntry,
 }
 
-/// A place where an argument wrote nothing.
+/// What one written argument became, if that is not one argument.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Gap {
-    /// Of the argument that follows it.
+pub(super) struct Span {
     pub position: usize,
-    /// It is known to be one absent value, and not an empty list.
+    pub width: usize,
+    /// If it is empty: it is known to be one absent value, and not an empty list.
     pub is_one_value: bool,
 }
 
+/// Keywords whose first value is followed by others that the table does not count.
+const START_A_GROUP: [&str; 4] = ["BYBOX", "BYRADIUS", "FIELDS", "IDS"];
+
 impl Syntax {
-    /// Whether `gap` moves a later one of `arguments` into the place of a value.
-    pub(super) fn is_shifted_by(&self, gap: Gap, arguments: &[&[u8]]) -> bool {
+    pub(super) fn may_need_value_at(&self, position: usize) -> bool {
+        position < self.leading || self.tuples.is_some() || !self.keywords.is_empty()
+    }
+
+    /// Whether the empty `gap` moves a later one of `arguments` into the place of a value.
+    pub(super) fn lacks_value(&self, gap: Span, arguments: &[&[u8]]) -> bool {
         if gap.position < self.leading {
             return true;
         }
-        match self.tuples {
-            Some(tuples) => tuples.are_shifted_by(gap, arguments),
-            None => gap.position < arguments.len() && self.follows_keyword(gap.position, arguments),
-        }
+        let Some(tuples) = self.tuples else {
+            return gap.position < arguments.len()
+                && self.keyword_over(gap.position, self.leading, arguments).is_some();
+        };
+        let (first, width) = tuples.layout(arguments);
+        // Right before the first tuple, an absent value may be a flag.
+        let may_be_flag =
+            gap.position == first && matches!(tuples, Tuples::FlaggedPairs | Tuples::FlaggedTriples);
+        let Some(offset) = gap.position.checked_sub(first) else { return false };
+        offset % width != 0 || (gap.is_one_value && !may_be_flag && gap.position < arguments.len())
     }
 
-    fn follows_keyword(&self, position: usize, arguments: &[&[u8]]) -> bool {
-        let mut next = self.leading;
+    /// Whether `list` starts in the place of one value, and spills into places of another meaning. `is_short`
+    /// says that the command is not whole without a list.
+    pub(super) fn overflows(&self, list: Span, arguments: &[&[u8]], is_short: bool) -> bool {
+        let end = list.position + list.width;
+        if let Some(tuples) = self.tuples {
+            let (first, width) = tuples.layout(arguments);
+            let Some(offset) = list.position.checked_sub(first) else {
+                return matches!(tuples, Tuples::StreamEntry) && list.position + 1 == first && !is_short;
+            };
+            let is_whole_tuples = offset.is_multiple_of(width) && list.width.is_multiple_of(width);
+            return !is_whole_tuples && offset % width + list.width > width;
+        }
+        // A choice such as GEOSEARCH's FROMLONLAT can be among the leading arguments.
+        let first_keyword = if list.position < self.leading { list.position - 1 } else { self.leading };
+        !is_short
+            && match self.keyword_over(list.position, first_keyword, arguments) {
+                Some((keyword, values_end)) => end > values_end && !START_A_GROUP.contains(&keyword),
+                None => list.position < self.leading && end > self.leading,
+            }
+    }
+
+    /// The keyword, at `next` or later, of which a value belongs at `position`; and where its values end.
+    fn keyword_over(
+        &self,
+        position: usize,
+        mut next: usize,
+        arguments: &[&[u8]],
+    ) -> Option<(&'static str, usize)> {
         while next < position {
             let keyword =
                 self.keywords.iter().find(|(word, _)| arguments[next].eq_ignore_ascii_case(word.as_bytes()));
             next += 1 + keyword.map_or(0, |&(_, values)| values);
+            if next > position {
+                return keyword.map(|&(word, _)| (word, next));
+            }
         }
-        next > position
+        None
     }
 }
 
 impl Tuples {
-    fn are_shifted_by(self, gap: Gap, arguments: &[&[u8]]) -> bool {
+    /// Where the first tuple of `arguments` starts, and how many each has.
+    fn layout(self, arguments: &[&[u8]]) -> (usize, usize) {
         let is = |position: usize, words: &[&str]| {
             arguments
                 .get(position)
@@ -81,14 +125,10 @@ impl Tuples {
         while let width @ 1.. = option_at(first) {
             first += width;
         }
-        // Right before the first tuple, an absent value may be a flag.
-        let (first, width, may_be_flag) = match self {
-            Self::Pairs => (first, 2, false),
-            Self::FlaggedPairs => (first, 2, gap.position == first),
-            Self::FlaggedTriples => (first, 3, gap.position == first),
-            Self::StreamEntry => (first + 1, 2, false),
-        };
-        let Some(offset) = gap.position.checked_sub(first) else { return false };
-        offset % width != 0 || (gap.is_one_value && !may_be_flag && gap.position < arguments.len())
+        match self {
+            Self::Pairs | Self::FlaggedPairs => (first, 2),
+            Self::FlaggedTriples => (first, 3),
+            Self::StreamEntry => (first + 1, 2),
+        }
     }
 }

@@ -13,28 +13,74 @@ pub enum TimeUnit {
     Fraction,
 }
 
-/// An argument in the place of a time. Method resolution prefers the inherent methods, which are for
-/// durations, to `NoDuration`, which leaves a value as it is.
-#[derive(Debug)]
-pub struct Time<'a, T>(pub &'a T);
-
-impl Time<'_, Duration> {
+impl TimeUnit {
     /// Rounded up, since 0 means something else: delete the key now, or wait for ever.
-    pub fn keyschema_in(self, unit: TimeUnit) -> String {
-        let millis = self.0.as_nanos().div_ceil(1_000_000);
-        match unit {
-            TimeUnit::Seconds => millis.div_ceil(1000).to_string(),
-            TimeUnit::Milliseconds => millis.to_string(),
-            TimeUnit::Fraction => format!("{}.{:03}", millis / 1000, millis % 1000),
+    pub(crate) fn count(self, time: Duration) -> String {
+        let millis = time.as_nanos().div_ceil(1_000_000);
+        match self {
+            Self::Seconds => millis.div_ceil(1000).to_string(),
+            Self::Milliseconds => millis.to_string(),
+            Self::Fraction => format!("{}.{:03}", millis / 1000, millis % 1000),
         }
     }
 }
 
-impl Time<'_, &Duration> {
-    pub fn keyschema_in(self, unit: TimeUnit) -> String {
-        Time::<Duration>(self.0).keyschema_in(unit)
+/// An argument in the place of a time. Method resolution prefers the inherent method, which is for
+/// durations, to `NoDuration`, which leaves a value as it is. A second inherent one would be ambiguous for an
+/// argument whose type is unknown after another error.
+#[derive(Debug)]
+pub struct Time<'a, T>(pub &'a T);
+
+impl<T: TimeLike> Time<'_, T> {
+    pub fn keyschema_in(self, unit: TimeUnit) -> String
+    where
+        T::Kind: AlwaysThere,
+    {
+        self.0.duration().map(|time| unit.count(time)).unwrap_or_default()
     }
 }
+
+pub trait TimeLike {
+    /// `Duration`, or `Option<Duration>`.
+    type Kind;
+
+    fn duration(&self) -> Option<Duration>;
+}
+
+impl TimeLike for Duration {
+    type Kind = Self;
+
+    fn duration(&self) -> Option<Duration> {
+        Some(*self)
+    }
+}
+
+impl<T: TimeLike> TimeLike for &T {
+    type Kind = T::Kind;
+
+    fn duration(&self) -> Option<Duration> {
+        T::duration(self)
+    }
+}
+
+impl<T: TimeLike> TimeLike for Option<T> {
+    type Kind = Option<Duration>;
+
+    fn duration(&self) -> Option<Duration> {
+        self.as_ref()?.duration()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this time is an `Option`, but the command needs one here",
+    label = "a `None` would leave the command, or the keyword before it, without a time",
+    note = "make the keyword optional with it, as in `SET(key, value, ttl.map(|ttl| (\"EX\", ttl.as_secs())))`",
+    note = "or choose the command in `atomic!`, with `if let Some(ttl) = ttl {{ … }} else {{ … }}`"
+)]
+pub trait AlwaysThere {}
+
+#[diagnostic::do_not_recommend]
+impl AlwaysThere for Duration {}
 
 pub trait NoDuration<'a, T> {
     fn keyschema_in(self, unit: TimeUnit) -> &'a T;

@@ -1,18 +1,18 @@
 //! What `command!` gives, and the calls of declared scripts.
 
-use alloc::{string::ToString, vec::Vec};
+use alloc::{vec, vec::Vec};
 
 use fred::{
-    error::{Error, ErrorKind},
+    error::Error,
     interfaces::ClientLike,
     types::{ClusterHash, CustomCommand, FromValue, Value, config::Options},
 };
 
-use super::values::Fred;
-use crate::{
-    SlotMismatch,
-    call::{arguments::Arguments, syntax::Syntax},
+use super::{
+    errors::{is_refusal, not_run, refuse},
+    values::Fred,
 };
+use crate::call::{arguments::Arguments, syntax::Syntax};
 
 /// A command whose keys share a slot, made by [`command!`](super::command).
 #[derive(Clone, Debug)]
@@ -20,34 +20,48 @@ use crate::{
 pub struct Command {
     syntax: &'static Syntax,
     words: Fred,
-    slot: Option<u16>,
+    first_key: Option<usize>,
     flaw: Option<&'static str>,
 }
 
 impl Arguments<Fred> {
     #[doc(hidden)]
     pub fn finish(self) -> Command {
-        Command { flaw: self.flaw(), syntax: self.syntax, slot: self.slot, words: self.words }
+        Command { flaw: self.flaw(), syntax: self.syntax, first_key: self.first_key, words: self.words }
     }
 }
 
 impl Command {
-    /// Runs the command and converts its reply. A write is not sent again after a lost connection, and
-    /// does not wait for a new one.
+    /// Runs the command and converts its reply. A write is never sent twice, and does not wait for a new
+    /// connection. On a cluster it takes two round trips.
     ///
     /// # Errors
-    /// The client's or the command's. After a timeout or a lost connection, a write may or may not have run.
+    /// The client's or the command's, with an [`Outcome`](crate::Outcome).
     pub async fn query<T: FromValue>(&self, client: &impl ClientLike) -> Result<T, Error> {
         refuse(self.flaw)?;
         let (command, arguments) = self.parts(self.syntax.may_block);
         if self.syntax.is_read_only {
-            return client.custom(command, arguments).await;
+            return client.custom(command, arguments).await.map_err(not_run);
         }
-        // `max_attempts` would not do: a redirect uses up an attempt.
-        client
-            .with_options(&Options { fail_fast: true, ..Options::default() })
-            .custom(command, arguments)
-            .await
+        // Only `max_attempts` stops `fred` from sending a write again when it learns new slots. But a redirect
+        // uses up an attempt too, so a read of the key goes first and meets it.
+        if let Some(key) = self.first_key.filter(|_| client.is_clustered()) {
+            let probe = CustomCommand::new_static("EXISTS", command.cluster_hash.clone(), false);
+            // `fred` fails to follow an ASK, and ends its connection for good if the attempts run out first.
+            let patient = Options { max_attempts: Some(5), max_redirections: Some(2), ..Options::default() };
+            let found = client
+                .with_options(&patient)
+                .custom::<Value, _>(probe, vec![Value::Bytes(self.words.0[key].clone())])
+                .await;
+            if let Some(error) = found.err().filter(|error| !error.details().starts_with("NOPERM")) {
+                return Err(not_run(error));
+            }
+        }
+        let once = Options { fail_fast: true, max_attempts: Some(1), ..Options::default() };
+        let reply = client.with_options(&once).custom(command, arguments).await;
+        reply.map_err(|error| {
+            if is_refusal(&error, self.syntax.name.starts_with("EVAL")) { not_run(error) } else { error }
+        })
     }
 
     /// Runs the command and drops its reply.
@@ -59,7 +73,9 @@ impl Command {
     }
 
     pub(super) fn parts(&self, may_block: bool) -> (CustomCommand, Vec<Value>) {
-        let route = self.slot.map_or(ClusterHash::Random, ClusterHash::Custom);
+        let route = self
+            .first_key
+            .map_or(ClusterHash::Random, |key| ClusterHash::Custom(crate::slot(&self.words.0[key])));
         let arguments = self.words.0.iter().skip(1).cloned().map(Value::Bytes).collect();
         (CustomCommand::new_static(self.syntax.name, route, may_block), arguments)
     }
@@ -67,30 +83,18 @@ impl Command {
 
 #[cfg(feature = "lua")]
 impl crate::ScriptCall {
-    /// Runs the script by its digest, and sends its source if the server does not have it. It runs at
-    /// most once.
+    /// Runs the script by its digest, and sends its source if the server does not have it.
     ///
     /// # Errors
     /// The client's, the script's, or one for a call whose only key is an empty `many`.
     pub async fn invoke_fred<T: FromValue>(&self, client: &impl ClientLike) -> Result<T, Error> {
         refuse(self.flaw())?;
         let reply: Result<Value, _> = match self.with_digest::<Fred>().finish().query(client).await {
-            Err(error) if error.details().starts_with("NOSCRIPT") => {
+            Err(error) if error.details().starts_with("NOSCRIPT") && is_refusal(&error, true) => {
                 self.with_source::<Fred>().finish().query(client).await
             }
             reply => reply,
         };
         reply?.convert()
-    }
-}
-
-/// The error for a call with `flaw`, if it has one.
-pub(super) fn refuse(flaw: Option<&'static str>) -> Result<(), Error> {
-    flaw.map_or(Ok(()), |flaw| Err(Error::new(ErrorKind::InvalidArgument, flaw)))
-}
-
-impl From<SlotMismatch> for Error {
-    fn from(mismatch: SlotMismatch) -> Self {
-        Self::new(ErrorKind::InvalidArgument, mismatch.to_string())
     }
 }

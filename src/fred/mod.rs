@@ -10,13 +10,14 @@
 //! ```
 
 mod command;
-mod optimistic;
+mod errors;
 mod transaction;
 pub(crate) mod values;
 
 pub use command::Command;
-pub use optimistic::Optimistic;
-pub use transaction::Transaction;
+pub use transaction::{MayRepeat, Transaction};
+
+pub use crate::outcome::AllowRepeats;
 
 /// Builds a [`Transaction`] whose keys are known to share a slot.
 #[doc(inline)]
@@ -24,7 +25,7 @@ pub use crate::__fred_atomic as atomic;
 /// Builds a [`Command`] whose keys are known to share a slot and to have the right Redis type.
 #[doc(inline)]
 pub use crate::__fred_command as command;
-/// Builds an [`Optimistic`]: reads under a WATCH, and a transaction that uses their replies.
+/// Does not compile, and says what to use: after a lost connection `fred` sends a transaction again without its WATCH.
 #[doc(inline)]
 pub use crate::__fred_optimistic as optimistic;
 /// [`atomic!`] for keys from anywhere. It gives a `Result<Transaction, SlotMismatch>`.
@@ -70,6 +71,8 @@ macro_rules! __fred_try_atomic {
 #[macro_export]
 macro_rules! __fred_optimistic {
     ($($input:tt)*) => {
-        $crate::__private::call!($crate Fred optimistic $($input)*)
+        ::core::compile_error!(
+            "`optimistic!` cannot be sound on `fred`, which after a lost connection sends the transaction again without its WATCH\nhelp: use `keyschema::redis::optimistic!` with `.exec_async(&mut con)`, on a connection from `keyschema::redis::connect_async`; or a declared script with `invoke_fred`"
+        )
     };
 }

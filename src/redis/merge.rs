@@ -3,17 +3,15 @@
 use alloc::{collections::BTreeMap, vec, vec::Vec};
 use core::cmp::Ordering;
 
-use redis::{ErrorKind, FromRedisValue, RedisResult, Value};
+use redis::{FromRedisValue, Pipeline, RedisResult, Value};
 
-use super::{
-    BatchConnection,
-    batch::on_each,
-    fan_out::{Purpose, Reply, Request, converted},
-};
 #[cfg(feature = "redis")]
+use super::{AsyncReadConnection, clients::reads::read_all};
 use super::{
-    connections::{AsyncBatchConnection, Holds},
-    fan_out::send_async,
+    Holds, PipelineConnection, SetKey, SortedSetKey,
+    batch::{on_each, pipeline_of},
+    errors::unsent,
+    link::{Link, Reply, block_on, converted},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,35 +41,38 @@ pub enum Aggregate {
 #[must_use = "a merge runs only with `query`"]
 pub struct SetMerge {
     operation: Operation,
-    reads: Vec<Request>,
+    reads: Pipeline,
 }
 
 impl SetMerge {
     /// The members of any of the sets.
-    pub fn union(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn union(keys: impl IntoIterator<Item: SetKey>) -> Self {
         Self::new(Operation::Union, keys)
     }
 
     /// The members of all the sets.
-    pub fn intersection(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn intersection(keys: impl IntoIterator<Item: SetKey>) -> Self {
         Self::new(Operation::Intersection, keys)
     }
 
     /// The members of the first set that are in no other.
-    pub fn difference(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn difference(keys: impl IntoIterator<Item: SetKey>) -> Self {
         Self::new(Operation::Difference, keys)
     }
 
-    fn new(operation: Operation, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
-        Self { operation, reads: on_each("SMEMBERS", keys) }
+    fn new(operation: Operation, keys: impl IntoIterator<Item: SetKey>) -> Self {
+        Self { operation, reads: on_each("SMEMBERS", keys, SetKey::bytes) }
     }
 
     /// The members, in the order of their bytes.
     ///
     /// # Errors
     /// If any node fails to answer, a key is not a set, or a member is not a `T`.
-    pub fn query<T: FromRedisValue>(&self, con: &mut impl BatchConnection) -> RedisResult<Vec<T>> {
-        self.finish(con.send(&self.reads, Purpose::ReadAll)?)
+    pub fn query<T: FromRedisValue>(
+        &self,
+        con: &mut impl Holds<Connection: PipelineConnection<impl Sized>>,
+    ) -> RedisResult<Vec<T>> {
+        self.finish(block_on(con.connection().link().each(&self.reads)))
     }
 
     /// [`query`](Self::query), on an async connection.
@@ -81,13 +82,13 @@ impl SetMerge {
     #[cfg(feature = "redis")]
     pub async fn query_async<T: FromRedisValue>(
         &self,
-        con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
+        con: &mut impl Holds<Connection: AsyncReadConnection<impl Sized>>,
     ) -> RedisResult<Vec<T>> {
-        self.finish(send_async(con.connection().shared(), &self.reads).await?)
+        self.finish(read_all(con.connection().shared(), &self.reads).await?)
     }
 
     fn finish<T: FromRedisValue>(&self, replies: Vec<Reply>) -> RedisResult<Vec<T>> {
-        let sets = converted::<Vec<Vec<u8>>>(replies)?;
+        let sets = all::<Vec<Vec<u8>>>(replies)?;
         let sets = sets.into_iter().map(|members| members.into_iter().map(|member| (member, ())));
         merge(self.operation, sets, |()| (), |(), ()| ()).map(|(member, ())| member_as(member)).collect()
     }
@@ -101,34 +102,31 @@ impl SetMerge {
 #[must_use = "a merge runs only with `query`"]
 pub struct SortedSetMerge {
     operation: Operation,
-    reads: Vec<Request>,
+    reads: Pipeline,
     weights: Vec<f64>,
     aggregate: Aggregate,
 }
 
 impl SortedSetMerge {
     /// The members of any of the sets.
-    pub fn union(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn union(keys: impl IntoIterator<Item: SortedSetKey>) -> Self {
         Self::new(Operation::Union, keys)
     }
 
     /// The members of all the sets.
-    pub fn intersection(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn intersection(keys: impl IntoIterator<Item: SortedSetKey>) -> Self {
         Self::new(Operation::Intersection, keys)
     }
 
     /// The members of the first set that are in no other, with their scores in the first.
-    pub fn difference(keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    pub fn difference(keys: impl IntoIterator<Item: SortedSetKey>) -> Self {
         Self::new(Operation::Difference, keys)
     }
 
-    fn new(operation: Operation, keys: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
+    fn new(operation: Operation, keys: impl IntoIterator<Item: SortedSetKey>) -> Self {
         // Unlike ZRANGE, a ZUNION of one key reads a plain set too.
-        let read = |key: &[u8]| Request {
-            command: redis::cmd("ZUNION").arg(1).arg(key).arg("WITHSCORES").take(),
-            slot: crate::slot(key),
-        };
-        let reads: Vec<_> = keys.into_iter().map(|key| read(key.as_ref())).collect();
+        let read = |key: &[u8]| redis::cmd("ZUNION").arg(1).arg(key).arg("WITHSCORES").take();
+        let reads = pipeline_of(keys.into_iter().map(|key| read(key.bytes())));
         Self { operation, weights: vec![1.0; reads.len()], reads, aggregate: Aggregate::Sum }
     }
 
@@ -147,8 +145,11 @@ impl SortedSetMerge {
     /// # Errors
     /// If the weights do not fit the keys, any node fails to answer, a key is not a set or sorted
     /// set, or a member is not a `T`.
-    pub fn query<T: FromRedisValue>(&self, con: &mut impl BatchConnection) -> RedisResult<Vec<(T, f64)>> {
-        self.finish(con.send(self.reads()?, Purpose::ReadAll)?)
+    pub fn query<T: FromRedisValue>(
+        &self,
+        con: &mut impl Holds<Connection: PipelineConnection<impl Sized>>,
+    ) -> RedisResult<Vec<(T, f64)>> {
+        self.finish(block_on(con.connection().link().each(self.reads()?)))
     }
 
     /// [`query`](Self::query), on an async connection.
@@ -158,23 +159,20 @@ impl SortedSetMerge {
     #[cfg(feature = "redis")]
     pub async fn query_async<T: FromRedisValue>(
         &self,
-        con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
+        con: &mut impl Holds<Connection: AsyncReadConnection<impl Sized>>,
     ) -> RedisResult<Vec<(T, f64)>> {
-        self.finish(send_async(con.connection().shared(), self.reads()?).await?)
+        self.finish(read_all(con.connection().shared(), self.reads()?).await?)
     }
 
-    fn reads(&self) -> RedisResult<&[Request]> {
+    fn reads(&self) -> RedisResult<&Pipeline> {
         if self.weights.len() != self.reads.len() || self.weights.iter().any(|weight| weight.is_nan()) {
-            return Err(
-                (ErrorKind::Client, "a merge needs one weight for each key, and none that is NaN").into()
-            );
+            return Err(unsent("a merge needs one weight for each key, and none that is NaN"));
         }
         Ok(&self.reads)
     }
 
     fn finish<T: FromRedisValue>(&self, replies: Vec<Reply>) -> RedisResult<Vec<(T, f64)>> {
-        let mut sets: Vec<_> =
-            converted::<Vec<(Vec<u8>, f64)>>(replies)?.into_iter().zip(&self.weights).collect();
+        let mut sets: Vec<_> = all::<Vec<(Vec<u8>, f64)>>(replies)?.into_iter().zip(&self.weights).collect();
         if self.operation != Operation::Difference {
             // The server adds up from the smallest set, and the order decides how a sum rounds.
             sets.sort_by_key(|(members, _)| members.len());
@@ -226,6 +224,10 @@ fn merge<Score: Copy>(
         .into_iter()
         .filter(move |(_, (_, seen))| is_kept(*seen))
         .map(|(member, (score, _))| (member, score))
+}
+
+fn all<T: FromRedisValue>(replies: Vec<Reply>) -> RedisResult<Vec<T>> {
+    replies.into_iter().map(converted).collect()
 }
 
 fn member_as<T: FromRedisValue>(member: Vec<u8>) -> RedisResult<T> {

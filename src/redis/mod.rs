@@ -1,5 +1,8 @@
 //! Checked commands and transactions for the `redis` crate, and safe ways with keys that stay apart.
 //!
+//! On a connection from [`connect`], `Ok` means that a call ran exactly once, and an error has an
+//! [`Outcome`](crate::Outcome).
+//!
 //! | keys | tool | atomic |
 //! |---|---|---|
 //! | of one group value | [`command!`], [`atomic!`], [`optimistic!`], a declared script | yes |
@@ -7,11 +10,21 @@
 //! | in any slots | [`get_many`], [`set_many`], [`set_many_ex`], [`delete_many`], [`run_many`], [`SetMerge`], [`SortedSetMerge`] | no |
 
 mod batch;
-mod cluster;
+mod batch_keys;
+mod clients;
+mod connect;
+mod connection;
 mod connections;
-mod fan_out;
+mod errors;
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+pub(crate) mod give_up;
+mod link;
 mod merge;
-mod optimistic;
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+pub(crate) mod optimistic;
+mod patience;
+mod route;
+mod router;
 mod run_many;
 #[cfg(feature = "lua")]
 mod script;
@@ -19,17 +32,24 @@ mod transaction;
 mod values;
 
 pub use batch::{delete_many, get_many, set_many, set_many_ex};
-#[cfg(feature = "redis")]
-pub use batch::{delete_many_async, get_many_async, set_many_async, set_many_ex_async};
-pub use connections::BatchConnection;
-#[cfg(feature = "redis")]
-pub use connections::{AsyncBatchConnection, Holds};
+pub use batch_keys::{BatchKey, RawKey, SetKey, SortedSetKey, StringKey};
+pub use connect::{Connector, connect};
+pub use connection::Connection;
+pub use connections::{BatchConnection, Holds, PipelineConnection, WatchConnection};
 pub use merge::{Aggregate, SetMerge, SortedSetMerge};
 pub use optimistic::Optimistic;
-#[cfg(feature = "redis")]
-pub use run_many::run_many_async;
 pub use run_many::{Job, run_many};
 pub use transaction::Transaction;
+#[cfg(feature = "redis")]
+pub use {
+    batch::{delete_many_async, get_many_async, set_many_async, set_many_ex_async},
+    connect::connect_async,
+    connection::AsyncConnection,
+    connections::{AsyncBatchConnection, AsyncReadConnection, AsyncWatchConnection},
+    run_many::run_many_async,
+};
+
+pub use crate::outcome::AllowRepeats;
 
 /// Builds a `redis::Cmd` whose keys are known to share a slot and to have the right Redis type.
 ///
@@ -56,14 +76,12 @@ pub use crate::__redis_command as command;
 /// All its keys come from one group value, or are one key variable. `.ignore()` leaves a reply out of the
 /// result. `let`, `if`, `if let`, `else` and `for` may stand among the commands.
 ///
-/// A cluster connection can run a transaction more than once; see [`Transaction`].
-///
 /// ```no_run
 /// # mod keys { keyschema::include_schema!("schemas/shop.toml"); }
 /// use keyschema::redis::atomic;
 ///
 /// # fn main() -> redis::RedisResult<()> {
-/// # let mut con = redis::Client::open("redis://127.0.0.1")?.get_connection()?;
+/// # let mut con = keyschema::redis::connect("redis://127.0.0.1")?;
 /// # let tracking = Some("SF1001");
 /// let order = keys::Order::new(7);
 /// let (items,): (u64,) = atomic!(
@@ -97,12 +115,13 @@ pub use crate::__redis_try_atomic as try_atomic;
 
 /// Builds an [`Optimistic`]: reads, written as `let name = COMMAND(…);`, and then a transaction as in
 /// [`atomic!`] that uses their replies. The keys that are read are watched, and if one changes before the
-/// transaction runs, all starts again.
+/// transaction runs, all starts again. `return Err(…)` or `?` gives up, with any error type that has
+/// `From<RedisError>`.
 ///
 /// ```no_run
 /// # mod keys { keyschema::include_schema!("schemas/shop.toml"); }
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// # let mut con = redis::Client::open("redis://127.0.0.1")?.get_connection()?;
+/// # let mut con = keyschema::redis::connect("redis://127.0.0.1")?;
 /// let order = keys::Order::new(7);
 /// keyschema::redis::optimistic!(
 ///     let status: Option<String> = GET(order.order_status());

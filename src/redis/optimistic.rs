@@ -1,57 +1,89 @@
-//! What `optimistic!` gives.
+//! What `optimistic!` builds: reads under a WATCH, and a closure that makes a transaction of their replies.
 
-use alloc::{string::ToString, vec::Vec};
+use alloc::vec::Vec;
 
-use redis::{Cmd, ConnectionLike, ErrorKind, FromRedisValue, Pipeline, RedisError, RedisResult, Value};
+use redis::{Cmd, FromRedisValue, Pipeline, RedisError, RedisResult, Value};
 
+#[cfg(feature = "redis")]
+use super::AsyncWatchConnection;
 use super::{
-    Transaction,
-    transaction::{OneSlot, conflict},
-    values::refuse,
+    Holds, WatchConnection,
+    batch::pipeline_of,
+    errors::{conflict, is_passing, refuse},
+    link::{Watches, block_on, converted},
+    patience::{Patience, pause_after},
 };
-use crate::call::{
-    optimistic::{DEFAULT_ATTEMPTS, DecisionError, Reads, Replies},
-    queue::Queue,
+use crate::{
+    Key,
+    call::{
+        arguments::{Arguments, Words},
+        queue::Queue,
+    },
 };
+
+/// With the pauses between them, enough for some tens of tasks on one key.
+const DEFAULT_ATTEMPTS: u32 = 10;
 
 /// Reads under a WATCH, and the transaction that depends on them, made by [`optimistic!`](super::optimistic).
 ///
-/// WATCH belongs to a connection, so nothing else may use that meanwhile: an async one must come from a
-/// pool, and not be a clone that other tasks share. A cluster connection sends the transaction again after
-/// a lost connection or a timeout, and then without the WATCH, unless its client has `retries(0)`.
+/// Its error is a `RedisError`, or the caller's own type if a `return` or `?` inside gives one.
 #[derive(Debug)]
 #[must_use = "it runs only with `query` or `exec`"]
 pub struct Optimistic<F> {
-    /// WATCH, then the reads. As one pipeline they all go to the master.
+    /// WATCH, then the reads.
     reads: Pipeline,
+    /// An EXISTS of the watched keys, which ends every transaction. While its slot migrates, a key that was read
+    /// as missing can be created on the new master, where no WATCH sees it. The old master then refuses a
+    /// transaction that names the key.
+    guard: Cmd,
     flaw: Option<&'static str>,
     decide: F,
     attempts: u32,
 }
 
-impl Reads<Cmd> {
-    #[doc(hidden)]
-    pub fn then<F: FnMut(&mut Replies<Value>) -> Result<Queue<Cmd>, DecisionError>>(
-        self,
-        decide: F,
-    ) -> Optimistic<F> {
-        let (flaw, mut reads) = (self.flaw(), Pipeline::new());
-        reads.add_command(self.watch.words).ignore();
-        for command in self.commands {
-            reads.add_command(command.words);
+#[derive(Debug, Default)]
+pub struct Reads {
+    keys: Cmd,
+    commands: Vec<Arguments<Cmd>>,
+}
+
+/// The replies to the reads.
+#[derive(Debug)]
+pub struct Replies(alloc::vec::IntoIter<Value>);
+
+impl Reads {
+    pub fn watch<'k, F>(&mut self, key: &'k Key<F>) -> &'k Key<F> {
+        self.keys.push(key.as_bytes());
+        key
+    }
+
+    pub fn push(&mut self, command: Arguments<Cmd>) {
+        self.commands.push(command);
+    }
+
+    pub fn then<E, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>>(self, decide: F) -> Optimistic<F> {
+        let keyless = self.commands.iter().any(|command| command.first_key.is_none());
+        let flaw = self.commands.iter().find_map(Arguments::flaw);
+        let on_keys = |name| redis::cmd(name).arg(Vec::from_iter(Words::iter(&self.keys))).take();
+        Optimistic {
+            guard: on_keys("EXISTS"),
+            reads: pipeline_of(
+                [on_keys("WATCH")].into_iter().chain(self.commands.into_iter().map(|read| read.words)),
+            ),
+            flaw: flaw.or(keyless.then_some("an empty `for` left a read without keys")),
+            decide,
+            attempts: DEFAULT_ATTEMPTS,
         }
-        Optimistic { reads, flaw, decide, attempts: DEFAULT_ATTEMPTS }
     }
 }
 
-impl Replies<Value> {
-    #[doc(hidden)]
-    pub fn take<T: FromRedisValue>(&mut self) -> RedisResult<T> {
-        Ok(T::from_redis_value(self.0.next().unwrap_or(Value::Nil))?)
+impl Replies {
+    pub fn take<Reply: FromRedisValue>(&mut self) -> RedisResult<Reply> {
+        converted(Ok(self.0.next().unwrap_or(Value::Nil))).map_err(super::errors::not_run)
     }
 }
 
-impl<F: FnMut(&mut Replies<Value>) -> Result<Queue<Cmd>, DecisionError>> Optimistic<F> {
+impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optimistic<F> {
     /// How often it is tried in all while others change the watched keys; 10 by default.
     pub fn attempts(self, attempts: u32) -> Self {
         Self { attempts, ..self }
@@ -60,78 +92,81 @@ impl<F: FnMut(&mut Replies<Value>) -> Result<Queue<Cmd>, DecisionError>> Optimis
     /// Runs it, and converts the replies of the transaction that went through.
     ///
     /// # Errors
-    /// The client's, a command's, that of a `?` inside, or one with the code `CONFLICT` if every attempt lost.
-    pub fn query<T: FromRedisValue>(mut self, con: &mut dyn ConnectionLike) -> RedisResult<T> {
-        refuse(self.flaw)?;
-        for _ in 0..self.attempts {
-            let decision = self.reads.query(&mut OneSlot(con)).and_then(|replies| self.decision(replies));
-            let is_watch_ended = matches!(decision, Ok((_, true)));
-            let outcome = decision.and_then(|(transaction, _)| transaction.query::<Option<T>>(con));
-            if !is_watch_ended {
-                // A WATCH that stayed would abort the connection's next transaction.
-                let _ = redis::cmd("UNWATCH").exec(con);
-            }
-            if let Some(replies) = outcome? {
-                return Ok(replies);
-            }
-        }
-        Err(conflict())
+    /// The client's, a command's, that of a `return` or `?` inside, or one with the code `CONFLICT` if every
+    /// attempt lost.
+    pub fn query<T: FromRedisValue>(
+        self,
+        con: &mut impl Holds<Connection: WatchConnection<impl Sized>>,
+    ) -> Result<T, E> {
+        block_on(self.run(con.connection().watches()))
     }
 
     /// Runs it, and drops the replies.
     ///
     /// # Errors
     /// As for [`query`](Self::query).
-    pub fn exec(self, con: &mut dyn ConnectionLike) -> RedisResult<()> {
+    pub fn exec(self, con: &mut impl Holds<Connection: WatchConnection<impl Sized>>) -> Result<(), E> {
         self.query(con)
     }
 
-    /// [`query`](Self::query), on an async connection that nothing else uses.
+    /// [`query`](Self::query), on an async connection.
     ///
     /// # Errors
     /// As for `query`.
     #[cfg(feature = "redis")]
     pub async fn query_async<T: FromRedisValue>(
-        mut self,
-        con: &mut impl redis::aio::ConnectionLike,
-    ) -> RedisResult<T> {
-        refuse(self.flaw)?;
-        for _ in 0..self.attempts {
-            let decision = self.reads.query_async(con).await.and_then(|replies| self.decision(replies));
-            let is_watch_ended = matches!(decision, Ok((_, true)));
-            let outcome = match decision {
-                Ok((transaction, _)) => transaction.query_async::<Option<Value>>(con).await,
-                Err(error) => Err(error),
-            };
-            if !is_watch_ended {
-                let _ = redis::cmd("UNWATCH").exec_async(con).await;
-            }
-            if let Some(replies) = outcome? {
-                return Ok(T::from_redis_value(replies)?);
-            }
-        }
-        Err(conflict())
+        self,
+        con: &mut impl Holds<Connection: AsyncWatchConnection<impl Sized>>,
+    ) -> Result<T, E> {
+        self.run(con.connection().watches()).await
     }
 
-    /// [`exec`](Self::exec), on an async connection that nothing else uses.
+    /// [`exec`](Self::exec), on an async connection.
     ///
     /// # Errors
     /// As for [`query`](Self::query).
     #[cfg(feature = "redis")]
-    pub async fn exec_async(self, con: &mut impl redis::aio::ConnectionLike) -> RedisResult<()> {
+    pub async fn exec_async(
+        self,
+        con: &mut impl Holds<Connection: AsyncWatchConnection<impl Sized>>,
+    ) -> Result<(), E> {
         self.query_async(con).await
     }
 
-    /// The transaction for `replies`, and whether it is sure to reach the master and so end the WATCH.
-    fn decision(&mut self, replies: Vec<Value>) -> RedisResult<(Transaction, bool)> {
-        let queue = (self.decide)(&mut Replies(replies.into_iter())).map_err(|error| {
-            match error.downcast::<RedisError>() {
-                Ok(error) => *error,
-                Err(other) => (ErrorKind::Client, "keyschema", other.to_string()).into(),
+    async fn run<T: FromRedisValue, W: Watches>(mut self, mut link: W) -> Result<T, E> {
+        refuse(self.flaw)?;
+        let (mut conflicts, mut patience) = (0, Patience::new(link.retry_for()));
+        while conflicts < self.attempts {
+            let (watch, mut replies) = link.watch(&self.reads).await?;
+            replies.remove(0);
+            let has_one_read = replies.len() == 1;
+            let decision = (self.decide)(&mut Replies(replies.into_iter()));
+            let (mut transaction, gave_up) =
+                match decision.and_then(|queue| Ok(refuse(queue.flaw).map(|()| queue)?)) {
+                    Ok(queue) => (queue.finish(), None),
+                    Err(reason) => (Queue::<Cmd>::default().finish(), Some(reason)),
+                };
+            // Another client can write between two reads, so even a decision to do nothing needs the WATCH to hold.
+            let stands_alone = has_one_read && transaction.commands.is_empty();
+            transaction.commands.add_command(self.guard.clone());
+            transaction.ignored.push(true);
+            let exec = link.commit(watch, &transaction.commands).await;
+            let pause = match exec {
+                _ if stands_alone => {
+                    return gave_up.map_or_else(|| Ok(converted(Ok(Value::Array(Vec::new())))?), Err);
+                }
+                Ok(Value::Nil) => {
+                    conflicts += 1;
+                    (conflicts < self.attempts).then(|| pause_after(conflicts - 1))
+                }
+                Ok(exec) => return gave_up.map_or_else(|| Ok(converted(transaction.wanted(exec))?), Err),
+                Err(error) if is_passing(&error) => Some(patience.after_failure().ok_or(error)?),
+                Err(error) => return Err(error.into()),
+            };
+            if let Some(pause) = pause {
+                W::sleep(pause).await;
             }
-        })?;
-        let writes =
-            queue.flaw.is_none() && queue.commands.iter().any(|(command, _)| !command.syntax.is_read_only);
-        Ok((queue.finish(), writes))
+        }
+        Err(conflict().into())
     }
 }

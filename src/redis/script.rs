@@ -1,46 +1,52 @@
 //! Runs declared scripts.
 
-use redis::{Cmd, FromRedisValue, RedisError, RedisResult};
+use redis::{Cmd, FromRedisValue, RedisResult};
 
-use super::values::refuse;
+#[cfg(feature = "redis")]
+use super::AsyncBatchConnection;
+use super::{
+    Holds, PipelineConnection,
+    batch::pipeline_of,
+    errors::{refusal, refuse, unexpected_reply},
+    link::{Link, Reply, block_on, converted},
+};
 use crate::ScriptCall;
 
 impl ScriptCall {
     /// Runs the script by its digest, and sends its source if the server does not have it.
     ///
-    /// A cluster connection sends it again after a lost connection or a timeout, so it can run more than
-    /// once. Make the script safe to repeat, or build the client with `retries(0)`.
-    ///
     /// # Errors
     /// The client's, the script's, or one for a call whose only key is an empty `many`.
-    pub fn invoke<T: FromRedisValue>(&self, con: &mut dyn redis::ConnectionLike) -> RedisResult<T> {
-        refuse(self.flaw())?;
-        match self.with_digest::<Cmd>().finish().query(con) {
-            Err(error) if is_unknown_script(&error) => self.with_source::<Cmd>().finish().query(con),
-            result => result,
-        }
+    pub fn invoke<T: FromRedisValue>(
+        &self,
+        con: &mut impl Holds<Connection: PipelineConnection<impl Sized>>,
+    ) -> RedisResult<T> {
+        converted(block_on(self.run(con.connection().link())))
     }
 
-    /// [`invoke`](Self::invoke), on an async connection. It too can run more than once.
+    /// [`invoke`](Self::invoke), on an async connection.
     ///
     /// # Errors
     /// As for `invoke`.
     #[cfg(feature = "redis")]
     pub async fn invoke_async<T: FromRedisValue>(
         &self,
-        con: &mut impl redis::aio::ConnectionLike,
+        con: &mut impl Holds<Connection: AsyncBatchConnection<impl Sized>>,
     ) -> RedisResult<T> {
+        converted(self.run(con.connection().transacts()).await)
+    }
+
+    async fn run(&self, mut link: impl Link) -> Reply {
         refuse(self.flaw())?;
-        let reply = match self.with_digest::<Cmd>().finish().query_async(con).await {
-            Err(error) if is_unknown_script(&error) => {
-                self.with_source::<Cmd>().finish().query_async(con).await
-            }
-            result => result,
-        };
-        Ok(T::from_redis_value(reply?)?)
+        let mut reply = link.each(&pipeline_of([self.with_digest::<Cmd>().finish()])).await.pop();
+        if reply.as_ref().is_some_and(is_unknown_script) {
+            reply = link.each(&pipeline_of([self.with_source::<Cmd>().finish()])).await.pop();
+        }
+        reply.unwrap_or_else(|| Err(unexpected_reply()))
     }
 }
 
-fn is_unknown_script(error: &RedisError) -> bool {
-    error.code() == Some("NOSCRIPT")
+/// Whether the server did not know a digest, as opposed to a script that ran and returned that code.
+pub(super) fn is_unknown_script(reply: &Reply) -> bool {
+    reply.as_ref().is_err_and(|error| error.code() == Some("NOSCRIPT") && refusal(error, true).is_some())
 }

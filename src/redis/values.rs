@@ -1,13 +1,10 @@
 //! The macros' commands as `redis::Cmd`.
 
-use redis::{Arg, Cmd, ErrorKind, RedisError, ToRedisArgs, ToSingleRedisArg};
+use redis::{Arg, Cmd, ToRedisArgs, ToSingleRedisArg};
 
-use crate::{
-    SlotMismatch,
-    call::{
-        arguments::{Arguments, Words},
-        bounds::{OneArgument, Values},
-    },
+use crate::call::{
+    arguments::{Arguments, Words},
+    bounds::{OneArgument, Values},
 };
 
 impl Words for Cmd {
@@ -36,18 +33,8 @@ impl<T: ToSingleRedisArg> OneArgument<Cmd> for T {}
 
 impl Arguments<Cmd> {
     /// A `Cmd` cannot hold an error, so a flawed one gives way to a name that the server quotes back.
+    #[must_use = "a command runs only with `query` or `exec`"]
     pub fn finish(self) -> Cmd {
         self.flaw().map_or(self.words, redis::cmd)
-    }
-}
-
-/// The error for a call with `flaw`, if it has one.
-pub(super) fn refuse(flaw: Option<&'static str>) -> Result<(), RedisError> {
-    flaw.map_or(Ok(()), |flaw| Err((ErrorKind::Client, flaw).into()))
-}
-
-impl From<SlotMismatch> for RedisError {
-    fn from(mismatch: SlotMismatch) -> Self {
-        (ErrorKind::Client, "keyschema", alloc::string::ToString::to_string(&mismatch)).into()
     }
 }

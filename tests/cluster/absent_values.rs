@@ -1,8 +1,11 @@
-//! A `None` that would move the next argument into its place is an error, and nothing is written.
+//! A `None` or a list in the place of one value is an error, and nothing is written.
 
 use std::collections::BTreeMap;
 
-use keyschema::redis::{atomic, command};
+use keyschema::{
+    ErrorOutcome, Outcome,
+    redis::{atomic, command, connect},
+};
 use test_servers::Server;
 
 use crate::{Result, typed::Owned};
@@ -75,5 +78,65 @@ fn where_none_is() -> Result {
     assert_eq!(command!(HGETALL(hash)).query::<Vec<String>>(con)?, ["a", "1", "b", "2", "c", "3"]);
     assert_eq!(command!(ZSCORE(zset, "m")).query::<u8>(con)?, 1);
     assert_eq!(command!(LLEN(group.list(1))).query::<u8>(con)?, 2);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_list_where_one_value_belongs() -> Result {
+    let server = Server::standalone(&[]);
+    let (con, group) = (&mut connect(server.url())?, Owned::new("a"));
+    let (text, hash, zset, stream) = (group.text(1), group.hash(1), group.zset(1), group.stream(1));
+    let (roles, two) = (vec!["viewer", "admin", "true"], &["1", "NX"]);
+    let commands = [
+        command!(HSET(hash, "roles", roles)),
+        command!(HSET(hash, roles, "x")),
+        command!(HSET(hash, "a", two, "b", two)),
+        command!(HSET(hash, ("roles", &roles))),
+        command!(HSET(hash, "roles", ("viewer", "admin", "true"))),
+        command!(HSET(hash, &[("roles", &roles)])),
+        command!(HSET(
+            hash,
+            "roles",
+            for role in &roles {
+                role
+            }
+        )),
+        command!(SET(text, two)),
+        command!(SET(text, 1, "EX", two)),
+        command!(EXPIRE(text, two)),
+        command!(ZADD(zset, 1, &["a", "2", "b"])),
+        command!(XADD(stream, "*", "roles", roles)),
+        command!(XADD(stream, &["*", "a", "b"], "c", "d")),
+    ];
+    for (place, command) in commands.iter().enumerate() {
+        let error = command.exec(con).expect_err(&place.to_string());
+        assert!(error.to_string().contains("needs one value"), "{place}: {error}");
+        assert_eq!(error.outcome(), Outcome::NotRun);
+    }
+    assert_eq!(server.run::<u64>("DBSIZE")?, 0);
+
+    let (point, circle, page) = ((13.4, 52.5), (10, "km"), (0, 5));
+    command!(SET(text, ("v", "NX"), Some(("EX", 60)))).exec(con)?;
+    command!(HSET(
+        hash,
+        &["a", "1", "b", "2"],
+        for word in ["c", "3"] {
+            word
+        }
+    ))
+    .exec(con)?;
+    command!(GEOADD(zset, point, "berlin")).exec(con)?;
+    command!(XADD(stream, &["MAXLEN", "5", "*", "f", "v"])).exec(con)?;
+    command!(SADD(group.set(1), roles, two)).exec(con)?;
+    assert_eq!(command!(HMGET(hash, "c", &["a", "b"])).query::<[u8; 3]>(con)?, [3, 1, 2]);
+    assert_eq!(
+        command!(GEOSEARCH(zset, "FROMLONLAT", point, "BYRADIUS", circle)).query::<[String; 1]>(con)?,
+        ["berlin"]
+    );
+    assert_eq!(
+        command!(ZRANGE(zset, &["-inf", "+inf"], "BYSCORE", "LIMIT", page)).query::<[String; 1]>(con)?,
+        ["berlin"]
+    );
     Ok(())
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use keyschema::{
     Key,
     redis::{
-        Aggregate, BatchConnection, SetMerge, SortedSetMerge, delete_many, delete_many_async, get_many,
-        get_many_async, set_many, set_many_async,
+        Aggregate, AllowRepeats, AsyncBatchConnection, Connector, PipelineConnection, RawKey, SetMerge,
+        SortedSetMerge, connect, connect_async, delete_many, delete_many_async, get_many, get_many_async,
+        set_many, set_many_async,
     },
 };
 use redis::{Commands, ProtocolVersion, cluster::ClusterClient};
@@ -17,7 +18,7 @@ use crate::{
     typed::{Spread, Text},
 };
 
-type Bytes = Vec<u8>;
+type Bytes = RawKey<Vec<u8>>;
 type Pairs = Vec<(Bytes, u32)>;
 
 fn spread(name: &str, count: u32) -> Vec<Key<Spread>> {
@@ -28,18 +29,21 @@ fn spread(name: &str, count: u32) -> Vec<Key<Spread>> {
 /// missing keys, in no order.
 fn batch(name: &str) -> (Pairs, Vec<Bytes>, Vec<Option<u32>>) {
     let tagged = (0..30).map(|number| Text::key(&format!("{name}{}", number % 3), number).into());
-    let stored: Vec<Vec<u8>> = spread(name, 2500).into_iter().map(Vec::from).chain(tagged).collect();
+    let stored: Vec<Bytes> =
+        spread(name, 2500).into_iter().map(Vec::from).chain(tagged).map(RawKey).collect();
     let mut rng = fastrand::Rng::with_seed(7);
     let picks: Vec<_> = (0..4000).map(|_| rng.usize(..stored.len() + 300)).collect();
     let asked = picks
         .iter()
-        .map(|&pick| stored.get(pick).cloned().unwrap_or_else(|| format!("{name}-missing-{pick}").into()))
+        .map(|&pick| {
+            stored.get(pick).cloned().unwrap_or_else(|| RawKey(format!("{name}-missing-{pick}").into()))
+        })
         .collect();
     let expected = picks.iter().map(|&pick| (pick < stored.len()).then_some(pick as u32)).collect();
     ([(stored[0].clone(), 99)].into_iter().chain(stored.into_iter().zip(0..)).collect(), asked, expected)
 }
 
-fn round_trip(con: &mut impl BatchConnection, name: &str) -> Result {
+fn round_trip(con: &mut impl PipelineConnection, name: &str) -> Result {
     let (pairs, asked, expected) = batch(name);
     set_many(con, pairs.iter().map(|(key, value)| (key, value)))?;
     assert_eq!(get_many(con, &asked)?, expected);
@@ -47,7 +51,7 @@ fn round_trip(con: &mut impl BatchConnection, name: &str) -> Result {
     delete_many(con, &asked)?;
     assert_eq!(get_many::<u32>(con, &asked)?, vec![None; asked.len()]);
 
-    let nothing: [&str; 0] = [];
+    let nothing: [RawKey<&str>; 0] = [];
     set_many(con, nothing.map(|key| (key, 0)))?;
     delete_many(con, nothing)?;
     assert_eq!(
@@ -64,7 +68,7 @@ fn round_trip(con: &mut impl BatchConnection, name: &str) -> Result {
     Ok(())
 }
 
-async fn round_trip_async(mut con: impl redis::aio::ConnectionLike + Clone, name: &str) -> Result {
+async fn round_trip_async(mut con: impl AsyncBatchConnection, name: &str) -> Result {
     let (con, (pairs, asked, expected)) = (&mut con, batch(name));
     set_many_async(con, pairs).await?;
     assert_eq!(get_many_async(con, &asked).await?, expected);
@@ -80,6 +84,10 @@ async fn batches_keep_the_callers_order() -> Result {
     let (server, cluster) = (Server::standalone(&[]), Cluster::shared().client());
     round_trip(&mut server.connect(), "sync")?;
     round_trip(&mut cluster.get_connection()?, "sync")?;
+    for url in [server.url(), Cluster::shared().url()] {
+        round_trip(&mut connect(&*url)?, "own")?;
+        tokio::spawn(round_trip_async(connect_async(url).await?, "own-async")).await??;
+    }
     tokio::spawn(round_trip_async(server.client().get_multiplexed_async_connection().await?, "async"))
         .await??;
     let lone_master = Server::standalone(&[
@@ -92,7 +100,7 @@ async fn batches_keep_the_callers_order() -> Result {
     test_servers::wait_until("the master serves", || lone_master.run::<()>("GET key").is_ok());
     round_trip(&mut lone_master.connect(), "sync")?;
     round_trip_async(lone_master.client().get_multiplexed_async_connection().await?, "async").await?;
-    tokio::spawn(round_trip_async(cluster.get_async_connection().await?, "async")).await?
+    tokio::spawn(round_trip_async(AllowRepeats(cluster.get_async_connection().await?), "async")).await?
 }
 
 #[tokio::test]
@@ -166,8 +174,9 @@ async fn a_moved_slot_is_followed_and_a_dead_node_is_an_error() -> Result {
         .min_retry_wait(1)
         .max_retry_wait(10);
     let client = builder.response_timeout(Duration::from_secs(5)).build()?;
+    let own = Connector::new(cluster.nodes[0].client()).retry_for(Duration::from_millis(50));
     let (con, async_con, keys) =
-        (&mut client.get_connection()?, &mut client.get_async_connection().await?, spread("moving", 50));
+        (&mut client.get_connection()?, &mut own.connect_async().await?, spread("moving", 50));
 
     let slot = keys[0].slot();
     let target = &cluster.nodes[(Cluster::owner_index(slot) + 1) % 3];

@@ -205,7 +205,7 @@ fn values_that_spell_keywords_stay_values() -> Result {
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_value_that_only_claims_to_be_single_is_never_sent() {
     let (group, several) = (Owned::new("shifted"), redis::CopyOptions::default().db(2).replace(true));
-    let con = &mut Cluster::shared().client().get_connection().unwrap();
+    let con = &mut keyschema::redis::connect(Cluster::shared().url()).unwrap();
     let alone = command!(MSET(group.text(1), several, group.text(2), 2)).exec(con);
     let together = keyschema::redis::atomic!(MSET(group.text(1), several, group.text(2), 2)).exec(con);
     assert!(

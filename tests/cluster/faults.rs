@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use keyschema::{
-    Key,
-    redis::{atomic, command, get_many, get_many_async, optimistic, run_many, set_many, set_many_async},
+    ErrorOutcome, Key, Outcome,
+    redis::{
+        AllowRepeats, Connector, atomic, command, connect, connect_async, get_many, get_many_async,
+        optimistic, run_many, run_many_async, set_many, set_many_async,
+    },
 };
 use redis::cluster::{ClusterClient, ClusterClientBuilder};
 use test_servers::{Cluster, Server, wait_until};
@@ -33,39 +36,45 @@ fn calls_of(cluster: &Cluster, name: &str) -> u64 {
 
 #[tokio::test]
 #[ignore = "needs a Redis server: run scripts/test"]
-async fn how_often_a_call_runs_when_its_reply_is_lost() -> Result {
-    let cluster = Cluster::with_replicas(&SMALL_REPLIES);
-    let group = Owned::new("lost");
-    let runs =
-        |number| command!(GET(group.text(number))).query::<u32>(&mut cluster.owner(group.slot()).connect());
-
-    for (retries, first, times) in [(3, 0, 4), (0, 10, 1)] {
-        let client = builder(&cluster).retries(retries).build()?;
-        group.bump(first, TOO_BIG).invoke::<()>(&mut client.get_connection()?).unwrap_err();
-        atomic!(group.bump(first + 1, TOO_BIG)).exec(&mut client.get_connection()?).unwrap_err();
-        group
-            .bump(first + 2, TOO_BIG)
-            .invoke_async::<()>(&mut client.get_async_connection().await?)
+async fn a_write_whose_reply_is_lost_runs_once_and_says_that_it_may_have() -> Result {
+    let (cluster, group) = (Cluster::with_replicas(&SMALL_REPLIES), Owned::new("lost"));
+    let (node, lost) = (cluster.owner(group.slot()), |number| group.bump(number, TOO_BIG));
+    let runs = |number| command!(GET(group.text(number))).query::<u32>(&mut node.connect()).unwrap();
+    let (con, shared) = (&mut connect(cluster.url())?, &mut connect_async(cluster.url()).await?);
+    let fred = with_fred::connect(fred::prelude::Config::from_url_clustered(&cluster.url())?).await?;
+    let outcomes = [
+        lost(0).invoke::<()>(con).unwrap_err().outcome(),
+        atomic!(group.bump(1, TOO_BIG)).exec(con).unwrap_err().outcome(),
+        run_many::<()>(con, [lost(2)])?.remove(0).unwrap_err().outcome(),
+        optimistic!(let _: bool = EXISTS(group.text(3)); group.bump(3, TOO_BIG))
+            .exec(con)
+            .unwrap_err()
+            .outcome(),
+        lost(4).invoke_async::<()>(shared).await.unwrap_err().outcome(),
+        atomic!(group.bump(5, TOO_BIG)).exec_async(shared).await.unwrap_err().outcome(),
+        optimistic!(let _: bool = EXISTS(group.text(6)); group.bump(6, TOO_BIG))
+            .exec_async(shared)
             .await
-            .unwrap_err();
-        for number in first..first + 3 {
-            // Some of the client's tries go into NOSCRIPT or a closed connection.
-            assert!((times.min(2)..=times).contains(&runs(number)?), "{number}: {}", runs(number)?);
-        }
-    }
-    let replies = run_many::<()>(
-        &mut cluster.client().get_connection()?,
-        [group.bump(20, TOO_BIG), Owned::new("other").bump(1, 0)],
-    )?;
-    assert!(replies[0].is_err() && runs(20)? == 1);
-    let replies = run_many::<()>(&mut cluster.client().get_connection()?, [group.bump(21, TOO_BIG)])?;
-    assert!(replies[0].is_err() && runs(21)? == 1);
+            .unwrap_err()
+            .outcome(),
+        lost(7).invoke::<()>(&mut node.connect()).unwrap_err().outcome(),
+        lost(8).invoke::<()>(&mut cluster.client().get_connection()?).unwrap_err().outcome(),
+        lost(9)
+            .invoke_async::<()>(&mut node.client().get_connection_manager().await?)
+            .await
+            .unwrap_err()
+            .outcome(),
+        lost(10).invoke_fred::<()>(&fred).await.unwrap_err().outcome(),
+    ];
+    assert_eq!(outcomes, [Outcome::MayHaveRun; 11]);
+    assert_eq!(Vec::from_iter((0..11).map(runs)), [1; 11]);
 
-    let fred =
-        with_fred::connect(fred::prelude::Config::from_url_clustered(&cluster.nodes[0].url())?).await?;
-    group.bump(30, TOO_BIG).invoke_fred::<()>(&fred).await.unwrap_err();
-    keyschema::fred::atomic!(group.bump(31, TOO_BIG)).exec(&fred).await.unwrap_err();
-    assert_eq!((runs(30)?, runs(31)?), (1, 2));
+    // Why the others need `AllowRepeats`.
+    let client = builder(&cluster).retries(3).build()?;
+    atomic!(group.bump(20, TOO_BIG)).exec(&mut AllowRepeats(client.get_connection()?)).unwrap_err();
+    lost(21).invoke_async::<()>(&mut AllowRepeats(client.get_async_connection().await?)).await.unwrap_err();
+    keyschema::fred::atomic!(group.bump(22, TOO_BIG)).exec(&AllowRepeats(fred)).await.unwrap_err();
+    assert!((20..23).all(|number| runs(number) > 1));
     Ok(())
 }
 
@@ -79,7 +88,11 @@ async fn fred_follows_moved_but_ask_only_in_a_transaction() -> Result {
     let target = cluster.half_migrate(group.slot(), &[group.text(1).as_bytes()]);
     let error = fred::prelude::KeysInterface::get::<u8, _>(&own, group.text(1)).await.unwrap_err();
     assert_eq!(*error.kind(), fred::error::ErrorKind::Routing);
-    assert_eq!(keyschema::fred::atomic!(INCR(group.text(1))).query::<(u8,)>(&fred).await?, (2,));
+    assert_eq!(group.bump(1, 0).invoke_fred::<u8>(&fred).await.unwrap_err().outcome(), Outcome::NotRun);
+    assert_eq!(
+        keyschema::fred::atomic!(INCR(group.text(1))).query::<(u8,)>(&AllowRepeats(fred.clone())).await?,
+        (2,)
+    );
     cluster.finish_migration(group.slot(), target);
     assert_eq!(group.bump(1, 0).invoke_fred::<u8>(&fred).await?, 3);
     Ok(())
@@ -117,10 +130,14 @@ fn a_paused_master_gets_one_command_of_a_batch_and_a_dead_one_none() -> Result {
     set_many(con, keys.iter().zip(0..))?;
     assert_eq!(get_many::<u32>(con, &keys)?, Vec::from_iter((0..300).map(Some)));
 
+    let con =
+        &mut Connector::new(cluster.nodes[0].client()).retry_for(Duration::from_millis(200)).connect()?;
     cluster.nodes[1].stop();
     let replies = run_many::<u32>(con, keys.iter().map(|key| command!(INCR(key))))?;
     for ((key, reply), before) in keys.iter().zip(replies).zip(0..) {
-        assert_eq!(reply.ok(), (Cluster::owner_index(key.slot()) != 1).then_some(before + 1), "{key}");
+        let expected =
+            if Cluster::owner_index(key.slot()) == 1 { Err(Outcome::NotRun) } else { Ok(before + 1) };
+        assert_eq!(reply.map_err(|error| error.outcome()), expected, "{key}");
     }
     Ok(())
 }
@@ -148,46 +165,53 @@ async fn one_odd_key_or_a_migrating_slot_holds_no_batch_up() -> Result {
     assert_eq!(calls_of(&cluster, "get"), 204, "one more pipeline for the dropped replies");
     assert_eq!(get_many::<u32>(con, &keys[100..])?, expected[100..]);
     assert_eq!(get_many_async::<u32>(async_con, &keys).await?, expected);
-    set_many_async(async_con, keys[100..102].iter().zip(100..)).await?;
+    assert_eq!(get_many_async::<u32>(async_con, &keys[100..]).await?, expected[100..]);
+    let own =
+        &mut Connector::new(cluster.nodes[0].client()).retry_for(Duration::ZERO).connect_async().await?;
+    assert_eq!(get_many_async::<u32>(own, &keys).await?, expected);
+    set_many_async(own, keys[100..102].iter().zip(100..)).await?;
 
     cluster.half_migrate(group.slot(), &[group.text(2).as_bytes(), group.list(1).as_bytes()]);
     cluster.finish_migration(group.slot(), target);
-    let replies = run_many::<u32>(con, [0, 100, 101, 100, 1].map(|place| command!(INCR(keys[place]))))?;
+    let replies =
+        run_many_async::<u32>(own, [0, 100, 101, 100, 1].map(|place| command!(INCR(keys[place])))).await?;
     assert_eq!(replies.into_iter().collect::<redis::RedisResult<Vec<_>>>()?, [1, 101, 102, 102, 2]);
     Ok(())
 }
 
-#[test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs a Redis server: run scripts/test"]
-fn what_writes_or_is_watched_goes_to_the_master() -> Result {
-    let (cluster, group) = (Cluster::with_replicas(&[]), Owned::new("master"));
-    let reading = builder(&cluster).read_routing_strategy(redis::cluster_read_routing::RandomReplicaStrategy);
-    let (con, replica) =
-        (&mut reading.build()?.get_connection()?, &cluster.replicas[Cluster::owner_index(group.slot())]);
-    for count in 1..=5 {
-        assert_eq!(
-            atomic!(LLEN(group.list(1)), RPUSH(group.list(1), 1)).query::<(u8, u8)>(con)?,
-            (count - 1, count)
-        );
-    }
-    optimistic!(let length: u8 = LLEN(group.list(1)); SET(group.text(1), length)).exec(con)?;
-    assert_eq!(
-        (replica.calls_of("llen"), replica.run::<String>("INFO errorstats")?.contains("MOVED")),
-        (0, false)
-    );
-    wait_until("a read alone finds the value on the replica", || {
-        command!(GET(group.text(1))).query::<Option<u8>>(con).unwrap() == Some(5)
-    });
-    assert!(replica.calls_of("get") > 0);
+async fn a_promoted_replica_is_found_after_a_crash() -> Result {
+    let (mut cluster, group) =
+        (Cluster::with_replicas(&["--cluster-node-timeout", "1000"]), Owned::new("crash"));
+    let (index, url) = (Cluster::owner_index(group.slot()), cluster.owner(group.slot()).url());
+    let (mut con, mut shared) = (connect(&*url)?, connect_async(url).await?);
+    assert_eq!(group.bump(1, 0).invoke::<u8>(&mut con)?, 1);
+    wait_until("the replica has the write", || cluster.replicas[index].run::<u8>("DBSIZE").unwrap() == 1);
+    // A write into a socket that was alive a moment ago has an unknown outcome.
+    std::thread::sleep(Duration::from_millis(1100));
+    cluster.nodes[index].stop();
+    let (sync_call, async_call) = (group.bump(1, 0), group.bump(1, 0));
+    let from_thread = std::thread::spawn(move || sync_call.invoke::<u8>(&mut con));
+    let mut counts = [async_call.invoke_async::<u8>(&mut shared).await?, from_thread.join().unwrap()?];
+    counts.sort_unstable();
+    assert_eq!(counts, [2, 3]);
+    Ok(())
+}
 
-    // A user who may not send the command that does the routing.
-    for node in cluster.nodes.iter().chain(&cluster.replicas) {
-        node.run::<()>("ACL SETUSER default -cluster|countkeysinslot")?;
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a Redis server: run scripts/test"]
+async fn callers_with_short_timeouts_get_away_from_a_master_that_hangs() -> Result {
+    let (cluster, group) = (Cluster::with_replicas(&[]), Owned::new("hang"));
+    let (index, con) = (Cluster::owner_index(group.slot()), &mut connect_async(cluster.url()).await?);
+    let read = command!(GET(group.text(1)));
+    read.exec_async(con).await?;
+    cluster.nodes[index].run::<()>("CLIENT PAUSE 60000 ALL")?;
+    cluster.replicas[index].run::<()>("CLUSTER FAILOVER TAKEOVER")?;
+    let start = std::time::Instant::now();
+    while tokio::time::timeout(Duration::from_millis(100), read.exec_async(con)).await.is_err() {
+        assert!(start.elapsed() < Duration::from_secs(30));
     }
-    let on_another_thread = || {
-        atomic!(LLEN(group.list(1)), RPUSH(group.list(1), 1))
-            .query::<(u8, u8)>(&mut cluster.client().get_connection()?)
-    };
-    assert_eq!(std::thread::scope(|scope| scope.spawn(on_another_thread).join().unwrap())?, (5, 6));
+    assert!(cluster.replicas[index].calls_of("get") > 0);
     Ok(())
 }

@@ -2,8 +2,10 @@
 
 mod absent_values;
 mod apart;
+mod bank;
 mod clients;
 mod commands;
+mod connections;
 mod faults;
 mod generic;
 mod groups;

@@ -32,7 +32,7 @@ fn the_shipped_scripts_lose_and_repeat_nothing_in_a_reshard() -> Result {
     let cases = ["t:b", "t:c", "g:digest", "t:z"].into_iter().flat_map(|odd| [(odd, false), (odd, true)]);
     for (number, (odd_one, is_last_to_move)) in cases.enumerate() {
         let name = format!("reshard{number}");
-        let (queue, con) = (Queue::new(&name)?, &mut cluster.client().get_connection()?);
+        let (queue, con) = (Queue::new(&name)?, &mut keyschema::redis::connect(cluster.url())?);
         let old = cluster.owner(queue.slot());
         for setup in [
             "RPUSH #pending first",

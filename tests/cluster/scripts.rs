@@ -38,7 +38,7 @@ fn race<T: redis::FromRedisValue + Send>(
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
-    let con = &mut Cluster::shared().client().get_connection()?;
+    let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     let packet = Redpacket::new(1);
     command!(SET(packet.redpacket_stock(), 302, "EX", 600)).exec(con)?;
     let mut winners: Vec<_> = race::<u8>(|user| packet.grab(user, 5))
@@ -67,10 +67,10 @@ fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_task_goes_through_the_queue() -> Result {
     const DAY: &str = "2024-01-31";
-    let con = &mut Cluster::shared().client().get_connection()?;
+    let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     for name in ["default", "mail:urgent", "队列"] {
         let queue = Queue::new(name)?;
-        let take = |con: &mut redis::cluster::ClusterConnection| {
+        let take = |con: &mut keyschema::redis::Connection| {
             queue.dequeue(130).invoke::<Option<(String, Vec<u8>)>>(con)
         };
         assert!(queue.enqueue("a", b"\xff\0", 100)?.invoke::<bool>(con)?);
@@ -117,9 +117,9 @@ async fn calls_go_by_digest_and_recover_from_a_flush() -> Result {
             for _ in 0..3 {
                 let won: bool = match (is_cluster, is_async) {
                     (true, true) => {
-                        call.invoke_async(&mut cluster.client().get_async_connection().await?).await?
+                        call.invoke_async(&mut keyschema::redis::connect_async(cluster.url()).await?).await?
                     }
-                    (true, false) => call.invoke(&mut cluster.client().get_connection()?)?,
+                    (true, false) => call.invoke(&mut keyschema::redis::connect(cluster.url())?)?,
                     (false, true) => {
                         call.invoke_async(&mut node.client().get_multiplexed_async_connection().await?)
                             .await?

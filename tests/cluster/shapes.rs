@@ -16,7 +16,7 @@ use crate::{
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn branches_loops_and_named_keys() -> Result {
-    let con = &mut Cluster::shared().client().get_connection()?;
+    let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     let user = Owned::new("shapes");
     for (id, ttl, tags, expected) in
         [(1, Some(Duration::from_secs(90)), vec!["a", "b"], (1, 2)), (2, None, vec![], (2, 2))]
@@ -53,7 +53,7 @@ fn branches_loops_and_named_keys() -> Result {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_command_that_is_left_halfway_is_not_sent() -> Result {
-    let con = &mut Cluster::shared().client().get_connection()?;
+    let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     let user = Owned::new("halfway");
     let lengths: Vec<u8> = atomic!(for item in [Some("a"), None, Some("b"), None] {
         RPUSH(
@@ -73,7 +73,7 @@ fn a_command_that_is_left_halfway_is_not_sent() -> Result {
 #[tokio::test]
 #[ignore = "needs a Redis server: run scripts/test"]
 async fn a_user_without_sessions_can_log_out() -> Result {
-    let con = &mut Cluster::shared().client().get_async_connection().await?;
+    let con = &mut keyschema::redis::connect_async(Cluster::shared().url()).await?;
     let (user, sessions) = (Owned::new("logout"), Vec::<u32>::new());
     let logout = atomic!(
         DEL(for &id in &sessions {
@@ -87,7 +87,7 @@ async fn a_user_without_sessions_can_log_out() -> Result {
         DEL(user.hash(id))
     });
     nothing.exec_async(con).await?;
-    assert_eq!(nothing.query::<Vec<u8>>(&mut Cluster::shared().client().get_connection()?)?, [0; 0]);
+    assert_eq!(nothing.query::<Vec<u8>>(&mut keyschema::redis::connect(Cluster::shared().url())?)?, [0; 0]);
     Ok(())
 }
 
@@ -105,7 +105,7 @@ impl Release {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn keys_from_anywhere() -> Result {
-    let con = &mut Cluster::shared().client().get_connection()?;
+    let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     let (ours, theirs) = (Owned::new("anywhere"), Owned::new("elsewhere"));
     let (a, b) = (ours.text(1), ours.text(2));
     assert_eq!(try_atomic!(INCR(a), INCRBY(b, 5), ours.bump(1, 0))?.query::<(u8, u8, u8)>(con)?, (1, 5, 2));

@@ -1,6 +1,9 @@
 //! `atomic!` on every kind of connection.
 
-use keyschema::redis::{atomic, command};
+use keyschema::{
+    ErrorOutcome, Outcome,
+    redis::{AllowRepeats, AsyncBatchConnection, BatchConnection, atomic, command},
+};
 use test_servers::{Cluster, Server};
 
 use crate::{
@@ -8,7 +11,7 @@ use crate::{
     typed::{Owned, Spread},
 };
 
-fn run_sync(con: &mut dyn redis::ConnectionLike, owner: &str) -> Result {
+fn run_sync(con: &mut impl BatchConnection, owner: &str) -> Result {
     let group = Owned::new(owner);
     let replies: (i64, Vec<i64>) = atomic!(
         PUBLISH(group.channel(1), "first, so it decides the route").ignore(),
@@ -28,7 +31,7 @@ fn run_sync(con: &mut dyn redis::ConnectionLike, owner: &str) -> Result {
     Ok(())
 }
 
-async fn run_async(mut con: impl redis::aio::ConnectionLike, owner: String) -> Result {
+async fn run_async(mut con: impl redis::aio::ConnectionLike + AsyncBatchConnection, owner: String) -> Result {
     let group = Owned::new(&owner);
     let replies: (i64, Vec<i64>) = atomic!(
         MSET(group.text(1), async { 10 }.await, group.any("b")?, 20).ignore(),
@@ -67,7 +70,10 @@ async fn run_async(mut con: impl redis::aio::ConnectionLike, owner: String) -> R
 fn sync_connections() -> Result {
     let server = Server::standalone(&[]);
     run_sync(&mut server.connect(), "alone")?;
-    let mut con = Cluster::shared().client().get_connection()?;
+    run_sync(&mut server.client(), "client")?;
+    run_sync(&mut keyschema::redis::connect(server.url())?, "own")?;
+    run_sync(&mut AllowRepeats(Cluster::shared().client().get_connection()?), "sync-repeats")?;
+    let mut con = keyschema::redis::connect(Cluster::shared().url())?;
     (0..12).try_for_each(|owner| run_sync(&mut con, &format!("sync-{owner}")))
 }
 
@@ -77,7 +83,11 @@ async fn async_connections_in_spawned_tasks() -> Result {
     let server = Server::standalone(&[]);
     tokio::spawn(run_async(server.client().get_multiplexed_async_connection().await?, "alone".into()))
         .await??;
-    let con = Cluster::shared().client().get_async_connection().await?;
+    tokio::spawn(run_async(server.client().get_connection_manager().await?, "managed".into())).await??;
+    tokio::spawn(run_async(keyschema::redis::connect_async(server.url()).await?, "own".into())).await??;
+    let repeating = AllowRepeats(Cluster::shared().client().get_async_connection().await?);
+    tokio::spawn(run_async(repeating, "async-repeats".into())).await??;
+    let con = keyschema::redis::connect_async(Cluster::shared().url()).await?;
     for owner in 0..12 {
         tokio::spawn(run_async(con.clone(), format!("async-{owner}"))).await??;
     }
@@ -87,12 +97,23 @@ async fn async_connections_in_spawned_tasks() -> Result {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_watched_change_aborts_the_transaction() -> Result {
+    fn aborted(con: &mut impl BatchConnection, group: &Owned) -> Result {
+        let transaction = atomic!(INCR(group.text(1)), INCR(group.text(2)));
+        for query in [0, 1, 2] {
+            command!(WATCH(group.text(1), group.text(2))).exec(con)?;
+            command!(SET(group.text(2), 5)).exec(&mut Cluster::shared().owner(group.slot()).connect())?;
+            let error = match query {
+                0 => transaction.query::<()>(con).unwrap_err(),
+                1 => transaction.query::<Vec<u8>>(con).unwrap_err(),
+                _ => transaction.query::<Option<(u8, u8)>>(con).unwrap_err(),
+            };
+            assert_eq!((error.code(), error.outcome()), (Some("CONFLICT"), Outcome::NotRun));
+        }
+        command!(WATCH(group.text(1))).exec(con)?;
+        assert_eq!(transaction.query::<(u8, u8)>(con)?, (1, 6));
+        Ok(())
+    }
     let group = Owned::new("watched");
-    let node = Cluster::shared().owner(group.slot());
-    let (con, transaction) = (&mut node.connect(), atomic!(INCR(group.text(1)), INCR(group.text(2))));
-    command!(WATCH(group.text(1), group.text(2))).exec(con)?;
-    command!(SET(group.text(2), 5)).exec(&mut node.connect())?;
-    assert_eq!(transaction.query::<Option<(u8, u8)>>(con)?, None);
-    assert_eq!(transaction.query::<Option<(u8, u8)>>(con)?, Some((1, 6)));
-    Ok(())
+    aborted(&mut Cluster::shared().owner(group.slot()).connect(), &group)?;
+    aborted(&mut keyschema::redis::connect(Cluster::shared().url())?, &Owned::new("watched-own"))
 }

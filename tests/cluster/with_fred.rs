@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use fred::{
-    error::ErrorKind,
-    prelude::{Builder, Client, ClientLike, Config, ReconnectPolicy},
-};
-use keyschema::fred::{atomic, command, optimistic, try_atomic, try_command};
+use fred::prelude::{Builder, Client, ClientLike, Config, ReconnectPolicy};
+use keyschema::fred::{AllowRepeats, atomic, command, try_atomic, try_command};
+use keyschema::{ErrorOutcome, Outcome};
 use test_servers::{Cluster, Server};
 
 use crate::{Result, shop, typed::Owned};
@@ -18,7 +16,7 @@ pub async fn connect(config: Config) -> Result<Client> {
 }
 
 async fn calls(client: Client, owner: String, node: redis::Client) -> Result {
-    let (group, client) = (Owned::new(&owner), &client);
+    let (group, repeating, client) = (Owned::new(&owner), &AllowRepeats(client.clone()), &client);
     command!(MSET(group.text(1), u64::MAX, group.any("b")?, vec![0xff_u8, 0])).exec(client).await?;
     let values: (String, Vec<u8>) = command!(MGET(group.text(1), group.any("b")?)).query(client).await?;
     assert_eq!(values, (u64::MAX.to_string(), vec![0xff, 0]));
@@ -33,13 +31,13 @@ async fn calls(client: Client, owner: String, node: redis::Client) -> Result {
         group.bump(2, 0),
         HVALS(group.hash(1)),
     )
-    .query(client)
+    .query(repeating)
     .await?;
     assert_eq!(replies, (1, 1, vec![shop::Window::ALL[0].to_string(), "1".into()]));
-    assert_eq!(atomic!(LLEN(group.list(1))).query::<(u8,)>(client).await?, (4,));
+    assert_eq!(atomic!(LLEN(group.list(1))).query::<(u8,)>(repeating).await?, (4,));
     assert!(
         atomic!(LPUSH(group.any("b")?, 1).ignore())
-            .exec(client)
+            .exec(repeating)
             .await
             .unwrap_err()
             .details()
@@ -53,18 +51,13 @@ async fn calls(client: Client, owner: String, node: redis::Client) -> Result {
     redis::cmd("SCRIPT").arg("FLUSH").exec(&mut node.get_connection()?)?;
     assert_eq!(group.bump(2, 0).invoke_fred::<u8>(client).await?, 2);
     let (key, stranger) = (group.text(2), Owned::new("stranger").text(1));
-    assert_eq!(try_atomic!(INCR(key), INCR(group.text(3)))?.query::<(u8, u8)>(client).await?, (3, 1));
+    assert_eq!(try_atomic!(INCR(key), INCR(group.text(3)))?.query::<(u8, u8)>(repeating).await?, (3, 1));
     assert_eq!(try_command!(MGET(key, stranger)).unwrap_err().slots(), [key.slot(), stranger.slot()]);
     let error = command!(SET(key, None::<u8>, "NX")).exec(client).await.unwrap_err();
     assert!(error.details().contains("needs a value"));
-
-    let interfere = |seen: u32| match seen {
-        ..5 => redis::cmd("INCR").arg(&key).exec(&mut node.get_connection()?),
-        _ => Ok(()),
-    };
-    let double = || optimistic!(let seen: u32 = GET(key); let () = interfere(seen)?; INCRBY(key, seen));
-    assert_eq!(*double().attempts(1).exec(client).await.unwrap_err().kind(), ErrorKind::Canceled);
-    assert_eq!(double().query::<(u8,)>(client).await?, (10,));
+    let wrong_type = command!(LPUSH(group.any("b")?, 1)).exec(client).await.unwrap_err();
+    let bad_key = fred::error::Error::from(group.any("{").unwrap_err());
+    assert_eq!([error, wrong_type, bad_key].map(|error| error.outcome()), [Outcome::NotRun; 3]);
     Ok(())
 }
 

@@ -57,8 +57,8 @@ fn helpers_and_keys_from_anywhere() {
 
 #[expect(dead_code, reason = "it only has to compile")]
 async fn with_redis(
-    con: &mut redis::cluster::ClusterConnection,
-    shared: &mut redis::cluster_async::ClusterConnection,
+    con: &mut checked::Connection,
+    shared: &mut checked::AsyncConnection,
     user: keys::User,
     ttl: Option<Duration>,
 ) -> redis::RedisResult<()> {
@@ -82,12 +82,15 @@ async fn with_redis(
 
 #[expect(dead_code, reason = "it only has to compile")]
 async fn with_fred(client: &fred::clients::Client, user: keys::User) -> Result<(), fred::error::Error> {
-    use keyschema::fred::{Command, Transaction, atomic, command, optimistic};
+    use keyschema::fred::{Command, Transaction, atomic, command};
 
     let (command, transaction): (Command, Transaction) =
         (command!(GET(user.name())), atomic!(DEL(user.name()), user.touch()));
     command.query::<String>(client).await?;
-    transaction.exec(client).await?;
+    transaction.exec(&keyschema::fred::AllowRepeats(client.clone())).await?;
     user.touch().invoke_fred::<i64>(client).await?;
-    optimistic!(let name: String = GET(user.name()); SET(user.note(), name)).attempts(3).exec(client).await
+    let con = &mut checked::connect_async("redis://127.0.0.1").await.unwrap();
+    let copy = checked::optimistic!(let name: String = GET(user.name()); SET(user.note(), name));
+    copy.attempts(3).exec_async(con).await.unwrap();
+    Ok(())
 }

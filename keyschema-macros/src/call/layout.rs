@@ -2,9 +2,9 @@
 
 use keyschema_compiler::{
     RedisType,
-    analysis::commands::{Command, TimeUnit},
+    analysis::commands::{Command, Needs, TimeUnit},
 };
-use syn::{Error, Expr, ExprForLoop, Local, Pat, Result};
+use syn::{Error, Expr, ExprForLoop, Ident, Local, Pat, Result};
 
 use super::{
     Builds,
@@ -26,6 +26,8 @@ pub enum Node<'a> {
     /// A read at the start of `optimistic!`, and the pattern that takes its reply.
     Read(&'a Pat, Layout<'a>),
     Let(&'a Local),
+    /// `return …` or `…?`, with which `optimistic!` gives up.
+    GiveUp(&'a Expr),
     If {
         condition: &'a Expr,
         then: Vec<Node<'a>>,
@@ -60,6 +62,8 @@ pub enum Step<'a> {
     /// Keys, and then the `Id`s that stand among them.
     Streams(Vec<Step<'a>>),
     Id(&'a Expr),
+    /// Too few arguments are written, so a list among them may fill several places.
+    ExpectList,
 }
 
 /// The nodes of a whole operation. An item with an error is left out.
@@ -165,6 +169,26 @@ fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
             .is_some_and(|call| Command::named(call.name.as_bytes()).is_some())
     };
     let message = match written {
+        Expr::Return(syn::ExprReturn { expr: Some(value), .. }) if builds == Builds::Optimistic => {
+            if Call::read(value).is_none_or(|call| call.name != "OK") {
+                return Ok(Node::GiveUp(written));
+            }
+            "in `optimistic!`, `return` only gives up, with `Err(…)`\nhelp: to succeed without writing, put the commands in an `if`"
+        }
+        Expr::Return(_) if builds == Builds::Optimistic => {
+            "in `optimistic!`, `return` only gives up, with `Err(…)`\nhelp: to succeed without writing, put the commands in an `if`"
+        }
+        Expr::Return(_) => {
+            "a transaction cannot have a `return`\nhelp: check before the macro; to give up by what is read, use `optimistic!`"
+        }
+        Expr::Try(tried)
+            if builds == Builds::Optimistic
+                && ignore.is_none()
+                && matches!(syntax::bare(&tried.expr), Expr::Call(_))
+                && !is_command(&tried.expr) =>
+        {
+            return Ok(Node::GiveUp(written));
+        }
         Expr::MethodCall(chained) if is_command(&chained.receiver) => {
             let message = format!(
                 "only `.ignore()` may follow a command here\nhelp: write all arguments in its parentheses, and call `.query(…)` on what the macro gives, as in `command!(GET(key)).{}(…)`",
@@ -180,6 +204,17 @@ fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
         Expr::Lit(_) => {
             "a command's name is no string, and its arguments follow in parentheses, as in `HGET(key, \"field\")`"
         }
+        Expr::Macro(call)
+            if builds == Builds::Optimistic
+                && call
+                    .mac
+                    .path
+                    .segments
+                    .last()
+                    .is_some_and(|last| last.ident == "bail" || last.ident == "ensure") =>
+        {
+            "a `return` inside another macro cannot be seen from here\nhelp: write it out, as in `return Err(anyhow!(…))`"
+        }
         Expr::Macro(_) => {
             "a macro's result cannot be checked here\nhelp: write the command itself, without `command!`, as in `INCR(key)`"
         }
@@ -191,7 +226,10 @@ fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
         {
             "a command's arguments follow in parentheses, as in `HGET(key, \"field\")`"
         }
-        Expr::Assign(_) => {
+        _ if syntax::is_assignment(written) && builds == Builds::Optimistic => {
+            "`optimistic!` cannot have an assignment, since it may run several times and only its last attempt counts\nhelp: use `let` for a value inside; to get one out, add a command that gives it, such as `GET(key)`, and run it with `query`"
+        }
+        _ if syntax::is_assignment(written) => {
             "a transaction cannot have an assignment\nhelp: use `let`, or work the value out before the macro"
         }
         Expr::Path(_)
@@ -223,6 +261,12 @@ impl<'a> Layout<'a> {
         if let Some(reason) = refusal(command, builds) {
             return Err(Error::new(call.span, reason));
         }
+        if let Some(word) = bare_keyword(call, command) {
+            let message = format!(
+                "write the keyword as a string: `\"{word}\"`\nhelp: if a constant of this name is meant, write `&{word}`"
+            );
+            return Err(Error::new(word.span(), message));
+        }
         let (steps, shortage) = Written::read(call, command)?;
         let times = call.arguments.iter().enumerate().filter_map(|(index, &argument)| {
             let previous =
@@ -234,6 +278,36 @@ impl<'a> Layout<'a> {
         });
         Ok(Self { command, steps, times: times.collect(), shortage })
     }
+}
+
+/// A keyword without its quotes. Where a value belongs, the same name is taken for a constant.
+fn bare_keyword<'a>(call: &Call<'a>, command: &Command) -> Option<&'a Ident> {
+    let Needs { leading, keywords, flags, tuples } = &command.needs;
+    let values_after = |word: &str| {
+        let flags = flags.iter().map(|&flag| (flag, 0));
+        keywords.iter().copied().chain(flags).find(|&(known, _)| known == word).map(|(_, values)| values)
+    };
+    let mut position = *leading;
+    while let Some(&argument) = call.arguments.get(position - 1) {
+        if let Some(word) = syntax::string_literal(argument).map(|word| word.to_uppercase()) {
+            // These are followed by values that the table does not count.
+            if matches!(word.as_str(), "WEIGHTS" | "MAXLEN" | "MINID" | "FIELDS" | "IDS")
+                && values_after(&word).is_some()
+            {
+                return None;
+            }
+            position += 1 + values_after(&word).unwrap_or(0);
+            continue;
+        }
+        let has_room = |name: &&Ident| {
+            values_after(&name.to_string()).is_some_and(|values| position + values <= call.arguments.len())
+        };
+        match syntax::name_in(argument).filter(has_room) {
+            None if tuples.is_none() => position += 1,
+            found => return found,
+        }
+    }
+    None
 }
 
 fn look_up(call: &Call<'_>) -> Result<&'static Command> {

@@ -6,6 +6,7 @@ mod items;
 mod layout;
 mod origin;
 mod reader;
+pub mod routes;
 mod syntax;
 pub mod tables;
 

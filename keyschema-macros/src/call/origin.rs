@@ -160,6 +160,7 @@ impl<'a> Sources<'a> {
                     scope.push(Binding { pattern, by: Binder::Other });
                 }
                 Node::Let(local) => scope.push(Binding { pattern: &local.pat, by: Binder::Let(local) }),
+                Node::GiveUp(_) => {}
                 Node::If { condition, then, otherwise } => {
                     self.add_nodes(then, within(condition, &scope));
                     self.add_nodes(otherwise, scope.clone());
@@ -178,7 +179,7 @@ impl<'a> Sources<'a> {
                 Step::For(each, steps) => self
                     .add_steps(steps, &[scope, &[Binding { pattern: &each.pat, by: Binder::For }]].concat()),
                 Step::Counted(steps) | Step::Streams(steps) => self.add_steps(steps, scope),
-                Step::Single(_) | Step::Tail(_) | Step::Id(_) => {}
+                Step::Single(_) | Step::Tail(_) | Step::Id(_) | Step::ExpectList => {}
             }
         }
     }

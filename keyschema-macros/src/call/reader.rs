@@ -297,7 +297,14 @@ impl<'c, 'a> Written<'c, 'a> {
             ));
         }
         for &expr in self.rest {
-            self.steps.extend(looped(expr, &|body| Ok(vec![Step::Tail(body)]))?);
+            // Among pairs, a tuple in the place of a value is a list like any other.
+            let parts = syntax::tuple(expr).filter(|_| self.command.needs.tuples.is_none());
+            for part in parts.unwrap_or_else(|| vec![expr]) {
+                self.steps.extend(looped(part, &|body| Ok(vec![Step::Tail(body)]))?);
+            }
+        }
+        if written < needed {
+            self.steps.push(Step::ExpectList);
         }
         let is_list = |expr: &&Expr| matches!(syntax::bare(expr), Expr::ForLoop(_) | Expr::Tuple(_));
         if written >= needed || self.rest.iter().any(is_list) {

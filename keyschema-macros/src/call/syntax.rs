@@ -69,6 +69,13 @@ pub fn is_literal(expr: &Expr) -> bool {
     matches!(bare(expr), Expr::Lit(_))
 }
 
+/// With `=`, or with an operator such as `+=`.
+pub fn is_assignment(expr: &Expr) -> bool {
+    let assigns =
+        |operator: String| operator.ends_with('=') && !matches!(&*operator, "==" | "!=" | "<=" | ">=");
+    matches!(expr, Expr::Assign(_)) || matches!(expr, Expr::Binary(binary) if assigns(spelling(&binary.op)))
+}
+
 pub fn tuple(expr: &Expr) -> Option<Vec<&Expr>> {
     if let Expr::Tuple(tuple) = bare(expr) { Some(tuple.elems.iter().collect()) } else { None }
 }

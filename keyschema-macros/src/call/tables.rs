@@ -50,7 +50,7 @@ pub fn expand() -> TokenStream {
         Command::all().filter(|command| !command.keys.is_empty() || command.name == "PUBLISH").collect();
     commands.sort_by_key(|command| command.name);
     let constants = commands.into_iter().map(|command| {
-        let (Command { name, is_read_only, needs: Needs { leading, keywords, tuples }, .. }, may_block) = (command, command.may_block());
+        let (Command { name, is_read_only, needs: Needs { leading, keywords, tuples, .. }, .. }, may_block) = (command, command.may_block());
         let (constant, name) = (constant(name), name.split(' ').next());
         let keywords = keywords.iter().map(|(word, count)| quote!((#word, #count)));
         let tuples = tuples.map(|tuples| format_ident!("{tuples:?}")).map_or(quote!(None), |tuples| quote!(Some(Tuples::#tuples)));

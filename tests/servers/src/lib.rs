@@ -281,7 +281,12 @@ impl Cluster {
         &self.nodes[Self::owner_index(slot)]
     }
 
-    /// A cluster client.
+    /// The URL of one of its nodes.
+    pub fn url(&self) -> String {
+        self.nodes[0].url()
+    }
+
+    /// The `redis` crate's cluster client.
     pub fn client(&self) -> ClusterClient {
         ClusterClient::new(self.nodes.iter().map(Server::url)).unwrap()
     }

@@ -92,6 +92,7 @@ impl CommandWriter<'_, '_> {
             Step::Single(value) => call(out, "single", value),
             Step::Tail(value) if syntax::is_literal(value) => call(out, "tail", value),
             Step::Tail(value) => self.tail(&self.value(value), out, ends(value).0),
+            Step::ExpectList => quote!(#out.expect_list();),
             Step::Id(value) => call(&ids, "single", value),
             Step::For(each, body) => {
                 let (start, turns) = (local("start"), repeated(each, steps(body, out)));

@@ -3,6 +3,7 @@
 
 mod command;
 mod keys;
+mod optimistic;
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -83,7 +84,7 @@ impl Emitter<'_> {
             (Builds::Command, [Node::Command { layout, .. }]) => (quote!(), self.command(layout, None)),
             (Builds::Command | Builds::Transaction, _) => (queued(nodes), quote!(#queue)),
             (Builds::Optimistic, _) => {
-                let (reads, replies, read) = (local("reads"), local("replies"), local("read"));
+                let (reads, read) = (local("reads"), local("read"));
                 let written = nodes.iter().map_while(|node| {
                     if let Node::Read(pattern, layout) = node {
                         Some((*pattern, self.command(layout, Some(&reads))))
@@ -92,12 +93,13 @@ impl Emitter<'_> {
                     }
                 });
                 let (patterns, commands): (Vec<_>, Vec<_>) = written.unzip();
-                let (start, transaction) = (self.start(), queued(&nodes[patterns.len()..]));
+                let (start, decision) =
+                    (self.start(), self.decision(&patterns, &queued(&nodes[patterns.len()..])));
                 return quote!({
                     #start
-                    let mut #reads = #runtime::Reads::<#words>::default();
+                    let mut #reads = #runtime::Reads::default();
                     #(let #read = #commands; #reads.push(#read);)*
-                    #reads.then(|#replies| { #(let #patterns = #replies.take()?;)* #transaction #runtime::decided(#queue) })
+                    #reads.then(#decision)
                 });
             }
         };
@@ -130,6 +132,7 @@ impl Emitter<'_> {
                 let body = self.block(body);
                 quote!(for #pattern in #over { #body })
             }
+            Node::GiveUp(exit) => quote!(let () = #exit;),
             Node::Read(..) => quote!(),
         };
         nodes.iter().map(node).collect()
@@ -186,7 +189,7 @@ pub fn stand_in(which: Macro, runtime: &TokenStream, words: &TokenStream) -> Tok
         Builds::Command => quote!(#runtime::Arguments::<#words>::new(#runtime::commands::GET).finish()),
         Builds::Transaction => quote!(#queue.finish()),
         Builds::Optimistic => {
-            quote!(#runtime::Reads::<#words>::default().then(|_| #runtime::decided(#queue)))
+            quote!(#runtime::Reads::default().then(|_| ::core::result::Result::<_, #runtime::RedisError>::Ok(#queue)))
         }
     };
     if which.compares_slots { quote!(#runtime::Slots::default().finish(#built)) } else { built }

@@ -1,0 +1,182 @@
+//! What the command table says of a command that is ready to send: its slot, and whether it writes or blocks.
+
+use core::time::Duration;
+
+use redis::{Cmd, RedisError, Value};
+
+use super::{
+    errors::{not_run, refusal},
+    link::Reply,
+};
+use crate::call::arguments::Words;
+
+/// A row of the command table, as far as a connection needs it.
+#[derive(Debug)]
+pub(super) struct Route {
+    /// In upper case. A subcommand follows its container after a space.
+    pub name: &'static str,
+    pub first_key: FirstKey,
+    pub is_read_only: bool,
+    pub timeout: Timeout,
+    pub reach: Reach,
+    pub merge: Merge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FirstKey {
+    None,
+    /// The next argument is a subcommand, which has a row of its own.
+    BySubcommand,
+    At(usize),
+    /// After the `numkeys` at this position, unless that is 0.
+    Counted(usize),
+    AfterStreams,
+}
+
+/// Where a blocking command says how long it waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Timeout {
+    None,
+    First,
+    Last,
+    AfterBlock,
+}
+
+/// The nodes of a cluster that a command is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    OneNode,
+    /// It can be split by key. Each key starts `step` arguments, and the `trailing` ones go with every key.
+    EachKey {
+        step: usize,
+        trailing: usize,
+    },
+    AllMasters,
+    AllNodes,
+}
+
+/// How the replies of several nodes become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Merge {
+    Lists,
+    Sum,
+    /// Lists of 0 and 1, place by place.
+    And,
+    AllSucceed,
+    OneSucceeds,
+    ByNode,
+}
+
+/// Sorted by name.
+static ROUTES: &[Route] = keyschema_macros::command_routes!();
+
+/// The commands without keys that change nothing. The table marks only those that read keys.
+const HARMLESS: [&str; 8] = ["DBSIZE", "ECHO", "INFO", "KEYS", "PING", "RANDOMKEY", "SCAN", "TIME"];
+
+fn find(words: &[&[u8]]) -> Option<&'static Route> {
+    let (mut name, mut len) = ([0; 48], 0);
+    for word in words {
+        name.get_mut(len..len + word.len())?.copy_from_slice(word);
+        len += word.len();
+    }
+    name[..len].make_ascii_uppercase();
+    ROUTES.binary_search_by(|route| route.name.as_bytes().cmp(&name[..len])).ok().map(|place| &ROUTES[place])
+}
+
+/// A command with its row of the table.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Routed<'a> {
+    pub command: &'a Cmd,
+    /// `None` for a command that the table lacks.
+    pub route: Option<&'static Route>,
+}
+
+impl<'a> Routed<'a> {
+    pub fn new(command: &'a Cmd) -> Self {
+        let mut words = Words::iter(command);
+        let name = words.next().unwrap_or_default();
+        let route = find(&[name]).and_then(|route| match (route.first_key, words.next()) {
+            (FirstKey::BySubcommand, Some(subcommand)) => find(&[name, b" ", subcommand]),
+            _ => Some(route),
+        });
+        Self { command, route }
+    }
+
+    /// Each of `commands`. A batch mostly repeats one command, which is then looked up once.
+    pub fn all(commands: impl IntoIterator<Item = &'a Cmd>) -> alloc::vec::Vec<Self> {
+        let mut last = None::<Self>;
+        let routed = |command: &'a Cmd| {
+            let same = last.filter(|last| Words::iter(command).next() == Some(last.name().as_bytes()));
+            *last.insert(same.map_or_else(|| Self::new(command), |last| Self { command, ..last }))
+        };
+        commands.into_iter().map(routed).collect()
+    }
+
+    /// Empty if the table lacks it.
+    pub fn name(&self) -> &'static str {
+        self.route.map_or("", |route| route.name)
+    }
+
+    fn word(&self, position: usize) -> Option<&'a [u8]> {
+        Words::iter(self.command).nth(position)
+    }
+
+    pub fn first_key(&self) -> Option<&'a [u8]> {
+        match self.route?.first_key {
+            FirstKey::None | FirstKey::BySubcommand => None,
+            FirstKey::At(position) => self.word(position),
+            FirstKey::Counted(count) => self.word(count + 1).filter(|_| self.word(count) != Some(b"0")),
+            FirstKey::AfterStreams => self.stream_option(b"STREAMS"),
+        }
+    }
+
+    /// The slot of its first key. An unknown command mostly starts with one, and else a redirect leads the way.
+    pub fn slot(&self) -> Option<u16> {
+        let guess = || self.word(1).filter(|_| matches!(self.name(), "" | "PUBLISH"));
+        self.first_key().or_else(guess).map(crate::slot)
+    }
+
+    /// The argument after `keyword` among the options of XREAD, which a group's name could spell.
+    fn stream_option(&self, keyword: &[u8]) -> Option<&'a [u8]> {
+        let mut words = Words::iter(self.command).skip(1);
+        loop {
+            match words.next()? {
+                word if word.eq_ignore_ascii_case(keyword) => return words.next(),
+                word if word.eq_ignore_ascii_case(b"STREAMS") => return None,
+                word if word.eq_ignore_ascii_case(b"GROUP") => words.nth(1)?,
+                word => word,
+            };
+        }
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.route.is_some_and(|route| route.is_read_only || HARMLESS.contains(&route.name))
+    }
+
+    /// How long the server may hold its reply back on purpose.
+    pub fn blocks_for(&self) -> Option<Duration> {
+        let (written, per_second) = match self.route?.timeout {
+            Timeout::None => return None,
+            Timeout::First => (self.word(1)?, 1.0),
+            Timeout::Last => (Words::iter(self.command).last()?, 1.0),
+            Timeout::AfterBlock => (self.stream_option(b"BLOCK")?, 1000.0),
+        };
+        let seconds = str::from_utf8(written).ok().and_then(|text| text.parse::<f64>().ok()).unwrap_or(0.0);
+        let time = Duration::try_from_secs_f64(seconds / per_second).ok();
+        // To the server, 0 means for ever.
+        Some(time.filter(|time| !time.is_zero()).unwrap_or(Duration::MAX))
+    }
+
+    /// What the server answered, with an error marked if the command had no effect.
+    pub fn answered(&self, value: Value) -> Reply {
+        let Value::ServerError(error) = value else { return Ok(value) };
+        let (error, name) = (RedisError::from(error), self.name());
+        let runs_code = name.is_empty() || name.starts_with("EVAL") || name.starts_with("FCALL");
+        Err(if self.is_read_only() || refusal(&error, runs_code).is_some() { not_run(error) } else { error })
+    }
+
+    /// The error for this command, if it was sent and no reply came.
+    pub fn unanswered(&self, error: &RedisError) -> RedisError {
+        if self.is_read_only() { not_run(error.clone()) } else { error.clone() }
+    }
+}

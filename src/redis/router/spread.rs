@@ -1,0 +1,133 @@
+//! Commands that one server answers alone, and a cluster only with several nodes: an MGET over slots, or DBSIZE.
+
+use alloc::{string::ToString, vec::Vec};
+
+use redis::{Cmd, RedisResult, Value};
+
+use super::{
+    Router,
+    node::{Sockets, lock},
+    request::Request,
+};
+use crate::{
+    call::arguments::Words,
+    redis::{
+        errors::{not_run, unexpected_reply, unsent},
+        link::{Reply, all_written, join_all},
+        route::{Merge, Reach, Routed},
+    },
+};
+
+impl Routed<'_> {
+    fn reach(&self) -> Reach {
+        self.route.map_or(Reach::OneNode, |route| route.reach)
+    }
+
+    /// Whether on a cluster it is more than one request.
+    pub(super) fn is_spread(&self) -> bool {
+        match self.reach() {
+            Reach::OneNode => false,
+            Reach::AllMasters | Reach::AllNodes => true,
+            Reach::EachKey { step, trailing } => {
+                let words = Words::iter(self.command);
+                // With a wrong number of arguments it goes whole, for the server to refuse.
+                let count = words.len().checked_sub(1 + trailing).filter(|count| count % step == 0);
+                let mut slots = words.skip(1).take(count.unwrap_or(0)).step_by(step).map(crate::slot);
+                count.is_some_and(|count| count > step)
+                    && slots.next().is_some_and(|first| slots.any(|slot| slot != first))
+            }
+        }
+    }
+}
+
+impl<S: Sockets> Router<S> {
+    /// The reply that a standalone server would give to `command`.
+    pub(super) async fn command(&self, command: &Routed<'_>) -> Reply {
+        if command.name() == "SCAN" && self.is_cluster() {
+            return Err(unsent(
+                "SCAN sees one node of a cluster: scan each master through a `redis::Client` of its own",
+            ));
+        }
+        match command.route.filter(|_| command.is_spread() && self.is_cluster()) {
+            None => self.call(Request::single(command)).await,
+            Some(route) => alloc::boxed::Box::pin(self.spread(command, route.merge)).await,
+        }
+    }
+
+    async fn spread(&self, command: &Routed<'_>, merge: Merge) -> Reply {
+        let (replies, names) = match command.reach() {
+            Reach::EachKey { step, trailing } => {
+                let parts = split(command.command, step, trailing);
+                (self.by_slot(&Routed::all(&parts)).await, Vec::new())
+            }
+            reach => self.on_all(command, reach).await?,
+        };
+        if merge == Merge::OneSucceeds
+            && let Some(success) = replies.iter().find(|reply| reply.is_ok())
+        {
+            return success.clone();
+        }
+        let values =
+            if command.is_read_only() { replies.into_iter().collect() } else { all_written(replies) }?;
+        match merge {
+            _ if command.name() == "RANDOMKEY" => {
+                Ok(values.into_iter().find(|key| *key != Value::Nil).unwrap_or(Value::Nil))
+            }
+            Merge::ByNode => Ok(Value::Map(names.into_iter().zip(values).collect())),
+            _ => values
+                .into_iter()
+                .map(Ok)
+                .reduce(|so_far, next| merged(merge, so_far?, next?))
+                .unwrap_or(Ok(Value::Nil)),
+        }
+    }
+
+    /// The replies of all masters or all nodes, and their addresses.
+    async fn on_all(&self, command: &Routed<'_>, reach: Reach) -> RedisResult<(Vec<Reply>, Vec<Value>)> {
+        // No redirect would tell of a master that has been added.
+        let known = lock(&self.topology).nodes.clone();
+        let mut listed = Ok(());
+        for node in &known {
+            listed = self.read_slots(node).await;
+            if listed.is_ok() {
+                break;
+            }
+        }
+        listed.map_err(not_run)?;
+        let nodes = {
+            let topology = lock(&self.topology);
+            topology
+                .masters()
+                .map(|masters| if reach == Reach::AllNodes { topology.nodes.clone() } else { masters })?
+        };
+        let request = [Request::single(command)];
+        let replies =
+            join_all(nodes.iter().map(|node| self.deliver(node, &request, &[(0, false)])).collect()).await;
+        let names =
+            nodes.iter().map(|node| Value::BulkString(node.address().to_string().into_bytes())).collect();
+        Ok((replies.into_iter().flatten().collect(), names))
+    }
+}
+
+/// A command like `whole` for each of its keys.
+fn split(whole: &Cmd, step: usize, trailing: usize) -> Vec<Cmd> {
+    let words: Vec<_> = Words::iter(whole).collect();
+    let (keys, common) = words[1..].split_at(words.len() - 1 - trailing);
+    keys.chunks(step).map(|own| Cmd::new().arg(words[0]).arg(own).arg(common).take()).collect()
+}
+
+fn merged(merge: Merge, so_far: Value, next: Value) -> Reply {
+    match (merge, so_far, next) {
+        (Merge::Sum, Value::Int(so_far), Value::Int(next)) => Ok(Value::Int(so_far.saturating_add(next))),
+        (Merge::Lists, Value::Array(mut so_far), Value::Array(next)) => {
+            so_far.extend(next);
+            Ok(Value::Array(so_far))
+        }
+        (Merge::And, Value::Array(so_far), Value::Array(next)) => {
+            let both = |(one, other)| if one == Value::Int(0) { one } else { other };
+            Ok(Value::Array(so_far.into_iter().zip(next).map(both).collect()))
+        }
+        (Merge::AllSucceed, so_far, _) => Ok(so_far),
+        _ => Err(unexpected_reply()),
+    }
+}

@@ -1,0 +1,71 @@
+//! The sockets of a sync connection. One for each server is enough, unless a WATCH holds it.
+
+use alloc::vec::Vec;
+use core::{future::poll_fn, task::Poll, time::Duration};
+use std::sync::Mutex;
+
+use redis::{Client, Cmd, RedisResult, Value};
+
+use super::node::{Lease, Sockets, Use, lock};
+
+#[derive(Default)]
+pub struct SyncSockets(Mutex<Vec<Lease<SyncSocket>>>);
+
+pub struct SyncSocket {
+    connection: redis::Connection,
+    /// Setting it is a system call, so that is done only when it changes.
+    timeout: Duration,
+}
+
+impl Sockets for SyncSockets {
+    type Socket = SyncSocket;
+
+    async fn take(&self, client: &Client, _: Use, timeout: Duration) -> RedisResult<Lease<SyncSocket>> {
+        if let Some(idle) = lock(&self.0).pop() {
+            return Ok(idle);
+        }
+        let connection = client.get_connection_with_timeout(timeout)?;
+        Ok(Lease { socket: SyncSocket { connection, timeout: Duration::ZERO }, heard: None })
+    }
+
+    fn give_back(&self, lease: Lease<SyncSocket>) {
+        lock(&self.0).push(lease);
+    }
+
+    fn close(&self, _: Option<&SyncSocket>) {
+        lock(&self.0).clear();
+    }
+
+    async fn exchange(
+        socket: &mut SyncSocket,
+        commands: &[&Cmd],
+        timeout: Duration,
+    ) -> RedisResult<Vec<Value>> {
+        let SyncSocket { connection, timeout: current } = socket;
+        if timeout != *current {
+            let limit = Some(timeout).filter(|&timeout| timeout != Duration::MAX);
+            connection.set_read_timeout(limit)?;
+            connection.set_write_timeout(limit)?;
+            *current = timeout;
+        }
+        let mut packed = Vec::with_capacity(64 * commands.len());
+        commands.iter().for_each(|command| command.write_packed_command(&mut packed));
+        connection.send_packed_command(&packed)?;
+        // The other nodes of a batch get their commands before this one's replies are waited for.
+        let mut has_yielded = false;
+        poll_fn(|_| if core::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending })
+            .await;
+        let mut replies = Vec::with_capacity(commands.len());
+        while replies.len() < commands.len() {
+            match connection.recv_response()? {
+                Value::Push { .. } => {}
+                reply => replies.push(reply),
+            }
+        }
+        Ok(replies)
+    }
+
+    async fn sleep(time: Duration) {
+        std::thread::sleep(time);
+    }
+}
