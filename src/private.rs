@@ -20,7 +20,7 @@ pub use crate::redis::{give_up::*, optimistic::Reads};
 pub use crate::script::{ScriptBuilder, ScriptCall};
 pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
 #[cfg(feature = "redis-sync")]
-pub use ::redis::{RedisError, RedisWrite, ToRedisArgs, ToSingleRedisArg};
+pub use ::redis::{RedisWrite, ToRedisArgs, ToSingleRedisArg};
 
 #[cfg(feature = "redis-sync")]
 pub type Redis = ::redis::Cmd;

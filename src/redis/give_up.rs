@@ -6,8 +6,9 @@
 
 use redis::{Cmd, RedisError};
 
-use super::optimistic::Replies;
 use crate::call::queue::Queue;
+
+pub type ClientError = RedisError;
 
 #[derive(Debug)]
 pub enum Site<This, Later> {
@@ -131,7 +132,7 @@ impl<Raised, E: From<Raised>> GivesUpAs<E> for Raised {
 }
 
 pub fn with_one_error<S: Sites + Becomes<S::Error>>(
-    mut decide: impl FnMut(&mut Replies) -> Result<Queue<Cmd>, S>,
-) -> impl FnMut(&mut Replies) -> Result<Queue<Cmd>, S::Error> {
-    move |replies| decide(replies).map_err(S::error)
+    decision: Result<Queue<Cmd>, S>,
+) -> Result<Queue<Cmd>, S::Error> {
+    decision.map_err(S::error)
 }

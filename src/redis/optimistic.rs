@@ -78,8 +78,11 @@ impl Reads {
 }
 
 impl Replies {
-    pub fn take<Reply: FromRedisValue>(&mut self) -> RedisResult<Reply> {
-        converted(Ok(self.0.next().unwrap_or(Value::Nil))).map_err(super::errors::not_run)
+    /// In a tuple, or rustc would take a read without a type for `!`, and not ask for one.
+    pub fn take<Reply: FromRedisValue>(&mut self) -> RedisResult<(Reply,)> {
+        converted(Ok(self.0.next().unwrap_or(Value::Nil)))
+            .map(|reply| (reply,))
+            .map_err(super::errors::not_run)
     }
 }
 

@@ -127,7 +127,7 @@ fn a_git_dependency_runs_on_a_cluster_until_a_key_loses_its_tag() {
     let (outside, cluster) = (Outside::new(), Cluster::start(&[]));
     let main = r#"
         fn main() -> Result<(), Box<dyn std::error::Error>> {
-            let con = &mut redis::cluster::ClusterClient::new(std::env::args().skip(1))?.get_connection()?;
+            let con = &mut keyschema::redis::connect(std::env::args().nth(1).unwrap())?;
             let user = keys::User::new(UserId(7));
             keyschema::redis::atomic!(SET(user.name(), "Lin"), INCR(user.seen(keys::Region::Eu, "phone")?)).exec(con)?;
             println!("{} is {}", user.name(), user.peek().invoke::<String>(con)?);
@@ -275,7 +275,7 @@ fn each_feature_works_alone_and_brings_only_its_own() {
         (
             "'redis-sync'",
             "",
-            "pub fn f() { keyschema::redis::command!(GET(keys::String::key())); }",
+            "pub fn f() { let _ = keyschema::redis::command!(GET(keys::String::key())); }",
             &["redis"],
         ),
         ("'redis'", "", "pub use keyschema::redis::get_many_async;", &["redis", "tokio"]),
@@ -351,14 +351,7 @@ fn the_walkthrough_runs_and_breaks_as_it_says() {
     let block =
         |language| page.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap();
     let files = [("keys.toml", block("toml")), ("spend.lua", block("lua")), ("src/main.rs", block("rust"))];
-    outside.package(
-        &format!(
-            "keyschema = {}\nredis = {{ version = '1', features = ['cluster'] }}",
-            by_path("'redis', 'lua'")
-        ),
-        "src/main.rs",
-        "",
-    );
+    outside.package(&format!("keyschema = {}\nredis = '1'", by_path("'redis', 'lua'")), "src/main.rs", "");
     files.iter().for_each(|(name, text)| outside.write(name, text));
     assert_eq!(succeeds(outside.cargo(&["run", "--quiet", "--", &node.url()])), "paid: true, left: 380\n");
 

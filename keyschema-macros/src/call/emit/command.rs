@@ -120,8 +120,8 @@ impl CommandWriter<'_, '_> {
         {
             None => value,
             Some((_, unit)) => {
-                let unit = format_ident!("{unit:?}");
-                borrowed(quote!(#runtime::Time(#value).keyschema_in(#runtime::TimeUnit::#unit)), written)
+                let (unit, method) = (format_ident!("{unit:?}"), Ident::new("keyschema_in", ends(written).0));
+                borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit)), written)
             }
         }
     }

@@ -174,6 +174,13 @@ pub fn mention(runtime: &TokenStream, items: &[Item]) -> TokenStream {
 fn mention_argument(argument: &Expr) -> TokenStream {
     match syntax::for_loop(argument) {
         Ok(Some((each, body))) => repeated(each, mention_argument(body)),
+        // It may be a keyword without its quotes, of which rustc need say no more.
+        Ok(None)
+            if syntax::name_in(argument)
+                .is_some_and(|name| !name.to_string().contains(char::is_lowercase)) =>
+        {
+            quote!()
+        }
         Ok(None) => {
             let argument = borrowed(argument, argument);
             quote!(let _ = #argument;)
@@ -189,7 +196,7 @@ pub fn stand_in(which: Macro, runtime: &TokenStream, words: &TokenStream) -> Tok
         Builds::Command => quote!(#runtime::Arguments::<#words>::new(#runtime::commands::GET).finish()),
         Builds::Transaction => quote!(#queue.finish()),
         Builds::Optimistic => {
-            quote!(#runtime::Reads::default().then(|_| ::core::result::Result::<_, #runtime::RedisError>::Ok(#queue)))
+            quote!(#runtime::Reads::default().then(|_| ::core::result::Result::<_, #runtime::ClientError>::Ok(#queue)))
         }
     };
     if which.compares_slots { quote!(#runtime::Slots::default().finish(#built)) } else { built }

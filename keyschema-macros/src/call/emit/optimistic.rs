@@ -1,8 +1,8 @@
 //! The closure of an `optimistic!`, and which error type it gives.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::{Block, Expr, Pat, parse_quote, visit_mut::VisitMut};
+use syn::{Block, Expr, Lifetime, Pat, parse_quote, visit_mut::VisitMut};
 
 use super::{Emitter, ends, local};
 
@@ -12,13 +12,13 @@ impl Emitter<'_> {
         let (runtime, replies, queue) = (self.runtime, local("replies"), local("queue"));
         let bindings = patterns.iter().map(|pattern| {
             let take = Ident::new("take", ends(pattern).0);
-            quote_spanned!(ends(pattern).0=> let #pattern = #replies.#take()?;)
+            quote_spanned!(ends(pattern).0=> let #pattern = #replies.#take()?.0;)
         });
         let body = quote!({ #(#bindings)* #transaction ::core::result::Result::Ok(#queue) });
         let closure = |error, body| quote!(|#replies| -> ::core::result::Result<_, #error> #body);
         let mut exits = Exits { runtime, tries: 0, has_return: false };
         let parsed = may_exit(transaction.clone()).then(|| syn::parse2::<Block>(body.clone()).ok()).flatten();
-        let Some(mut rewritten) = parsed else { return closure(quote!(#runtime::RedisError), body) };
+        let Some(mut rewritten) = parsed else { return closure(quote!(#runtime::ClientError), body) };
         exits.visit_block_mut(&mut rewritten);
         // A `return` says the type, and then each `?` converts to it as in any function.
         if exits.has_return {
@@ -26,9 +26,13 @@ impl Emitter<'_> {
         }
         let sites =
             (0..exits.tries).fold(quote!(#runtime::NoSite), |later, _| quote!(#runtime::Site<_, #later>));
-        let closure = closure(sites, quote!(#rewritten));
-        quote!(#runtime::with_one_error(#closure))
+        let label = label();
+        closure(quote!(_), quote!({ #runtime::with_one_error::<#sites>(#label: #rewritten) }))
     }
+}
+
+fn label() -> Lifetime {
+    Lifetime::new("'decision", Span::mixed_site())
 }
 
 fn may_exit(code: TokenStream) -> bool {
@@ -59,13 +63,14 @@ impl VisitMut for Exits<'_> {
         let classified =
             quote!(#runtime::Site::This((&&&#runtime::Raised(&#error)).keyschema_class()(#error)));
         let placed = (0..self.tries).fold(classified, |inner, _| quote!(#runtime::Site::Later(#inner)));
+        let label = label();
         self.tries += 1;
         *expr = parse_quote!((match #tried {
             ::core::result::Result::Ok(#value) => #value,
             ::core::result::Result::Err(#error) => {
                 #[allow(unused_imports)]
                 use #runtime::{AsClientError as _, AsOtherError as _, AsOwnError as _};
-                return ::core::result::Result::Err(#placed);
+                break #label ::core::result::Result::Err(#placed);
             }
         }));
     }
