@@ -18,13 +18,16 @@ mod shop {
     keyschema::include_schema!("../schemas/shop.toml");
 }
 
-const ROUNDS: usize = 101;
+const ROUNDS: usize = 301;
 const CALLS: u64 = 1000;
 const TASKS: u64 = 50;
 
 /// Prints the median time of each way. They take turns at random, so that neither a change in the machine's
 /// speed nor cold caches favour one.
 fn compare(work: &str, ways: [&mut dyn FnMut() -> RedisResult<()>; 2]) -> RedisResult<()> {
+    if std::env::args().skip(1).any(|filter| filter != "--bench" && !work.contains(&filter)) {
+        return Ok(());
+    }
     let (mut turns, mut times) = ([0, 1].repeat(ROUNDS), [Vec::new(), Vec::new()]);
     fastrand::Rng::with_seed(1).shuffle(&mut turns);
     for way in turns {

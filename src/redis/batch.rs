@@ -116,7 +116,8 @@ async fn write(mut link: impl Link, commands: Pipeline) -> RedisResult<()> {
 }
 
 pub(super) fn pipeline_of(commands: impl IntoIterator<Item = Cmd>) -> Pipeline {
-    let mut pipeline = Pipeline::new();
+    let commands = commands.into_iter();
+    let mut pipeline = Pipeline::with_capacity(commands.size_hint().0);
     for command in commands {
         pipeline.add_command(command);
     }

@@ -1,5 +1,7 @@
 //! What `connect` and `connect_async` give.
 
+#[cfg(feature = "redis")]
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::{fmt, time::Duration};
 
@@ -28,7 +30,7 @@ pub struct Connection(pub(super) Session<SyncSockets>);
 pub struct AsyncConnection(pub(super) Session<AsyncSockets>);
 
 macro_rules! own_connection {
-    ($connection:ident, $sockets:ty) => {
+    ($connection:ident, $sockets:ty, $packed:expr) => {
         impl $connection {
             /// Whether the server is part of a cluster.
             #[must_use]
@@ -53,7 +55,7 @@ macro_rules! own_connection {
 
         impl Transacts for $connection {
             fn transaction(&mut self, commands: &Pipeline) -> impl Future<Output = Reply> + Send {
-                self.0.transaction(commands.cmd_iter().collect())
+                self.0.transaction(commands.cmd_iter(), $packed(commands))
             }
         }
 
@@ -86,9 +88,9 @@ macro_rules! own_connection {
     };
 }
 
-own_connection!(Connection, SyncSockets);
+own_connection!(Connection, SyncSockets, |_| None);
 #[cfg(feature = "redis")]
-own_connection!(AsyncConnection, AsyncSockets);
+own_connection!(AsyncConnection, AsyncSockets, Some);
 
 impl redis::ConnectionLike for Connection {
     fn req_command(&mut self, command: &Cmd) -> RedisResult<Value> {
@@ -103,11 +105,18 @@ impl redis::ConnectionLike for Connection {
     }
 
     fn req_packed_commands(&mut self, packed: &[u8], offset: usize, count: usize) -> RedisResult<Vec<Value>> {
+        let mut rest = packed;
+        let names = core::iter::from_fn(|| {
+            (!rest.is_empty()).then(|| next_command(&mut rest, |_| ()).unwrap_or_default())
+        });
+        if let Some(replies) = block_on(self.0.router.pass_through(packed, names)) {
+            return Ok(window(replies?, offset, count));
+        }
         let is =
             |command: &Cmd, name: &str| command.get_packed_command() == redis::cmd(name).get_packed_command();
         match &unpack(packed)?[..] {
             [first, commands @ .., last] if offset > 0 && is(first, "MULTI") && is(last, "EXEC") => {
-                Ok(alloc::vec![block_on(self.0.transaction(commands.iter().collect()))?])
+                Ok(alloc::vec![block_on(self.0.transaction(commands, Some(packed)))?])
             }
             commands => Ok(window(block_on(self.0.pipeline(commands.iter().collect()))?, offset, count)),
         }
@@ -130,7 +139,7 @@ impl redis::ConnectionLike for Connection {
 #[cfg(feature = "redis")]
 impl redis::aio::ConnectionLike for AsyncConnection {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> redis::RedisFuture<'a, Value> {
-        alloc::boxed::Box::pin(self.0.command(command))
+        Box::pin(self.0.command(command))
     }
 
     fn req_packed_commands<'a>(
@@ -139,12 +148,16 @@ impl redis::aio::ConnectionLike for AsyncConnection {
         offset: usize,
         count: usize,
     ) -> redis::RedisFuture<'a, Vec<Value>> {
-        let commands = pipeline.cmd_iter().collect();
-        alloc::boxed::Box::pin(async move {
-            match pipeline.is_transaction() {
-                true => Ok(alloc::vec![self.0.transaction(commands).await?]),
-                false => Ok(window(self.0.pipeline(commands).await?, offset, count)),
-            }
+        if pipeline.is_transaction() {
+            return Box::pin(async move { Ok(alloc::vec![self.transaction(pipeline).await?]) });
+        }
+        Box::pin(async move {
+            let names = pipeline.cmd_iter().map(name_of);
+            let replies = match self.0.router.pass_through(pipeline, names).await {
+                Some(replies) => replies,
+                None => self.0.pipeline(pipeline.cmd_iter().collect()).await,
+            };
+            Ok(window(replies?, offset, count))
         })
     }
 
@@ -153,30 +166,45 @@ impl redis::aio::ConnectionLike for AsyncConnection {
     }
 }
 
-fn window(replies: Vec<Value>, offset: usize, count: usize) -> Vec<Value> {
-    replies.into_iter().skip(offset).take(count).collect()
+#[cfg(feature = "redis")]
+fn name_of(command: &Cmd) -> &[u8] {
+    crate::call::arguments::Words::iter(command).next().unwrap_or_default()
+}
+
+fn window(mut replies: Vec<Value>, offset: usize, count: usize) -> Vec<Value> {
+    replies.drain(..offset.min(replies.len()));
+    replies.truncate(count);
+    replies
 }
 
 /// The sync trait hands a pipeline over as bytes. The `redis` crate's parser would halve its throughput.
 fn unpack(mut packed: &[u8]) -> RedisResult<Vec<Cmd>> {
+    let mut commands = Vec::new();
+    while !packed.is_empty() {
+        let mut command = Cmd::with_capacity(4, 64);
+        next_command(&mut packed, |word| _ = command.arg(word))
+            .ok_or_else(|| unsent("the bytes are not commands as the `redis` crate packs them"))?;
+        commands.push(command);
+    }
+    Ok(commands)
+}
+
+/// Takes a command off `packed`, shows `each` its words, and gives its name.
+fn next_command<'a>(packed: &mut &'a [u8], mut each: impl FnMut(&[u8])) -> Option<&'a [u8]> {
     fn length(packed: &mut &[u8], kind: u8) -> Option<usize> {
         let rest = packed.strip_prefix(&[kind])?;
-        let (digits, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\r')?);
-        *packed = rest.get(2..)?;
-        str::from_utf8(digits).ok()?.parse().ok()
+        let (digits, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_digit())?);
+        *packed = rest.strip_prefix(b"\r\n")?;
+        digits
+            .iter()
+            .try_fold(0_usize, |len, digit| len.checked_mul(10)?.checked_add(usize::from(digit - b'0')))
     }
-    fn command(packed: &mut &[u8]) -> Option<Cmd> {
-        let mut command = Cmd::with_capacity(4, 64);
-        for _ in 0..length(packed, b'*')? {
-            let len = length(packed, b'$')?;
-            let (word, rest) = packed.split_at_checked(len)?;
-            command.arg(word);
-            *packed = rest.get(2..)?;
-        }
-        Some(command)
+    let mut name = None;
+    for _ in 0..length(packed, b'*')? {
+        let len = length(packed, b'$')?;
+        let (word, rest) = packed.split_at_checked(len)?;
+        each(word);
+        (name, *packed) = (name.or(Some(word)), rest.get(2..)?);
     }
-    let commands = core::iter::from_fn(|| (!packed.is_empty()).then(|| command(&mut packed)));
-    commands
-        .collect::<Option<_>>()
-        .ok_or_else(|| unsent("the bytes are not commands as the `redis` crate packs them"))
+    name
 }

@@ -64,6 +64,14 @@ pub(super) fn server_error(code: &str, detail: &str) -> RedisError {
     }
 }
 
+/// `error` as a server's reply, if it is one.
+pub(super) fn as_value(error: RedisError) -> RedisResult<Value> {
+    match error.clone().into_server_errors().as_deref() {
+        Some([(_, reply)]) => Ok(Value::ServerError(reply.clone())),
+        _ => Err(error),
+    }
+}
+
 pub(super) fn refusal(error: &RedisError, runs_code: bool) -> Option<Refusal> {
     Refusal::of(error.code()?, error.detail().unwrap_or_default(), runs_code)
 }

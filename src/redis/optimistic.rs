@@ -86,7 +86,7 @@ impl Replies {
     }
 }
 
-impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optimistic<F> {
+impl<E, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optimistic<F> {
     /// How often it is tried in all while others change the watched keys; 10 by default.
     pub fn attempts(self, attempts: u32) -> Self {
         Self { attempts, ..self }
@@ -100,7 +100,10 @@ impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optim
     pub fn query<T: FromRedisValue>(
         self,
         con: &mut impl Holds<Connection: WatchConnection<impl Sized>>,
-    ) -> Result<T, E> {
+    ) -> Result<T, E>
+    where
+        E: From<RedisError>,
+    {
         block_on(self.run(con.connection().watches()))
     }
 
@@ -108,7 +111,10 @@ impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optim
     ///
     /// # Errors
     /// As for [`query`](Self::query).
-    pub fn exec(self, con: &mut impl Holds<Connection: WatchConnection<impl Sized>>) -> Result<(), E> {
+    pub fn exec(self, con: &mut impl Holds<Connection: WatchConnection<impl Sized>>) -> Result<(), E>
+    where
+        E: From<RedisError>,
+    {
         self.query(con)
     }
 
@@ -120,7 +126,10 @@ impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optim
     pub async fn query_async<T: FromRedisValue>(
         self,
         con: &mut impl Holds<Connection: AsyncWatchConnection<impl Sized>>,
-    ) -> Result<T, E> {
+    ) -> Result<T, E>
+    where
+        E: From<RedisError>,
+    {
         self.run(con.connection().watches()).await
     }
 
@@ -132,11 +141,17 @@ impl<E: From<RedisError>, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optim
     pub async fn exec_async(
         self,
         con: &mut impl Holds<Connection: AsyncWatchConnection<impl Sized>>,
-    ) -> Result<(), E> {
+    ) -> Result<(), E>
+    where
+        E: From<RedisError>,
+    {
         self.query_async(con).await
     }
 
-    async fn run<T: FromRedisValue, W: Watches>(mut self, mut link: W) -> Result<T, E> {
+    async fn run<T: FromRedisValue, W: Watches>(mut self, mut link: W) -> Result<T, E>
+    where
+        E: From<RedisError>,
+    {
         refuse(self.flaw)?;
         let (mut conflicts, mut patience) = (0, Patience::new(link.retry_for()));
         while conflicts < self.attempts {

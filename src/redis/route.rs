@@ -15,8 +15,12 @@ use crate::call::arguments::Words;
 pub(super) struct Route {
     /// In upper case. A subcommand follows its container after a space.
     pub name: &'static str,
+    /// The first eight bytes of the name. Every call looks its command up, and numbers compare faster.
+    start: u64,
     pub first_key: FirstKey,
     pub is_read_only: bool,
+    /// It works on keys, and neither blocks nor changes its socket.
+    pub is_ordinary: bool,
     pub timeout: Timeout,
     pub reach: Reach,
     pub merge: Merge,
@@ -70,51 +74,77 @@ pub(super) enum Merge {
 /// Sorted by name.
 static ROUTES: &[Route] = keyschema_macros::command_routes!();
 
-/// The commands without keys that change nothing. The table marks only those that read keys.
-const HARMLESS: [&str; 8] = ["DBSIZE", "ECHO", "INFO", "KEYS", "PING", "RANDOMKEY", "SCAN", "TIME"];
+/// For a command that the table lacks.
+static UNKNOWN: Route = Route {
+    name: "",
+    start: 0,
+    first_key: FirstKey::None,
+    is_read_only: false,
+    is_ordinary: false,
+    timeout: Timeout::None,
+    reach: Reach::OneNode,
+    merge: Merge::Lists,
+};
 
-fn find(words: &[&[u8]]) -> Option<&'static Route> {
-    let (mut name, mut len) = ([0; 48], 0);
-    for word in words {
-        name.get_mut(len..len + word.len())?.copy_from_slice(word);
-        len += word.len();
+impl Route {
+    /// The row called `name`, in any letter case.
+    pub fn named(name: &[u8]) -> &'static Self {
+        let upper = name.iter().take(8).map(|byte| u64::from(byte.to_ascii_uppercase()));
+        let start = upper.zip((0..8).rev()).fold(0, |start, (byte, place)| start | byte << (8 * place));
+        let alike = ROUTES[ROUTES.partition_point(|route| route.start < start)..].iter();
+        let is_named = |route: &&Self| name.eq_ignore_ascii_case(route.name.as_bytes());
+        alike.take_while(|route| route.start == start).find(is_named).unwrap_or(&UNKNOWN)
     }
-    name[..len].make_ascii_uppercase();
-    ROUTES.binary_search_by(|route| route.name.as_bytes().cmp(&name[..len])).ok().map(|place| &ROUTES[place])
+
+    /// What the server answered, with an error marked if the command had no effect.
+    pub fn answered(&self, value: Value) -> Reply {
+        let Value::ServerError(error) = value else { return Ok(value) };
+        let (error, name) = (RedisError::from(error), self.name);
+        let runs_code = name.is_empty() || name.starts_with("EVAL") || name.starts_with("FCALL");
+        Err(if self.is_read_only || refusal(&error, runs_code).is_some() { not_run(error) } else { error })
+    }
+
+    /// The error for the command, if it was sent and no reply came.
+    pub fn unanswered(&self, error: &RedisError) -> RedisError {
+        if self.is_read_only { not_run(error.clone()) } else { error.clone() }
+    }
 }
 
 /// A command with its row of the table.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Routed<'a> {
     pub command: &'a Cmd,
-    /// `None` for a command that the table lacks.
-    pub route: Option<&'static Route>,
+    pub route: &'static Route,
 }
 
 impl<'a> Routed<'a> {
     pub fn new(command: &'a Cmd) -> Self {
         let mut words = Words::iter(command);
         let name = words.next().unwrap_or_default();
-        let route = find(&[name]).and_then(|route| match (route.first_key, words.next()) {
-            (FirstKey::BySubcommand, Some(subcommand)) => find(&[name, b" ", subcommand]),
-            _ => Some(route),
-        });
+        let route = match (Route::named(name), words.next()) {
+            (Route { first_key: FirstKey::BySubcommand, .. }, Some(subcommand)) => {
+                Route::named(&[name, b" ", subcommand].concat())
+            }
+            (route, _) => route,
+        };
         Self { command, route }
     }
 
-    /// Each of `commands`. A batch mostly repeats one command, which is then looked up once.
     pub fn all(commands: impl IntoIterator<Item = &'a Cmd>) -> alloc::vec::Vec<Self> {
-        let mut last = None::<Self>;
+        // A batch mostly repeats one command, which is then looked up once.
+        let mut last = &UNKNOWN;
         let routed = |command: &'a Cmd| {
-            let same = last.filter(|last| Words::iter(command).next() == Some(last.name().as_bytes()));
-            *last.insert(same.map_or_else(|| Self::new(command), |last| Self { command, ..last }))
+            let is_same = Words::iter(command).next() == Some(last.name.as_bytes())
+                && last.first_key != FirstKey::BySubcommand;
+            last = if is_same { last } else { Self::new(command).route };
+            Self { command, route: last }
         };
         commands.into_iter().map(routed).collect()
     }
 
     /// Empty if the table lacks it.
     pub fn name(&self) -> &'static str {
-        self.route.map_or("", |route| route.name)
+        self.route.name
     }
 
     fn word(&self, position: usize) -> Option<&'a [u8]> {
@@ -122,7 +152,7 @@ impl<'a> Routed<'a> {
     }
 
     pub fn first_key(&self) -> Option<&'a [u8]> {
-        match self.route?.first_key {
+        match self.route.first_key {
             FirstKey::None | FirstKey::BySubcommand => None,
             FirstKey::At(position) => self.word(position),
             FirstKey::Counted(count) => self.word(count + 1).filter(|_| self.word(count) != Some(b"0")),
@@ -150,12 +180,12 @@ impl<'a> Routed<'a> {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.route.is_some_and(|route| route.is_read_only || HARMLESS.contains(&route.name))
+        self.route.is_read_only
     }
 
     /// How long the server may hold its reply back on purpose.
     pub fn blocks_for(&self) -> Option<Duration> {
-        let (written, per_second) = match self.route?.timeout {
+        let (written, per_second) = match self.route.timeout {
             Timeout::None => return None,
             Timeout::First => (self.word(1)?, 1.0),
             Timeout::Last => (Words::iter(self.command).last()?, 1.0),
@@ -165,18 +195,5 @@ impl<'a> Routed<'a> {
         let time = Duration::try_from_secs_f64(seconds / per_second).ok();
         // To the server, 0 means for ever.
         Some(time.filter(|time| !time.is_zero()).unwrap_or(Duration::MAX))
-    }
-
-    /// What the server answered, with an error marked if the command had no effect.
-    pub fn answered(&self, value: Value) -> Reply {
-        let Value::ServerError(error) = value else { return Ok(value) };
-        let (error, name) = (RedisError::from(error), self.name());
-        let runs_code = name.is_empty() || name.starts_with("EVAL") || name.starts_with("FCALL");
-        Err(if self.is_read_only() || refusal(&error, runs_code).is_some() { not_run(error) } else { error })
-    }
-
-    /// The error for this command, if it was sent and no reply came.
-    pub fn unanswered(&self, error: &RedisError) -> RedisError {
-        if self.is_read_only() { not_run(error.clone()) } else { error.clone() }
     }
 }

@@ -4,13 +4,19 @@ use keyschema_compiler::analysis::commands::{Command, Place, TimeUnit};
 use proc_macro2::TokenStream;
 use quote::quote;
 
+/// The commands without keys that change nothing. The table marks only those that read keys.
+const HARMLESS: [&str; 8] = ["DBSIZE", "ECHO", "INFO", "KEYS", "PING", "RANDOMKEY", "SCAN", "TIME"];
+
 pub fn expand() -> TokenStream {
     let mut commands: Vec<_> = Command::all().collect();
     commands.sort_by_key(|command| command.name);
     let routes = commands.into_iter().map(|command| {
-        let (Command { name, is_read_only, .. }, (reach, merge)) = (command, spread(command));
+        let (name, (reach, merge)) = (command.name, spread(command));
+        let is_read_only = command.is_read_only || HARMLESS.contains(&name);
+        let is_ordinary = !command.keys.is_empty() && !command.may_block() && !matches!(name, "WATCH" | "SSUBSCRIBE" | "SUNSUBSCRIBE");
+        let start = name.bytes().chain([0; 8]).take(8).fold(0, |start, byte| start << 8 | u64::from(byte));
         let (first_key, timeout) = (first_key(command), timeout(command));
-        quote!(Route { name: #name, first_key: FirstKey::#first_key, is_read_only: #is_read_only, timeout: Timeout::#timeout, reach: Reach::#reach, merge: Merge::#merge })
+        quote!(Route { name: #name, start: #start, first_key: FirstKey::#first_key, is_read_only: #is_read_only, is_ordinary: #is_ordinary, timeout: Timeout::#timeout, reach: Reach::#reach, merge: Merge::#merge })
     });
     quote!(&[#(#routes),*])
 }

@@ -40,8 +40,8 @@ impl Link for ClusterConnection {
             let mut values = given.map(Vec::into_iter);
             for &place in &pending {
                 replies[place] = match &mut values {
-                    Ok(values) => commands[place].answered(values.next().unwrap_or(Value::Nil)),
-                    Err(error) => Err(commands[place].unanswered(error)),
+                    Ok(values) => commands[place].route.answered(values.next().unwrap_or(Value::Nil)),
+                    Err(error) => Err(commands[place].route.unanswered(error)),
                 };
             }
             pending.retain(|&place| values.is_ok() && replies[place].as_ref().is_err_and(is_passing));

@@ -15,12 +15,12 @@ use crate::redis::{
 fn replies(commands: &Pipeline, given: RedisResult<Vec<Value>>) -> Vec<Reply> {
     let commands = commands.cmd_iter();
     let answered = |(command, value)| match value {
-        Value::ServerError(_) => Routed::new(command).answered(value),
+        Value::ServerError(_) => Routed::new(command).route.answered(value),
         value => Ok(value),
     };
     match given {
         Ok(values) => commands.zip(values).map(answered).collect(),
-        Err(error) => commands.map(|command| Err(Routed::new(command).unanswered(&error))).collect(),
+        Err(error) => commands.map(|command| Err(Routed::new(command).route.unanswered(&error))).collect(),
     }
 }
 

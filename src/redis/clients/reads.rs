@@ -4,7 +4,11 @@ use alloc::{borrow::Cow, vec, vec::Vec};
 
 use redis::{ErrorKind, Pipeline, RedisResult, ServerErrorKind, Value, aio::ConnectionLike};
 
-use crate::redis::{errors::not_run, link::Reply, route::Routed};
+use crate::redis::{
+    errors::{as_value, not_run},
+    link::Reply,
+    route::Routed,
+};
 
 /// The client's timeout runs from a request's start, so a huge batch must not start all at once.
 pub(super) const IN_FLIGHT: usize = 2048;
@@ -48,9 +52,5 @@ async fn read_piece(con: &mut (impl ConnectionLike + Clone), reads: &Pipeline) -
     for (con, read) in clones.iter_mut().zip(reads.cmd_iter()) {
         started.push(con.req_packed_command(read));
     }
-    let as_value = |error: redis::RedisError| match error.clone().into_server_errors().as_deref() {
-        Some([(_, refusal)]) => Ok(Value::ServerError(refusal.clone())),
-        _ => Err(error),
-    };
     futures_util::future::join_all(started).await.into_iter().map(|reply| reply.or_else(as_value)).collect()
 }

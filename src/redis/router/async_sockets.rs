@@ -4,21 +4,41 @@ use alloc::{sync::Arc, vec, vec::Vec};
 use core::time::Duration;
 use std::{io, sync::Mutex, time::Instant};
 
-use redis::{AsyncConnectionConfig, Client, Cmd, Pipeline, RedisResult, Value, aio::MultiplexedConnection};
+use redis::{AsyncConnectionConfig, Client, Pipeline, RedisResult, Value, aio::MultiplexedConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::node::{Lease, Sockets, Use, lock};
+use super::node::{Lease, Message, Sockets, Use, lock};
 
 /// How many `optimistic!` calls run on a server at once, and how many idle sockets are kept. It keeps a burst
 /// of tasks far from the usual limit of 1,024 open files.
 const POOL_SIZE: usize = 64;
+const SPARE_CLONES: usize = 1024;
 
 pub struct AsyncSockets {
-    shared: Mutex<Option<Lease<AsyncSocket>>>,
+    shared: Mutex<Option<Shared>>,
     /// Lets one task open the shared socket for all.
     opening: tokio::sync::Mutex<()>,
     idle: Mutex<Vec<Lease<AsyncSocket>>>,
     turns: Arc<Semaphore>,
+}
+
+struct Shared {
+    connection: MultiplexedConnection,
+    /// Clones that have been given back. To make and drop one for each call would cost a twentieth of its time.
+    spare: Vec<MultiplexedConnection>,
+    opened: Instant,
+    heard: Option<Instant>,
+}
+
+impl Shared {
+    fn lease(&mut self, taken: Instant) -> Lease<AsyncSocket> {
+        let connection = self.spare.pop().unwrap_or_else(|| self.connection.clone());
+        Lease {
+            socket: AsyncSocket { connection, shared_since: Some(self.opened), turn: None },
+            heard: self.heard,
+            taken,
+        }
+    }
 }
 
 pub struct AsyncSocket {
@@ -41,58 +61,56 @@ impl Default for AsyncSockets {
 }
 
 impl AsyncSockets {
-    fn share(&self) -> Option<Lease<AsyncSocket>> {
-        lock(&self.shared).as_ref().map(|Lease { socket, heard }| Lease {
-            socket: AsyncSocket {
-                connection: socket.connection.clone(),
-                shared_since: socket.shared_since,
-                turn: None,
-            },
-            heard: *heard,
-        })
+    fn share(&self, taken: Instant) -> Option<Lease<AsyncSocket>> {
+        lock(&self.shared).as_mut().map(|shared| shared.lease(taken))
     }
 
-    async fn open(&self, client: &Client, wanted: Use) -> RedisResult<Lease<AsyncSocket>> {
+    async fn open(&self, client: &Client, wanted: Use, taken: Instant) -> RedisResult<Lease<AsyncSocket>> {
         let _opening = if wanted == Use::Shared { Some(self.opening.lock().await) } else { None };
-        if let Some(opened_meanwhile) = self.share().filter(|_| wanted == Use::Shared) {
+        if let Some(opened_meanwhile) = self.share(taken).filter(|_| wanted == Use::Shared) {
             return Ok(opened_meanwhile);
         }
         let config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let connection = client.get_multiplexed_async_connection_with_config(&config).await?;
-        let shared_since = (wanted == Use::Shared).then(Instant::now);
-        let lease =
-            |connection| Lease { socket: AsyncSocket { connection, shared_since, turn: None }, heard: None };
         if wanted == Use::Shared {
-            *lock(&self.shared) = Some(lease(connection.clone()));
+            let shared = Shared { connection, spare: Vec::new(), opened: Instant::now(), heard: None };
+            return Ok(lock(&self.shared).insert(shared).lease(taken));
         }
-        Ok(lease(connection))
+        Ok(Lease { socket: AsyncSocket { connection, shared_since: None, turn: None }, heard: None, taken })
     }
 }
 
 impl Sockets for AsyncSockets {
     type Socket = AsyncSocket;
+    type Packed = Pipeline;
 
-    async fn take(&self, client: &Client, wanted: Use, timeout: Duration) -> RedisResult<Lease<AsyncSocket>> {
+    async fn take(
+        &self,
+        client: &Client,
+        wanted: Use,
+        taken: Instant,
+        timeout: Duration,
+    ) -> RedisResult<Lease<AsyncSocket>> {
         let turn = if wanted == Use::Briefly { self.turns.clone().acquire_owned().await.ok() } else { None };
-        let ready = if wanted == Use::Shared { self.share() } else { lock(&self.idle).pop() };
+        let ready = if wanted == Use::Shared { self.share(taken) } else { lock(&self.idle).pop() };
         let mut lease = match ready {
             Some(lease) => lease,
             // On the heap, since this rare step would make the future of every call several times as big.
-            None => alloc::boxed::Box::pin(tokio::time::timeout(timeout, self.open(client, wanted)))
+            None => alloc::boxed::Box::pin(tokio::time::timeout(timeout, self.open(client, wanted, taken)))
                 .await
                 .map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "timed out while connecting"))??,
         };
-        lease.socket.turn = turn;
+        (lease.socket.turn, lease.taken) = (turn, taken);
         Ok(lease)
     }
 
     fn give_back(&self, mut lease: Lease<AsyncSocket>) {
-        if lease.socket.shared_since.is_some() {
-            let mut shared = lock(&self.shared);
-            if let Some(shared) =
-                shared.as_mut().filter(|shared| shared.socket.shared_since == lease.socket.shared_since)
-            {
-                shared.heard = lease.heard;
+        if let Some(opened) = lease.socket.shared_since {
+            if let Some(shared) = lock(&self.shared).as_mut().filter(|shared| shared.opened == opened) {
+                shared.heard = shared.heard.max(lease.heard);
+                shared
+                    .spare
+                    .extend(Some(lease.socket.connection).filter(|_| shared.spare.len() < SPARE_CLONES));
             }
             return;
         }
@@ -105,24 +123,26 @@ impl Sockets for AsyncSockets {
 
     fn close(&self, failed: Option<&AsyncSocket>) {
         let since = failed.and_then(|failed| failed.shared_since);
-        lock(&self.shared).take_if(|shared| since.is_none() || shared.socket.shared_since == since);
+        lock(&self.shared).take_if(|shared| since.is_none() || Some(shared.opened) == since);
         lock(&self.idle).clear();
     }
 
     async fn exchange(
         socket: &mut AsyncSocket,
-        commands: &[&Cmd],
+        message: Message<'_, Self>,
         timeout: Duration,
     ) -> RedisResult<Vec<Value>> {
         socket.connection.set_response_timeout(timeout);
-        if let [only] = commands {
-            return Ok(vec![socket.connection.send_packed_command(only).await?]);
-        }
-        let mut pipeline = Pipeline::with_capacity(commands.len());
-        for &command in commands {
-            pipeline.add_command(command.clone());
-        }
-        socket.connection.send_packed_commands(&pipeline, 0, commands.len()).await
+        let copy;
+        let (pipeline, count) = match message {
+            Message::Commands([only]) => return Ok(vec![socket.connection.send_packed_command(only).await?]),
+            Message::Commands(commands) => {
+                copy = crate::redis::batch::pipeline_of(commands.iter().copied().cloned());
+                (&copy, commands.len())
+            }
+            Message::Packed(pipeline, count) => (pipeline, count),
+        };
+        socket.connection.send_packed_commands(pipeline, 0, count).await
     }
 
     async fn sleep(time: Duration) {

@@ -1,6 +1,6 @@
 //! Many commands at once. Those of one slot run in their order, and on a standalone server all do.
 
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::{vec, vec::Vec};
 use core::time::Duration;
 
 use redis::{RedisError, Value};
@@ -15,13 +15,13 @@ use crate::{
     redis::{
         errors::{is_passing, not_run, unexpected_reply},
         link::Reply,
-        route::Routed,
+        route::{FirstKey, Routed},
     },
 };
 
 /// So many commands are on their way at most, so that a huge batch fits the response timeout and lets other
 /// tasks use the socket in between.
-const IN_FLIGHT: usize = 16_384;
+pub(super) const IN_FLIGHT: usize = 16_384;
 /// So many commands of a slot go in one MULTI at most, since the server does nothing else meanwhile.
 const IN_ONE_MULTI: usize = 512;
 
@@ -44,7 +44,8 @@ impl<S: Sockets> Router<S> {
         }
         // A command whose slot is not known for sure waits for those before it, and the rest waits for it.
         let is_apart = |command: &Routed<'_>| {
-            (command.first_key().is_none() && command.name() != "PUBLISH") || command.is_spread()
+            let has_key = matches!(command.route.first_key, FirstKey::At(_)) || command.first_key().is_some();
+            (!has_key && command.name() != "PUBLISH") || command.is_spread()
         };
         let mut replies = Vec::<Reply>::with_capacity(commands.len());
         for part in commands.chunk_by(|one, next| !is_apart(one) && !is_apart(next)) {
@@ -78,7 +79,7 @@ impl<S: Sockets> Router<S> {
                 .await;
         }
         let mut places: Vec<_> = (0..commands.len()).collect();
-        places.sort_by_key(|&place| slots[place]);
+        places.sort_by_cached_key(|&place| slots[place]);
         let (sorted, mut lanes) =
             (Vec::from_iter(places.iter().map(|&place| commands[place])), Vec::<Lane>::new());
         for same_slot in places.chunk_by(|&one, &next| slots[one] == slots[next]) {
@@ -90,8 +91,12 @@ impl<S: Sockets> Router<S> {
             }
             lanes.push(Lane { end, ..lane });
         }
-        let replies: BTreeMap<_, _> = places.into_iter().zip(self.run_lanes(&sorted, lanes).await).collect();
-        replies.into_values().collect()
+        let mut replies = vec![Ok(Value::Nil); commands.len()];
+        places
+            .into_iter()
+            .zip(self.run_lanes(&sorted, lanes).await)
+            .for_each(|(place, reply)| replies[place] = reply);
+        replies
     }
 
     /// Sends the next request of many lanes at once, until all have ended.
@@ -150,14 +155,14 @@ impl Lane {
             Err(error) if ends_lane(&error) || self.form != Form::Single => {
                 own.iter_mut()
                     .zip(request.commands)
-                    .for_each(|(reply, command)| *reply = Err(command.unanswered(&error)));
+                    .for_each(|(reply, command)| *reply = Err(command.route.unanswered(&error)));
                 later.fill(Err(not_run(error)));
                 self.end = self.next;
             }
             answer if self.form == Form::Single => own[0] = answer,
             Ok(Value::Array(values)) if values.len() == own.len() => {
                 for ((reply, command), value) in own.iter_mut().zip(request.commands).zip(values) {
-                    *reply = command.answered(value);
+                    *reply = command.route.answered(value);
                 }
             }
             _ => own.fill(Err(unexpected_reply())),

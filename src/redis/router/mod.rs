@@ -8,6 +8,7 @@
 pub mod async_sockets;
 mod batch;
 pub mod node;
+mod pass_through;
 mod request;
 pub mod session;
 mod spread;
@@ -15,14 +16,14 @@ pub mod sync_sockets;
 mod topology;
 pub mod watch;
 
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 use core::time::Duration;
-use std::sync::Mutex;
+use std::{sync::Mutex, time::Instant};
 
 use redis::{Client, RedisError, RedisResult};
 
 use self::{
-    node::{Node, Sockets, Use, lock},
+    node::{Message, Node, Sockets, lock},
     request::{Form, Request},
     topology::Topology,
 };
@@ -84,11 +85,6 @@ impl<S: Sockets> Router<S> {
             .unwrap_or_else(|| if self.is_cluster() { CLUSTER_RETRY } else { STANDALONE_RETRY })
     }
 
-    /// The reply of EXEC to `commands`.
-    async fn transaction(&self, commands: &[Routed<'_>]) -> Reply {
-        self.call(self.as_transaction(commands)?).await
-    }
-
     fn as_transaction<'a>(&self, commands: &'a [Routed<'a>]) -> RedisResult<Request<'a>> {
         let mut slots = commands.iter().filter_map(Routed::first_key).map(crate::slot);
         let first = slots.next();
@@ -100,18 +96,33 @@ impl<S: Sockets> Router<S> {
         Ok(Request { commands, form: Form::Transaction, slot })
     }
 
-    /// The reply to `request`.
-    async fn call(&self, request: Request<'_>) -> Reply {
-        let (mut patience, mut redirect) = (None, None);
+    /// The reply to `request`. `packed` is the same, if the caller has it in that form.
+    async fn call(&self, request: Request<'_>, packed: Option<&S::Packed>) -> Reply {
+        let (mut patience, mut redirect, mut written) = (None, None, Vec::new());
         loop {
-            let target = self.target(request.slot, redirect.take()).await;
-            let error = match self.deliver(&target.node, &[request], &[(0, target.is_asked)]).await.remove(0)
-            {
+            let now = Instant::now();
+            let Target { node, is_asked } = self.target(request.slot, redirect.take(), now).await;
+            let message = match (packed, request.form, is_asked) {
+                (_, Form::Single, false) => {
+                    Message::Commands(core::slice::from_ref(&request.commands[0].command))
+                }
+                (Some(packed), Form::Transaction, false) => {
+                    Message::Packed(packed, request.commands.len() + 2)
+                }
+                _ => {
+                    written.clear();
+                    request.write(is_asked, &mut written);
+                    Message::Commands(&written)
+                }
+            };
+            let replies = node.send(message, request.writes(), request.blocks_for(), now).await;
+            let error = match replies.and_then(|replies| request.read(is_asked, &mut replies.into_iter())) {
                 Err(error) if is_passing(&error) => error,
                 reply => return reply,
             };
             let patience = patience.get_or_insert_with(|| Patience::new(self.retry_for()));
-            redirect = self.recover(&target.node, error, patience).await?;
+            // On the heap, since this rare step would make the future of every call several times as big.
+            redirect = Box::pin(self.recover(&node, error, patience)).await?;
         }
     }
 
@@ -124,7 +135,7 @@ impl<S: Sockets> Router<S> {
         loop {
             let shares = self.shares(requests, core::mem::take(&mut pending));
             let delivered = shares.iter().map(|(node, share)| async move {
-                self.suspect(node).await;
+                self.suspect(node, Instant::now()).await;
                 self.deliver(node, requests, share).await
             });
             let (mut moved_to, mut failed) = (None, None);
@@ -173,15 +184,8 @@ impl<S: Sockets> Router<S> {
             writes |= requests[place].writes();
             blocks_for = blocks_for.saturating_add(requests[place].blocks_for());
         }
-        // A blocking command would hold up all tasks on the shared socket, and go on after it is cancelled.
-        let mut lease =
-            match node.lease(if blocks_for.is_zero() { Use::Shared } else { Use::Alone }, writes).await {
-                Ok(lease) => lease,
-                Err(error) => return vec![Err(error); share.len()],
-            };
-        match node.exchange(&mut lease, &commands, blocks_for).await {
+        match node.send(Message::Commands(&commands), writes, blocks_for, Instant::now()).await {
             Ok(replies) => {
-                node.sockets.give_back(lease);
                 let replies = &mut replies.into_iter();
                 share.iter().map(|&(place, is_asked)| requests[place].read(is_asked, replies)).collect()
             }
@@ -190,18 +194,18 @@ impl<S: Sockets> Router<S> {
     }
 
     /// `redirect`, or else the master of `slot`.
-    async fn target(&self, slot: Option<u16>, redirect: Option<Target<S>>) -> Target<S> {
+    async fn target(&self, slot: Option<u16>, redirect: Option<Target<S>>, now: Instant) -> Target<S> {
         let owner = || Target { node: lock(&self.topology).owner(slot).clone(), is_asked: false };
         let target = redirect.unwrap_or_else(owner);
-        if self.suspect(&target.node).await && !target.is_asked { owner() } else { target }
+        if self.suspect(&target.node, now).await && !target.is_asked { owner() } else { target }
     }
 
     /// Whether `node` is so slow that the slots were asked for again. Callers whose own timeouts are short
     /// would otherwise never get as far as finding its successor.
-    async fn suspect(&self, node: &Arc<Node<S>>) -> bool {
-        let is_silent = node.silence() > SUSPICIOUS_SILENCE;
+    async fn suspect(&self, node: &Arc<Node<S>>, now: Instant) -> bool {
+        let is_silent = node.silence(now) > SUSPICIOUS_SILENCE;
         if is_silent {
-            self.refresh(None, Some(node)).await;
+            Box::pin(self.refresh(None, Some(node))).await;
         }
         is_silent
     }

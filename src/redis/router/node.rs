@@ -1,7 +1,10 @@
 //! One server, and the sockets to it.
 
-use alloc::vec::Vec;
-use core::time::Duration;
+use alloc::{boxed::Box, vec::Vec};
+use core::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
 use std::{
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
     time::Instant,
@@ -38,18 +41,28 @@ pub enum Use {
 #[derive(Debug)]
 pub struct Lease<Socket> {
     pub socket: Socket,
-    /// When it last gave a reply.
+    /// When it last got a request that it then answered.
     pub heard: Option<Instant>,
+    pub taken: Instant,
+}
+
+pub enum Message<'a, S: Sockets> {
+    Commands(&'a [&'a Cmd]),
+    /// So many commands as the caller has handed them over, which saves a copy of each.
+    Packed(&'a S::Packed, usize),
 }
 
 /// The sockets to one server: sync or async ones of the `redis` crate, neither of which ever sends again.
 pub trait Sockets: Default + Send + Sync + 'static {
     type Socket: Send;
+    /// A pipeline in the form in which these sockets take it.
+    type Packed: Sync + ?Sized;
 
     fn take(
         &self,
         client: &Client,
         wanted: Use,
+        now: Instant,
         timeout: Duration,
     ) -> impl Future<Output = RedisResult<Lease<Self::Socket>>> + Send;
 
@@ -58,10 +71,10 @@ pub trait Sockets: Default + Send + Sync + 'static {
     /// Closes the idle sockets. With `failed`, one that has replaced it stays.
     fn close(&self, failed: Option<&Self::Socket>);
 
-    /// Sends `commands` in one piece, and gives a reply for each.
+    /// Sends `message` in one piece, and gives a reply for each of its commands.
     fn exchange(
         socket: &mut Self::Socket,
-        commands: &[&Cmd],
+        message: Message<'_, Self>,
         timeout: Duration,
     ) -> impl Future<Output = RedisResult<Vec<Value>>> + Send;
 
@@ -72,60 +85,101 @@ pub struct Node<S> {
     pub(super) client: Client,
     pub(super) sockets: S,
     timeouts: Timeouts,
-    /// Since when it owes a reply. Unlike a timeout, this outlives a call that is cancelled.
-    asked: Mutex<Option<Instant>>,
+    created: Instant,
+    /// Since when it owes a reply, in milliseconds after `created`; or `NOT_ASKED`. Unlike a timeout, this
+    /// outlives a call that is cancelled.
+    asked: AtomicU64,
 }
+
+const NOT_ASKED: u64 = u64::MAX;
 
 impl<S: Sockets> Node<S> {
     pub(super) fn new(client: Client, timeouts: Timeouts) -> Self {
-        Self { client, sockets: S::default(), timeouts, asked: Mutex::new(None) }
+        Self {
+            client,
+            sockets: S::default(),
+            timeouts,
+            created: Instant::now(),
+            asked: AtomicU64::new(NOT_ASKED),
+        }
+    }
+
+    fn millis(&self, now: Instant) -> u64 {
+        let age = now.duration_since(self.created);
+        age.as_secs() * 1000 + u64::from(age.subsec_millis())
     }
 
     /// For how long it has owed a reply.
-    pub(super) fn silence(&self) -> Duration {
-        lock(&self.asked).map_or(Duration::ZERO, |asked| asked.elapsed())
+    pub(super) fn silence(&self, now: Instant) -> Duration {
+        Duration::from_millis(self.millis(now).saturating_sub(self.asked.load(Relaxed)))
     }
 
     /// A socket, which for a write is known to have been alive just now. An error means that nothing ran.
-    pub(super) async fn lease(&self, wanted: Use, writes: bool) -> RedisResult<Lease<S::Socket>> {
-        let now = Instant::now();
-        let is_stuck = lock(&self.asked).take_if(|asked| now - *asked > self.timeouts.response).is_some();
+    pub(super) async fn lease(
+        &self,
+        wanted: Use,
+        writes: bool,
+        now: Instant,
+    ) -> RedisResult<Lease<S::Socket>> {
+        let is_stuck = self.silence(now) > self.timeouts.response;
         if is_stuck {
             self.sockets.close(None);
         }
-        lock(&self.asked).get_or_insert(now);
+        if is_stuck || self.asked.load(Relaxed) == NOT_ASKED {
+            self.asked.store(self.millis(now), Relaxed);
+        }
         let mut lease =
-            self.sockets.take(&self.client, wanted, self.timeouts.connection).await.map_err(not_run)?;
-        if writes && lease.heard.is_none_or(|heard| now.duration_since(heard) > TRUSTED_FOR) {
-            self.exchange(&mut lease, &[&PING], Duration::ZERO).await.map_err(not_run)?;
+            self.sockets.take(&self.client, wanted, now, self.timeouts.connection).await.map_err(not_run)?;
+        if writes && lease.heard.is_none_or(|heard| now > heard + TRUSTED_FOR) {
+            Box::pin(self.exchange(&mut lease, Message::Commands(&[&PING]), Duration::ZERO))
+                .await
+                .map_err(not_run)?;
         }
         Ok(lease)
     }
 
-    /// The replies to `commands`, which the server may hold back for `blocks_for`.
+    /// The replies to `message`, which the server may hold back for `blocks_for`.
     pub(super) async fn exchange(
         &self,
         lease: &mut Lease<S::Socket>,
-        commands: &[&Cmd],
+        message: Message<'_, S>,
         blocks_for: Duration,
     ) -> RedisResult<Vec<Value>> {
         if !blocks_for.is_zero() {
-            *lock(&self.asked) = None;
+            self.asked.store(NOT_ASKED, Relaxed);
         }
         let replies =
-            S::exchange(&mut lease.socket, commands, self.timeouts.response.saturating_add(blocks_for)).await;
-        match replies {
-            Ok(_) => (*lock(&self.asked), lease.heard) = (None, Some(Instant::now())),
-            Err(_) => self.sockets.close(Some(&lease.socket)),
+            S::exchange(&mut lease.socket, message, self.timeouts.response.saturating_add(blocks_for)).await;
+        if replies.is_ok() {
+            self.asked.store(NOT_ASKED, Relaxed);
+            lease.heard = Some(lease.taken);
+        } else {
+            self.sockets.close(Some(&lease.socket));
         }
         replies
     }
 
+    /// The replies to `message`, on whichever socket suits it. An error says whether it may have had an effect.
+    pub(super) async fn send(
+        &self,
+        message: Message<'_, S>,
+        writes: bool,
+        blocks_for: Duration,
+        now: Instant,
+    ) -> RedisResult<Vec<Value>> {
+        // A blocking command would hold up all tasks on the shared socket, and go on after it is cancelled.
+        let mut lease =
+            self.lease(if blocks_for.is_zero() { Use::Shared } else { Use::Alone }, writes, now).await?;
+        let replies = self.exchange(&mut lease, message, blocks_for).await;
+        if replies.is_ok() {
+            self.sockets.give_back(lease);
+        }
+        replies.map_err(|error| if writes { error } else { not_run(error) })
+    }
+
     /// The reply to a `command` that changes nothing.
     pub(super) async fn ask(&self, command: &Cmd) -> RedisResult<Value> {
-        let mut lease = self.lease(Use::Shared, false).await?;
-        let replies = self.exchange(&mut lease, &[command], Duration::ZERO).await?;
-        self.sockets.give_back(lease);
+        let replies = self.send(Message::Commands(&[command]), false, Duration::ZERO, Instant::now()).await?;
         replies.into_iter().next().unwrap_or(Value::Nil).extract_error()
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Request<'a> {
     pub fn read(&self, is_asked: bool, replies: &mut impl Iterator<Item = Value>) -> Reply {
         let mut next = |skipped: bool| replies.nth(usize::from(skipped)).ok_or_else(unexpected_reply);
         if self.form == Form::Single {
-            return self.commands[0].answered(next(is_asked)?);
+            return self.commands[0].route.answered(next(is_asked)?);
         }
         let multi = if self.is_in_multi() { Some(next(is_asked)?) } else { None };
         let own =
@@ -88,7 +88,7 @@ impl<'a> Request<'a> {
     /// The list of `replies`, or an error if all commands were turned away for now.
     fn listed(&self, replies: Vec<Value>) -> Reply {
         let turned_away = |(routed, reply): (&Routed<'_>, &Value)| match reply {
-            Value::ServerError(_) => routed.answered(reply.clone()).err().filter(is_passing),
+            Value::ServerError(_) => routed.route.answered(reply.clone()).err().filter(is_passing),
             _ => None,
         };
         let errors: Option<Vec<_>> = self.commands.iter().zip(&replies).map(turned_away).collect();

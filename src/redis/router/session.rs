@@ -1,7 +1,7 @@
 //! One user's handle on a router. It stands in for a socket of that user's own: it keeps their WATCH, and
 //! refuses the commands that would change a socket for everyone.
 
-use alloc::{format, sync::Arc, vec, vec::Vec};
+use alloc::{boxed::Box, format, sync::Arc, vec, vec::Vec};
 use std::sync::Mutex;
 
 use redis::{Cmd, RedisResult, Value};
@@ -9,14 +9,15 @@ use redis::{Cmd, RedisResult, Value};
 use super::{
     Router,
     node::{Sockets, Use, lock},
+    request::Request,
     watch::Watch,
 };
 use crate::{
     call::arguments::Words,
     redis::{
-        errors::{conflict, is_passing, unsent},
+        errors::{as_value, conflict, is_passing, unsent},
         link::{Reply, all_written},
-        route::Routed,
+        route::{Reach, Routed},
     },
 };
 
@@ -46,13 +47,16 @@ impl<S: Sockets> Session<S> {
 
     pub async fn command(&mut self, command: &Cmd) -> Reply {
         let command = Routed::new(command);
+        if command.route.is_ordinary && command.route.reach == Reach::OneNode {
+            return self.router.call(Request::single(&command), None).await;
+        }
         match command.name() {
-            "WATCH" => alloc::boxed::Box::pin(self.watch_more(command)).await,
+            "WATCH" => Box::pin(self.watch_more(command)).await,
             "UNWATCH" => {
                 let watched = self.watched.take().and_then(|watched| lock(&watched).take());
                 // An empty transaction ends the WATCH, and saves the socket for later.
                 if let Some(Watched { watch, .. }) = watched {
-                    let _ = alloc::boxed::Box::pin(self.router.commit(watch, &[])).await;
+                    let _ = Box::pin(self.router.commit(watch, &[])).await;
                 }
                 Ok(Value::Okay)
             }
@@ -80,26 +84,25 @@ impl<S: Sockets> Session<S> {
         replies
     }
 
-    /// The replies to a pipeline as the `redis` crate wants them: the servers' errors stand among them.
     pub async fn pipeline(&mut self, commands: Vec<&Cmd>) -> RedisResult<Vec<Value>> {
         let replies = self.each(commands).await;
-        let as_value = |error: &redis::RedisError| {
-            Some(Value::ServerError(error.clone().into_server_errors()?.first()?.1.clone()))
-        };
-        if replies.iter().any(|reply| reply.as_ref().is_err_and(|error| as_value(error).is_none())) {
-            return all_written(replies);
-        }
-        replies.into_iter().map(|reply| reply.or_else(|error| as_value(&error).ok_or(error))).collect()
+        as_values(replies)
     }
 
-    /// The reply of EXEC to `commands`.
-    pub async fn transaction(&mut self, commands: Vec<&Cmd>) -> Reply {
+    /// The reply of EXEC to `commands`. `packed` is the same between MULTI and EXEC, if the caller has that.
+    pub async fn transaction<'a>(
+        &mut self,
+        commands: impl IntoIterator<Item = &'a Cmd>,
+        packed: Option<&S::Packed>,
+    ) -> Reply {
         let mut commands = Routed::all(commands);
         commands.iter().try_for_each(admit)?;
-        let Some(watched) = self.watched.take() else { return self.router.transaction(&commands).await };
+        let Some(watched) = self.watched.take() else {
+            return self.router.call(self.router.as_transaction(&commands)?, packed).await;
+        };
         let Some(Watched { watch, guard }) = lock(&watched).take() else { return Ok(Value::Nil) };
         commands.push(Routed::new(&guard));
-        match self.router.commit(watch, &commands).await {
+        match Box::pin(self.router.commit(watch, &commands)).await {
             Ok(Value::Array(mut replies)) => {
                 replies.pop();
                 Ok(Value::Array(replies))
@@ -139,9 +142,18 @@ impl<S: Sockets> Session<S> {
     }
 }
 
+/// `replies` as a pipeline of the `redis` crate wants them: the servers' errors stand among the values.
+pub(super) fn as_values(replies: Vec<Reply>) -> RedisResult<Vec<Value>> {
+    if replies.iter().any(|reply| reply.as_ref().is_err_and(|error| as_value(error.clone()).is_err())) {
+        return all_written(replies);
+    }
+    replies.into_iter().map(|reply| reply.or_else(as_value)).collect()
+}
+
 /// Refuses a command whose meaning depends on the socket that it is sent on.
 fn admit(command: &Routed<'_>) -> RedisResult<()> {
     let advice = match command.name() {
+        _ if command.route.is_ordinary => return Ok(()),
         "MULTI" | "EXEC" | "DISCARD" | "WATCH" => "use `atomic!`, `optimistic!` or `redis::pipe().atomic()`",
         "SELECT" | "AUTH" | "HELLO" => "give the database, the credentials and the protocol in the URL",
         "SUBSCRIBE" | "PSUBSCRIBE" | "SSUBSCRIBE" | "UNSUBSCRIBE" | "PUNSUBSCRIBE" | "SUNSUBSCRIBE"

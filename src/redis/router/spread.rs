@@ -19,13 +19,9 @@ use crate::{
 };
 
 impl Routed<'_> {
-    fn reach(&self) -> Reach {
-        self.route.map_or(Reach::OneNode, |route| route.reach)
-    }
-
     /// Whether on a cluster it is more than one request.
     pub(super) fn is_spread(&self) -> bool {
-        match self.reach() {
+        match self.route.reach {
             Reach::OneNode => false,
             Reach::AllMasters | Reach::AllNodes => true,
             Reach::EachKey { step, trailing } => {
@@ -48,14 +44,14 @@ impl<S: Sockets> Router<S> {
                 "SCAN sees one node of a cluster: scan each master through a `redis::Client` of its own",
             ));
         }
-        match command.route.filter(|_| command.is_spread() && self.is_cluster()) {
-            None => self.call(Request::single(command)).await,
-            Some(route) => alloc::boxed::Box::pin(self.spread(command, route.merge)).await,
+        if command.is_spread() && self.is_cluster() {
+            return alloc::boxed::Box::pin(self.spread(command, command.route.merge)).await;
         }
+        self.call(Request::single(command), None).await
     }
 
     async fn spread(&self, command: &Routed<'_>, merge: Merge) -> Reply {
-        let (replies, names) = match command.reach() {
+        let (replies, names) = match command.route.reach {
             Reach::EachKey { step, trailing } => {
                 let parts = split(command.command, step, trailing);
                 (self.by_slot(&Routed::all(&parts)).await, Vec::new())

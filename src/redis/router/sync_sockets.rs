@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 use core::{future::poll_fn, task::Poll, time::Duration};
-use std::sync::Mutex;
+use std::{sync::Mutex, time::Instant};
 
-use redis::{Client, Cmd, RedisResult, Value};
+use redis::{Client, RedisResult, Value};
 
-use super::node::{Lease, Sockets, Use, lock};
+use super::node::{Lease, Message, Sockets, Use, lock};
 
 #[derive(Default)]
 pub struct SyncSockets(Mutex<Vec<Lease<SyncSocket>>>);
@@ -19,13 +19,20 @@ pub struct SyncSocket {
 
 impl Sockets for SyncSockets {
     type Socket = SyncSocket;
+    type Packed = [u8];
 
-    async fn take(&self, client: &Client, _: Use, timeout: Duration) -> RedisResult<Lease<SyncSocket>> {
+    async fn take(
+        &self,
+        client: &Client,
+        _: Use,
+        taken: Instant,
+        timeout: Duration,
+    ) -> RedisResult<Lease<SyncSocket>> {
         if let Some(idle) = lock(&self.0).pop() {
-            return Ok(idle);
+            return Ok(Lease { taken, ..idle });
         }
         let connection = client.get_connection_with_timeout(timeout)?;
-        Ok(Lease { socket: SyncSocket { connection, timeout: Duration::ZERO }, heard: None })
+        Ok(Lease { socket: SyncSocket { connection, timeout: Duration::ZERO }, heard: None, taken })
     }
 
     fn give_back(&self, lease: Lease<SyncSocket>) {
@@ -38,7 +45,7 @@ impl Sockets for SyncSockets {
 
     async fn exchange(
         socket: &mut SyncSocket,
-        commands: &[&Cmd],
+        message: Message<'_, Self>,
         timeout: Duration,
     ) -> RedisResult<Vec<Value>> {
         let SyncSocket { connection, timeout: current } = socket;
@@ -48,15 +55,20 @@ impl Sockets for SyncSockets {
             connection.set_write_timeout(limit)?;
             *current = timeout;
         }
-        let mut packed = Vec::with_capacity(64 * commands.len());
-        commands.iter().for_each(|command| command.write_packed_command(&mut packed));
-        connection.send_packed_command(&packed)?;
+        let count = match message {
+            Message::Packed(packed, count) => connection.send_packed_command(packed).map(|()| count)?,
+            Message::Commands(commands) => {
+                let mut packed = Vec::with_capacity(64 * commands.len());
+                commands.iter().for_each(|command| command.write_packed_command(&mut packed));
+                connection.send_packed_command(&packed).map(|()| commands.len())?
+            }
+        };
         // The other nodes of a batch get their commands before this one's replies are waited for.
         let mut has_yielded = false;
         poll_fn(|_| if core::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending })
             .await;
-        let mut replies = Vec::with_capacity(commands.len());
-        while replies.len() < commands.len() {
+        let mut replies = Vec::with_capacity(count);
+        while replies.len() < count {
             match connection.recv_response()? {
                 Value::Push { .. } => {}
                 reply => replies.push(reply),

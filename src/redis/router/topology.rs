@@ -40,6 +40,9 @@ impl<S> Default for Topology<S> {
 impl<S> Topology<S> {
     /// The master of `slot`. Where that is not known, any node will redirect.
     pub fn owner(&self, slot: Option<u16>) -> &Arc<Node<S>> {
+        if !self.is_cluster {
+            return &self.nodes[0];
+        }
         let in_range = |slot| self.ranges.range(..=slot).next_back().map(|(_, (_, master))| master);
         let known = slot.and_then(|slot| self.moved.get(&slot).or_else(|| in_range(slot)));
         // A command without keys goes to a master, and after a failure to another one.
@@ -117,7 +120,7 @@ impl<S: Sockets> Router<S> {
             informed.or(others.get(topology.turn % others.len().max(1)).copied()).or(failed).cloned()
         };
         if let Some(asked) = asked {
-            let _ = alloc::boxed::Box::pin(self.read_slots(&asked)).await;
+            let _ = self.read_slots(&asked).await;
         }
     }
 

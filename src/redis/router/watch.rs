@@ -2,12 +2,13 @@
 
 use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
+use std::time::Instant;
 
 use redis::{RedisResult, Value};
 
 use super::{
     Router, Target,
-    node::{Lease, Node, Sockets, Use},
+    node::{Lease, Message, Node, Sockets, Use},
     request::{Form, Request},
 };
 use crate::redis::{
@@ -27,7 +28,7 @@ impl<S: Sockets> Watch<S> {
     async fn send(&mut self, request: Request<'_>) -> Reply {
         let (Target { node, is_asked }, mut commands) = (&self.target, Vec::new());
         request.write(*is_asked, &mut commands);
-        let replies = node.exchange(&mut self.lease, &commands, Duration::ZERO).await;
+        let replies = node.exchange(&mut self.lease, Message::Commands(&commands), Duration::ZERO).await;
         request.read(*is_asked, &mut replies.map_err(|error| request.unanswered(&error))?.into_iter())
     }
 
@@ -52,10 +53,11 @@ impl<S: Sockets> Router<S> {
     ) -> RedisResult<(Watch<S>, Vec<Value>)> {
         let (mut patience, mut redirect) = (Patience::new(self.retry_for()), None);
         loop {
-            let target = self.target(reads.first().and_then(Routed::slot), redirect.take()).await;
+            let target =
+                self.target(reads.first().and_then(Routed::slot), redirect.take(), Instant::now()).await;
             let node = target.node.clone();
             let attempt = async {
-                let mut watch = Watch { target, lease: node.lease(wanted, false).await? };
+                let mut watch = Watch { target, lease: node.lease(wanted, false, Instant::now()).await? };
                 watch.read(reads).await.map(|replies| (watch, replies))
             };
             redirect = match attempt.await {
