@@ -109,7 +109,7 @@ impl redis::ConnectionLike for Connection {
         let names = core::iter::from_fn(|| {
             (!rest.is_empty()).then(|| next_command(&mut rest, |_| ()).unwrap_or_default())
         });
-        if let Some(replies) = block_on(self.0.router.pass_through(packed, names)) {
+        if let Some(replies) = block_on(self.0.router.pass_pipeline(packed, names)) {
             return Ok(window(replies?, offset, count));
         }
         let is =
@@ -153,7 +153,7 @@ impl redis::aio::ConnectionLike for AsyncConnection {
         }
         Box::pin(async move {
             let names = pipeline.cmd_iter().map(name_of);
-            let replies = match self.0.router.pass_through(pipeline, names).await {
+            let replies = match self.0.router.pass_pipeline(pipeline, names).await {
                 Some(replies) => replies,
                 None => self.0.pipeline(pipeline.cmd_iter().collect()).await,
             };

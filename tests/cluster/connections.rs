@@ -203,3 +203,34 @@ async fn a_socket_that_the_server_closed_while_idle_costs_no_write() -> Result {
     assert_eq!(redis::Client::open(url)?.get::<_, u8>(&key)?, 2);
     Ok(())
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a Redis server: run scripts/test"]
+async fn a_standalone_server_gets_each_write_once() -> Result {
+    let (server, group) = (
+        Server::standalone(&["--client-output-buffer-limit", "normal", "100kb", "0", "0"]),
+        Owned::new("once"),
+    );
+    let (con, shared) = (&mut connect(server.url())?, &mut connect_async(server.url()).await?);
+    let (big, counter) = (group.text(1), group.text(2));
+    command!(SETRANGE(big, 1 << 20, "x")).exec(con)?;
+    let (mut pipe, lost) = (redis::pipe(), command!(GETEX(big)));
+    pipe.incr(&counter, 1).add_command(lost.clone());
+    let errors =
+        [lost.exec(con), pipe.exec(con), lost.exec_async(shared).await, pipe.exec_async(shared).await];
+    assert_eq!(errors.map(|result| result.unwrap_err().outcome()), [Outcome::MayHaveRun; 4]);
+    assert_eq!((server.calls_of("getex"), con.get::<_, u8>(&counter)?), (4, 2));
+
+    // For a moment it refuses all writes, as a demoted master does.
+    server.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", test_servers::free_port()))?;
+    let (mut pipe, client) = (redis::pipe(), server.client());
+    pipe.incr(&counter, 1).incr(&counter, 1);
+    let promotion = std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(200));
+        words("REPLICAOF NO ONE").exec(&mut client.get_connection()?)
+    });
+    assert_eq!(pipe.query::<(u8, u8)>(con)?, (3, 4));
+    promotion.join().unwrap()?;
+    assert!(server.errors_of("READONLY") > 0);
+    Ok(())
+}

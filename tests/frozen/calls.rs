@@ -94,3 +94,32 @@ async fn with_fred(client: &fred::clients::Client, user: keys::User) -> Result<(
     copy.attempts(3).exec_async(con).await.unwrap();
     Ok(())
 }
+
+#[expect(dead_code, reason = "it only has to compile")]
+async fn on_own_connections(url: &str, user: keys::User) -> Result<bool, Box<dyn std::error::Error>> {
+    use checked::{AllowRepeats, Connector, RawKey};
+    use keyschema::{ErrorOutcome, Outcome};
+
+    fn any_sync(con: &mut impl checked::WatchConnection, user: &keys::User) -> redis::RedisResult<()> {
+        checked::delete_many(con, [RawKey("old")])?;
+        checked::optimistic!(let name: String = GET(user.name()); SET(user.note(), name)).exec(con)
+    }
+    any_sync(&mut checked::connect(url)?, &user)?;
+    let connector = Connector::new(redis::Client::open(url)?)
+        .or(redis::Client::open(url)?)
+        .connection_timeout(HOUR)
+        .response_timeout(HOUR)
+        .retry_for(HOUR);
+    let repeating = redis::cluster::ClusterClient::new([url])?.get_connection()?;
+    checked::atomic!(DEL(user.name())).exec(&mut AllowRepeats(repeating))?;
+    let con = &mut connector.connect_async().await?.clone();
+    checked::optimistic!(
+        let name: String = GET(user.name());
+        if name.is_empty() { return Err(Box::<dyn std::error::Error>::from("no name")) }
+        DEL(user.note()),
+    )
+    .exec_async(con)
+    .await?;
+    let error = user.touch().invoke::<()>(&mut connector.connect()?).unwrap_err();
+    Ok(con.is_cluster() && matches!(error.outcome(), Outcome::NotRun | Outcome::MayHaveRun))
+}

@@ -4,7 +4,7 @@ use alloc::{sync::Arc, vec, vec::Vec};
 use core::time::Duration;
 use std::{io, sync::Mutex, time::Instant};
 
-use redis::{AsyncConnectionConfig, Client, Pipeline, RedisResult, Value, aio::MultiplexedConnection};
+use redis::{AsyncConnectionConfig, Client, Cmd, Pipeline, RedisResult, Value, aio::MultiplexedConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::node::{Lease, Message, Sockets, Use, lock};
@@ -61,13 +61,9 @@ impl Default for AsyncSockets {
 }
 
 impl AsyncSockets {
-    fn share(&self, taken: Instant) -> Option<Lease<AsyncSocket>> {
-        lock(&self.shared).as_mut().map(|shared| shared.lease(taken))
-    }
-
     async fn open(&self, client: &Client, wanted: Use, taken: Instant) -> RedisResult<Lease<AsyncSocket>> {
         let _opening = if wanted == Use::Shared { Some(self.opening.lock().await) } else { None };
-        if let Some(opened_meanwhile) = self.share(taken).filter(|_| wanted == Use::Shared) {
+        if let Some(opened_meanwhile) = self.opened(taken).filter(|_| wanted == Use::Shared) {
             return Ok(opened_meanwhile);
         }
         let config = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
@@ -92,7 +88,7 @@ impl Sockets for AsyncSockets {
         timeout: Duration,
     ) -> RedisResult<Lease<AsyncSocket>> {
         let turn = if wanted == Use::Briefly { self.turns.clone().acquire_owned().await.ok() } else { None };
-        let ready = if wanted == Use::Shared { self.share(taken) } else { lock(&self.idle).pop() };
+        let ready = if wanted == Use::Shared { self.opened(taken) } else { lock(&self.idle).pop() };
         let mut lease = match ready {
             Some(lease) => lease,
             // On the heap, since this rare step would make the future of every call several times as big.
@@ -102,6 +98,10 @@ impl Sockets for AsyncSockets {
         };
         (lease.socket.turn, lease.taken) = (turn, taken);
         Ok(lease)
+    }
+
+    fn opened(&self, taken: Instant) -> Option<Lease<AsyncSocket>> {
+        lock(&self.shared).as_mut().map(|shared| shared.lease(taken))
     }
 
     fn give_back(&self, mut lease: Lease<AsyncSocket>) {
@@ -143,6 +143,15 @@ impl Sockets for AsyncSockets {
             Message::Packed(pipeline, count) => (pipeline, count),
         };
         socket.connection.send_packed_commands(pipeline, 0, count).await
+    }
+
+    fn exchange_one(
+        socket: &mut AsyncSocket,
+        command: &Cmd,
+        timeout: Duration,
+    ) -> impl Future<Output = RedisResult<Value>> + Send {
+        socket.connection.set_response_timeout(timeout);
+        socket.connection.send_packed_command(command)
     }
 
     async fn sleep(time: Duration) {

@@ -46,6 +46,12 @@ pub struct Lease<Socket> {
     pub taken: Instant,
 }
 
+impl<Socket> Lease<Socket> {
+    fn is_trusted(&self) -> bool {
+        self.heard.is_some_and(|heard| self.taken <= heard + TRUSTED_FOR)
+    }
+}
+
 pub enum Message<'a, S: Sockets> {
     Commands(&'a [&'a Cmd]),
     /// So many commands as the caller has handed them over, which saves a copy of each.
@@ -66,6 +72,9 @@ pub trait Sockets: Default + Send + Sync + 'static {
         timeout: Duration,
     ) -> impl Future<Output = RedisResult<Lease<Self::Socket>>> + Send;
 
+    /// A socket for `Use::Shared`, if one is open.
+    fn opened(&self, now: Instant) -> Option<Lease<Self::Socket>>;
+
     fn give_back(&self, lease: Lease<Self::Socket>);
 
     /// Closes the idle sockets. With `failed`, one that has replaced it stays.
@@ -77,6 +86,12 @@ pub trait Sockets: Default + Send + Sync + 'static {
         message: Message<'_, Self>,
         timeout: Duration,
     ) -> impl Future<Output = RedisResult<Vec<Value>>> + Send;
+
+    fn exchange_one(
+        socket: &mut Self::Socket,
+        command: &Cmd,
+        timeout: Duration,
+    ) -> impl Future<Output = RedisResult<Value>> + Send;
 
     fn sleep(time: Duration) -> impl Future<Output = ()> + Send;
 }
@@ -130,7 +145,7 @@ impl<S: Sockets> Node<S> {
         }
         let mut lease =
             self.sockets.take(&self.client, wanted, now, self.timeouts.connection).await.map_err(not_run)?;
-        if writes && lease.heard.is_none_or(|heard| now > heard + TRUSTED_FOR) {
+        if writes && !lease.is_trusted() {
             Box::pin(self.exchange(&mut lease, Message::Commands(&[&PING]), Duration::ZERO))
                 .await
                 .map_err(not_run)?;
@@ -150,13 +165,31 @@ impl<S: Sockets> Node<S> {
         }
         let replies =
             S::exchange(&mut lease.socket, message, self.timeouts.response.saturating_add(blocks_for)).await;
-        if replies.is_ok() {
+        self.note(lease, replies.is_ok());
+        replies
+    }
+
+    /// A socket that is fit for any command at once, if all is well with this node.
+    pub(super) fn ready(&self, now: Instant) -> Option<Lease<S::Socket>> {
+        let lease = self.sockets.opened(now)?;
+        if !lease.is_trusted() {
+            self.sockets.give_back(lease);
+            return None;
+        }
+        if self.asked.load(Relaxed) == NOT_ASKED {
+            self.asked.store(self.millis(now), Relaxed);
+        }
+        Some(lease)
+    }
+
+    /// Notes whether the request on `lease` got its replies.
+    pub(super) fn note(&self, lease: &mut Lease<S::Socket>, is_answered: bool) {
+        if is_answered {
             self.asked.store(NOT_ASKED, Relaxed);
             lease.heard = Some(lease.taken);
         } else {
             self.sockets.close(Some(&lease.socket));
         }
-        replies
     }
 
     /// The replies to `message`, on whichever socket suits it. An error says whether it may have had an effect.

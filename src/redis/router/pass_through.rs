@@ -1,6 +1,7 @@
-//! A pipeline for a standalone server needs no routing, so it mostly goes out as it came.
+//! Short ways for ordinary calls to a standalone server, which need no routing. They keep such calls about as
+//! fast as on the client's bare connection, and leave all else to the long way.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 use std::time::Instant;
 
@@ -9,20 +10,46 @@ use redis::{RedisResult, Value};
 use super::{
     Router,
     batch::IN_FLIGHT,
-    node::{Message, Sockets, lock},
+    node::{Message, Node, Sockets, lock},
     session::as_values,
 };
-use crate::redis::{errors::is_passing, route::Route};
+use crate::redis::{
+    errors::is_passing,
+    link::Reply,
+    route::{Route, Routed},
+};
 
 impl<S: Sockets> Router<S> {
+    fn standalone(&self) -> Option<Arc<Node<S>>> {
+        Some(lock(&self.topology))
+            .filter(|topology| !topology.is_cluster)
+            .map(|topology| topology.owner(None).clone())
+    }
+
+    /// The reply to the ordinary `command`. `None` means that it has not run.
+    pub(super) async fn pass_command(&self, command: &Routed<'_>) -> Option<Reply> {
+        let node = self.standalone()?;
+        let mut lease = node.ready(Instant::now())?;
+        let value = S::exchange_one(&mut lease.socket, command.command, self.timeouts.response).await;
+        node.note(&mut lease, value.is_ok());
+        let reply = match value {
+            Ok(value) => {
+                node.sockets.give_back(lease);
+                command.route.answered(value)
+            }
+            Err(error) => Err(command.route.unanswered(&error)),
+        };
+        Some(reply).filter(|reply| !reply.as_ref().is_err_and(is_passing))
+    }
+
     /// The replies to the pipeline `packed`, whose commands have `names`. `None` means that nothing has run, and
     /// that it needs the care of `Session::pipeline`.
-    pub async fn pass_through<'a>(
+    pub async fn pass_pipeline<'a>(
         &self,
         packed: &S::Packed,
         names: impl Iterator<Item = &'a [u8]>,
     ) -> Option<RedisResult<Vec<Value>>> {
-        let node = Some(lock(&self.topology)).filter(|topology| !topology.is_cluster)?.owner(None).clone();
+        let node = self.standalone()?;
         let mut routes = Vec::<&Route>::new();
         for name in names {
             let same = routes.last().copied().filter(|last| last.name.as_bytes() == name);

@@ -9,7 +9,6 @@ use redis::{Cmd, RedisResult, Value};
 use super::{
     Router,
     node::{Sockets, Use, lock},
-    request::Request,
     watch::Watch,
 };
 use crate::{
@@ -17,7 +16,7 @@ use crate::{
     redis::{
         errors::{as_value, conflict, is_passing, unsent},
         link::{Reply, all_written},
-        route::{Reach, Routed},
+        route::Routed,
     },
 };
 
@@ -47,8 +46,10 @@ impl<S: Sockets> Session<S> {
 
     pub async fn command(&mut self, command: &Cmd) -> Reply {
         let command = Routed::new(command);
-        if command.route.is_ordinary && command.route.reach == Reach::OneNode {
-            return self.router.call(Request::single(&command), None).await;
+        if command.route.is_ordinary
+            && let Some(reply) = self.router.pass_command(&command).await
+        {
+            return reply;
         }
         match command.name() {
             "WATCH" => Box::pin(self.watch_more(command)).await,

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::{future::poll_fn, task::Poll, time::Duration};
 use std::{sync::Mutex, time::Instant};
 
-use redis::{Client, RedisResult, Value};
+use redis::{Client, Cmd, RedisResult, Value};
 
 use super::node::{Lease, Message, Sockets, Use, lock};
 
@@ -28,11 +28,15 @@ impl Sockets for SyncSockets {
         taken: Instant,
         timeout: Duration,
     ) -> RedisResult<Lease<SyncSocket>> {
-        if let Some(idle) = lock(&self.0).pop() {
-            return Ok(Lease { taken, ..idle });
+        if let Some(idle) = self.opened(taken) {
+            return Ok(idle);
         }
         let connection = client.get_connection_with_timeout(timeout)?;
         Ok(Lease { socket: SyncSocket { connection, timeout: Duration::ZERO }, heard: None, taken })
+    }
+
+    fn opened(&self, taken: Instant) -> Option<Lease<SyncSocket>> {
+        lock(&self.0).pop().map(|idle| Lease { taken, ..idle })
     }
 
     fn give_back(&self, lease: Lease<SyncSocket>) {
@@ -75,6 +79,10 @@ impl Sockets for SyncSockets {
             }
         }
         Ok(replies)
+    }
+
+    async fn exchange_one(socket: &mut SyncSocket, command: &Cmd, timeout: Duration) -> RedisResult<Value> {
+        Ok(Self::exchange(socket, Message::Commands(&[command]), timeout).await?.remove(0))
     }
 
     async fn sleep(time: Duration) {
