@@ -43,7 +43,7 @@ const WORDINGS: [(&str, &str, Refusal); 11] = [
     ("CLUSTERDOWN", "Hash slot not served", Refusal::Passing),
     ("LOADING", "is loading the dataset in memory", Refusal::Passing),
     ("MASTERDOWN", "Link with MASTER is down", Refusal::Passing),
-    ("READONLY", "You can't write against a read only replica", Refusal::Passing),
+    ("READONLY", "Can not run script with write flag", Refusal::Passing),
     ("BUSY", "is busy running a script", Refusal::Passing),
     ("CROSSSLOT", "Keys in request don't hash to the same slot", Refusal::Lasting),
     ("NOSCRIPT", "No matching script", Refusal::Lasting),
@@ -64,6 +64,8 @@ impl Refusal {
                 .is_some_and(|(slot, node)| slot.parse::<u16>().is_ok() && node.contains(':'))
         };
         match code {
+            // The server adds this to an error that ends a script which has started.
+            _ if runs_code && detail.contains(" script: ") => None,
             "MOVED" | "ASK" => names_a_node().then_some(Self::Redirect),
             "ERR" if !runs_code => {
                 BAD_ARGUMENTS.iter().any(|start| detail.starts_with(start)).then_some(Self::Lasting)

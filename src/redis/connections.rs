@@ -18,7 +18,7 @@ use super::{
     message = "`{Self}` is not a sync connection that is known to send a write only once",
     label = "expected a connection from `keyschema::redis::connect`",
     note = "on an async connection, add `_async` to the function's name, and `.await` it",
-    note = "in generic code, change the bound to `keyschema::redis::BatchConnection`"
+    note = "in generic code, add the bound `keyschema::redis::BatchConnection`; to such a function, pass a guard as `&mut *guard`"
 )]
 pub trait PipelineConnection<Depth = ()>: ConnectionLike {
     #[doc(hidden)]
@@ -29,10 +29,10 @@ pub trait PipelineConnection<Depth = ()>: ConnectionLike {
 /// [`AllowRepeats`], or a pool's guard around one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sync connection that is known to send this only once",
-    label = "a cluster connection of the `redis` crate sends it again after a lost reply",
+    label = "some, such as the `redis` crate's cluster connections, send it again after a lost reply",
     note = "open the connection with `keyschema::redis::connect(url)?`; or, if this may run twice, pass `&mut AllowRepeats(&mut con)`",
     note = "on an async connection, add `_async` to the function's name, and `.await` it",
-    note = "in generic code, change the bound to `keyschema::redis::BatchConnection`"
+    note = "in generic code, add the bound `keyschema::redis::BatchConnection`; to such a function, pass a guard as `&mut *guard`"
 )]
 pub trait BatchConnection<Depth = ()>: PipelineConnection<Depth> {
     #[doc(hidden)]
@@ -45,7 +45,7 @@ pub trait BatchConnection<Depth = ()>: PipelineConnection<Depth> {
     label = "here the transaction could run without its WATCH",
     note = "open the connection with `keyschema::redis::connect(url)?`",
     note = "on an async connection, use `query_async` or `exec_async`",
-    note = "in generic code, change the bound to `keyschema::redis::WatchConnection`"
+    note = "in generic code, add the bound `keyschema::redis::WatchConnection`; to such a function, pass a guard as `&mut *guard`"
 )]
 pub trait WatchConnection<Depth = ()>: BatchConnection<Depth> {
     #[doc(hidden)]
@@ -122,7 +122,8 @@ mod asynchronous {
     #[diagnostic::on_unimplemented(
         message = "`{Self}` is not an async connection, nor a pool's guard around one",
         label = "expected a connection from `keyschema::redis::connect_async`",
-        note = "on a sync connection, use the function without `_async`; from a pool, get a connection first"
+        note = "on a sync connection, use the function without `_async`; from a pool, get a connection first",
+        note = "in generic code, add the bound `keyschema::redis::AsyncReadConnection`; to such a function, pass a guard as `&mut *guard`"
     )]
     pub trait AsyncReadConnection<Depth = ()> {
         /// Its clones share its sockets, so they can wait for replies side by side.
@@ -137,12 +138,12 @@ mod asynchronous {
     /// `MultiplexedConnection` and `ConnectionManager`, [`AllowRepeats`], or a pool's guard around one.
     #[diagnostic::on_unimplemented(
         message = "`{Self}` is not an async connection that is known to send this only once",
-        label = "a cluster connection of the `redis` crate sends it again after a lost reply",
+        label = "some, such as the `redis` crate's cluster connections, send it again after a lost reply",
         note = "open the connection with `keyschema::redis::connect_async(url).await?`; or, if this may run twice, pass `&mut AllowRepeats(con.clone())`",
         note = "on a sync connection, use the function without `_async`",
-        note = "in generic code, change the bound to `keyschema::redis::AsyncBatchConnection`"
+        note = "in generic code, add the bound `keyschema::redis::AsyncBatchConnection`; to such a function, pass a guard as `&mut *guard`"
     )]
-    pub trait AsyncBatchConnection<Depth = ()>: AsyncReadConnection<Depth> {
+    pub trait AsyncBatchConnection<Depth = ()>: AsyncReadConnection<Depth, Shared: Send> {
         #[doc(hidden)]
         fn transacts(&mut self) -> impl Transacts + Send;
     }
@@ -153,7 +154,8 @@ mod asynchronous {
         message = "`{Self}` is not an async connection that keeps a WATCH and its transaction on a socket of their own",
         label = "here the transaction could run without its WATCH",
         note = "open the connection with `keyschema::redis::connect_async(url).await?`, and clone it for each task",
-        note = "on a sync connection, use `query` or `exec`"
+        note = "on a sync connection, use `query` or `exec`",
+        note = "in generic code, add the bound `keyschema::redis::AsyncWatchConnection`"
     )]
     pub trait AsyncWatchConnection<Depth = ()> {
         #[doc(hidden)]
@@ -190,9 +192,7 @@ mod asynchronous {
 
     /// A bare `MultiplexedConnection` is made to be shared, but one in a guard has been lent to one task.
     #[diagnostic::do_not_recommend]
-    impl<Guard: ConnectionLike + DerefMut<Target = MultiplexedConnection>> AsyncWatchConnection<Pooled>
-        for Guard
-    {
+    impl<Guard: ConnectionLike + DerefMut<Target = MultiplexedConnection>> AsyncWatchConnection for Guard {
         fn watches(&mut self) -> impl Watches + Send {
             Pooled((**self).clone())
         }

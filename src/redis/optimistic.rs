@@ -21,7 +21,6 @@ use crate::{
     },
 };
 
-/// With the pauses between them, enough for some tens of tasks on one key.
 const DEFAULT_ATTEMPTS: u32 = 10;
 
 /// Reads under a WATCH, and the transaction that depends on them, made by [`optimistic!`](super::optimistic).
@@ -89,7 +88,7 @@ impl Replies {
 impl<E, F: FnMut(&mut Replies) -> Result<Queue<Cmd>, E>> Optimistic<F> {
     /// How often it is tried in all while others change the watched keys; 10 by default.
     pub fn attempts(self, attempts: u32) -> Self {
-        Self { attempts, ..self }
+        Self { attempts: attempts.max(1), ..self }
     }
 
     /// Runs it, and converts the replies of the transaction that went through.

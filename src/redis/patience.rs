@@ -15,7 +15,7 @@ pub(super) fn pause_after(failures: u32) -> Duration {
 #[derive(Debug)]
 pub(super) struct Patience {
     limit: Duration,
-    first_failure: Option<Instant>,
+    start: Option<Instant>,
     failures: u32,
     redirects: u32,
 }
@@ -23,13 +23,17 @@ pub(super) struct Patience {
 impl Patience {
     /// It lasts for `limit` from the first failure.
     pub fn new(limit: Duration) -> Self {
-        Self { limit, first_failure: None, failures: 0, redirects: 0 }
+        Self { limit, start: None, failures: 0, redirects: 0 }
+    }
+
+    pub fn since(start: Instant, limit: Duration) -> Self {
+        Self { start: Some(start), ..Self::new(limit) }
     }
 
     /// The pause before another try, unless the time is up.
     pub fn after_failure(&mut self) -> Option<Duration> {
         self.failures += 1;
-        let left = self.limit.checked_sub(self.first_failure.get_or_insert_with(Instant::now).elapsed());
+        let left = self.limit.checked_sub(self.start.get_or_insert_with(Instant::now).elapsed());
         left.filter(|left| !left.is_zero()).map(|left| left.min(pause_after(self.failures)))
     }
 

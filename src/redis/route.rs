@@ -8,7 +8,7 @@ use super::{
     errors::{not_run, refusal},
     link::Reply,
 };
-use crate::call::arguments::Words;
+use crate::call::{arguments::Words, time::TimeUnit};
 
 /// A row of the command table, as far as a connection needs it.
 #[derive(Debug)]
@@ -96,11 +96,15 @@ impl Route {
         alike.take_while(|route| route.start == start).find(is_named).unwrap_or(&UNKNOWN)
     }
 
+    /// Whether it is a script, a function or unknown, and so may do anything and take any time.
+    pub fn runs_code(&self) -> bool {
+        self.name.is_empty() || self.name.starts_with("EVAL") || self.name.starts_with("FCALL")
+    }
+
     /// What the server answered, with an error marked if the command had no effect.
     pub fn answered(&self, value: Value) -> Reply {
         let Value::ServerError(error) = value else { return Ok(value) };
-        let (error, name) = (RedisError::from(error), self.name);
-        let runs_code = name.is_empty() || name.starts_with("EVAL") || name.starts_with("FCALL");
+        let (error, runs_code) = (RedisError::from(error), self.runs_code());
         Err(if self.is_read_only || refusal(&error, runs_code).is_some() { not_run(error) } else { error })
     }
 
@@ -156,7 +160,7 @@ impl<'a> Routed<'a> {
             FirstKey::None | FirstKey::BySubcommand => None,
             FirstKey::At(position) => self.word(position),
             FirstKey::Counted(count) => self.word(count + 1).filter(|_| self.word(count) != Some(b"0")),
-            FirstKey::AfterStreams => self.stream_option(b"STREAMS"),
+            FirstKey::AfterStreams => self.word(self.stream_option(b"STREAMS")?),
         }
     }
 
@@ -166,15 +170,15 @@ impl<'a> Routed<'a> {
         self.first_key().or_else(guess).map(crate::slot)
     }
 
-    /// The argument after `keyword` among the options of XREAD, which a group's name could spell.
-    fn stream_option(&self, keyword: &[u8]) -> Option<&'a [u8]> {
-        let mut words = Words::iter(self.command).skip(1);
+    /// The position after `keyword` among the options of XREAD, which a group's name could spell.
+    fn stream_option(&self, keyword: &[u8]) -> Option<usize> {
+        let mut words = Words::iter(self.command).enumerate().skip(1);
         loop {
             match words.next()? {
-                word if word.eq_ignore_ascii_case(keyword) => return words.next(),
-                word if word.eq_ignore_ascii_case(b"STREAMS") => return None,
-                word if word.eq_ignore_ascii_case(b"GROUP") => words.nth(1)?,
-                word => word,
+                (position, word) if word.eq_ignore_ascii_case(keyword) => return Some(position + 1),
+                (_, word) if word.eq_ignore_ascii_case(b"STREAMS") => return None,
+                (_, word) if word.eq_ignore_ascii_case(b"GROUP") => words.nth(1)?,
+                other => other,
             };
         }
     }
@@ -183,17 +187,37 @@ impl<'a> Routed<'a> {
         self.route.is_read_only
     }
 
+    /// The position of a blocking command's timeout, and how many of its units make a second.
+    fn timeout(&self) -> Option<(usize, f64)> {
+        match self.route.timeout {
+            Timeout::None => None,
+            Timeout::First => Some((1, 1.0)),
+            Timeout::Last => Some((Words::iter(self.command).len() - 1, 1.0)),
+            Timeout::AfterBlock => Some((self.stream_option(b"BLOCK")?, 1000.0)),
+        }
+    }
+
     /// How long the server may hold its reply back on purpose.
     pub fn blocks_for(&self) -> Option<Duration> {
-        let (written, per_second) = match self.route.timeout {
-            Timeout::None => return None,
-            Timeout::First => (self.word(1)?, 1.0),
-            Timeout::Last => (Words::iter(self.command).last()?, 1.0),
-            Timeout::AfterBlock => (self.stream_option(b"BLOCK")?, 1000.0),
-        };
-        let seconds = str::from_utf8(written).ok().and_then(|text| text.parse::<f64>().ok()).unwrap_or(0.0);
-        let time = Duration::try_from_secs_f64(seconds / per_second).ok();
+        let (position, per_second) = self.timeout()?;
+        let written = str::from_utf8(self.word(position)?).ok()?.parse::<f64>().ok()?;
+        let time = Duration::try_from_secs_f64(written / per_second).ok()?;
         // To the server, 0 means for ever.
-        Some(time.filter(|time| !time.is_zero()).unwrap_or(Duration::MAX))
+        Some(if time.is_zero() { Duration::MAX } else { time })
+    }
+
+    /// This blocking command with another timeout, if to repeat it is the same as to go on waiting. That is not
+    /// so for an XREAD from `$`, which would miss what is added in between.
+    pub fn blocking_for(&self, time: Duration) -> Option<Cmd> {
+        let ((position, per_second), mut command) = (self.timeout()?, Cmd::new());
+        if self.name() == "XREAD" && Words::iter(self.command).any(|word| word == b"$") {
+            return None;
+        }
+        let unit = if per_second == 1.0 { TimeUnit::Fraction } else { TimeUnit::Milliseconds };
+        let written = unit.count(time);
+        for (index, word) in Words::iter(self.command).enumerate() {
+            command.arg(if index == position { written.as_bytes() } else { word });
+        }
+        Some(command)
     }
 }

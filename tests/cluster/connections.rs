@@ -214,12 +214,15 @@ async fn a_standalone_server_gets_each_write_once() -> Result {
     let (con, shared) = (&mut connect(server.url())?, &mut connect_async(server.url()).await?);
     let (big, counter) = (group.text(1), group.text(2));
     command!(SETRANGE(big, 1 << 20, "x")).exec(con)?;
-    let (mut pipe, lost) = (redis::pipe(), command!(GETEX(big)));
-    pipe.incr(&counter, 1).add_command(lost.clone());
+    let (mut pipe, lost) = (
+        redis::pipe(),
+        words("EVAL redis.call('INCR',KEYS[1]);return(string.rep('x',2^20)) 1").arg(&counter).take(),
+    );
+    pipe.incr(&counter, 1).getrange(&big, 1, -1);
     let errors =
         [lost.exec(con), pipe.exec(con), lost.exec_async(shared).await, pipe.exec_async(shared).await];
     assert_eq!(errors.map(|result| result.unwrap_err().outcome()), [Outcome::MayHaveRun; 4]);
-    assert_eq!((server.calls_of("getex"), con.get::<_, u8>(&counter)?), (4, 2));
+    assert_eq!(con.get::<_, u8>(&counter)?, 4);
 
     // For a moment it refuses all writes, as a demoted master does.
     server.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", test_servers::free_port()))?;
@@ -229,8 +232,60 @@ async fn a_standalone_server_gets_each_write_once() -> Result {
         std::thread::sleep(Duration::from_millis(200));
         words("REPLICAOF NO ONE").exec(&mut client.get_connection()?)
     });
-    assert_eq!(pipe.query::<(u8, u8)>(con)?, (3, 4));
+    assert_eq!(pipe.query::<(u8, u8)>(con)?, (5, 6));
     promotion.join().unwrap()?;
     assert!(server.errors_of("READONLY") > 0);
+    Ok(())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a Redis server: run scripts/test"]
+async fn no_call_waits_for_ever_on_a_server_that_hangs() -> Result {
+    let (server, group) = (Server::standalone(&[]), Owned::new("hanging"));
+    let connector = Connector::new(server.client())
+        .response_timeout(Duration::from_millis(500))
+        .retry_for(Duration::ZERO);
+    let (mut con, shared) = (connector.connect()?, connector.connect_async().await?);
+    let (pop, start) = (command!(BLPOP(group.list(1), 1.5)), Instant::now());
+    assert_eq!(pop.query::<Value>(&mut con)?, Value::Nil);
+    assert!(start.elapsed() >= Duration::from_millis(1500));
+
+    server.run::<()>("CLIENT PAUSE 20000 ALL")?;
+    let (start, mut tasks) = (Instant::now(), tokio::task::JoinSet::new());
+    for number in 0..2000 {
+        let (mut con, key) = (shared.clone(), group.text(number));
+        tasks.spawn(async move {
+            keyschema::redis::optimistic!(let seen: u8 = GET(key); SET(key, seen)).exec_async(&mut con).await
+        });
+    }
+    assert!(command!(BLPOP(group.list(1), 0)).exec(&mut con).unwrap_err().is_timeout());
+    assert!(
+        tasks.join_all().await.into_iter().all(|result| result.unwrap_err().outcome() == Outcome::NotRun)
+    );
+    assert!(start.elapsed() < Duration::from_secs(15));
+    Ok(())
+}
+
+#[tokio::test]
+#[ignore = "needs a Redis server: run scripts/test"]
+async fn a_batch_may_take_longer_than_the_response_timeout() -> Result {
+    let server = Server::standalone(&[]);
+    let con =
+        &mut Connector::new(server.client()).response_timeout(Duration::from_secs(2)).connect_async().await?;
+    let job = redis::cmd("EVAL").arg("for _ = 1, 200000 do end").arg(0).take();
+    assert!(
+        keyschema::redis::run_many_async::<()>(con, vec![job; 3000]).await?.iter().all(RedisResult::is_ok)
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_script_that_a_replica_stops_has_run_in_part() -> Result {
+    let server = Server::standalone(&[]);
+    server.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", test_servers::free_port()))?;
+    let script = words("EVAL redis.call('PUBLISH','news',1);redis.call('INCR',KEYS[1]) 1 key");
+    let error = script.exec(&mut connect(server.url())?).unwrap_err();
+    assert_eq!((error.outcome(), server.calls_of("publish")), (Outcome::MayHaveRun, 1));
     Ok(())
 }

@@ -68,7 +68,7 @@ fn item(input: ParseStream<'_>) -> Result<Item> {
         input.parse::<Token![in]>()?;
         Ok(Item::For { pattern, over: Expr::parse_without_eager_brace(input)?, body: block(input)? })
     } else if input.peek(Token![match]) {
-        Err(input.error("a transaction cannot have a `match` around commands\nhelp: write its arms as `if let … else if let … else`"))
+        Err(input.error("a `match` cannot stand among the commands of a transaction\nhelp: write its arms as `if let … else if let … else`"))
     } else if input.peek(Token![while]) || input.peek(Token![loop]) {
         Err(input.error("a transaction is built before any of it runs, so its only loop is `for`\nhelp: to repeat by what Redis answers, use a declared script"))
     } else if input.peek(syn::token::Brace) {

@@ -206,14 +206,11 @@ fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
         }
         Expr::Macro(call)
             if builds == Builds::Optimistic
-                && call
-                    .mac
-                    .path
-                    .segments
-                    .last()
-                    .is_some_and(|last| last.ident == "bail" || last.ident == "ensure") =>
+                && call.mac.path.segments.last().is_some_and(|last| {
+                    !matches!(last.ident.to_string().trim_start_matches("try_"), "command" | "atomic")
+                }) =>
         {
-            "a `return` inside another macro cannot be seen from here\nhelp: write it out, as in `return Err(anyhow!(…))`"
+            "`optimistic!` cannot see what another macro does, such as a `return`\nhelp: write it out, as in `if left == 0 { return Err(…) }`"
         }
         Expr::Macro(_) => {
             "a macro's result cannot be checked here\nhelp: write the command itself, without `command!`, as in `INCR(key)`"

@@ -7,7 +7,10 @@ use std::{io, sync::Mutex, time::Instant};
 use redis::{AsyncConnectionConfig, Client, Cmd, Pipeline, RedisResult, Value, aio::MultiplexedConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::node::{Lease, Message, Sockets, Use, lock};
+use super::{
+    Timeouts,
+    node::{Lease, Message, Sockets, Use, lock},
+};
 
 /// How many `optimistic!` calls run on a server at once, and how many idle sockets are kept. It keeps a burst
 /// of tasks far from the usual limit of 1,024 open files.
@@ -85,16 +88,27 @@ impl Sockets for AsyncSockets {
         client: &Client,
         wanted: Use,
         taken: Instant,
-        timeout: Duration,
+        timeouts: Timeouts,
     ) -> RedisResult<Lease<AsyncSocket>> {
-        let turn = if wanted == Use::Briefly { self.turns.clone().acquire_owned().await.ok() } else { None };
+        let timed_out = |what| move |_| io::Error::new(io::ErrorKind::TimedOut, what);
+        let mut turn = None;
+        if wanted == Use::Briefly {
+            let waiting = tokio::time::timeout(timeouts.response, self.turns.clone().acquire_owned());
+            turn = alloc::boxed::Box::pin(waiting)
+                .await
+                .map_err(timed_out("timed out while waiting for a free socket"))?
+                .ok();
+        }
         let ready = if wanted == Use::Shared { self.opened(taken) } else { lock(&self.idle).pop() };
         let mut lease = match ready {
             Some(lease) => lease,
             // On the heap, since this rare step would make the future of every call several times as big.
-            None => alloc::boxed::Box::pin(tokio::time::timeout(timeout, self.open(client, wanted, taken)))
-                .await
-                .map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "timed out while connecting"))??,
+            None => alloc::boxed::Box::pin(tokio::time::timeout(
+                timeouts.connection,
+                self.open(client, wanted, taken),
+            ))
+            .await
+            .map_err(timed_out("timed out while connecting"))??,
         };
         (lease.socket.turn, lease.taken) = (turn, taken);
         Ok(lease)

@@ -2,6 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 use core::time::Duration;
+use std::time::Instant;
 
 use redis::{RedisError, Value};
 
@@ -19,9 +20,13 @@ use crate::{
     },
 };
 
-/// So many commands are on their way at most, so that a huge batch fits the response timeout and lets other
-/// tasks use the socket in between.
-pub(super) const IN_FLIGHT: usize = 16_384;
+/// A batch goes out in waves. Each must fit the response timeout, and holds up other tasks on its sockets. So the
+/// first is small, the more so for scripts, and later ones are as big as the last one's speed allows.
+const FIRST_WINDOW: usize = 1024;
+const FIRST_WINDOW_OF_SCRIPTS: usize = 64;
+pub(super) const MAX_WINDOW: usize = 16_384;
+/// What part of the response timeout a wave should take.
+const SHARE_OF_TIMEOUT: f64 = 0.1;
 /// So many commands of a slot go in one MULTI at most, since the server does nothing else meanwhile.
 const IN_ONE_MULTI: usize = 512;
 
@@ -103,15 +108,19 @@ impl<S: Sockets> Router<S> {
     async fn run_lanes(&self, commands: &[Routed<'_>], mut lanes: Vec<Lane>) -> Vec<Reply> {
         let (mut replies, mut retry_for) = (vec![Ok(Value::Nil); commands.len()], self.retry_for());
         lanes.retain(|lane| lane.next < lane.end);
+        let has_scripts = commands.iter().any(|command| command.route.runs_code());
+        let mut window = if has_scripts { FIRST_WINDOW_OF_SCRIPTS } else { FIRST_WINDOW };
         while !lanes.is_empty() {
-            let mut in_flight = 0;
+            let (mut in_flight, start) = (0, Instant::now());
             let has_room = |request: &Request<'_>| {
                 in_flight += request.commands.len();
-                in_flight <= IN_FLIGHT
+                in_flight <= window
             };
             let requests: Vec<_> =
-                lanes.iter().map(|lane| lane.request(commands)).take_while(has_room).collect();
+                lanes.iter().map(|lane| lane.request(commands, window)).take_while(has_room).collect();
             let answers = self.call_all(&requests, retry_for).await;
+            let growth = SHARE_OF_TIMEOUT * self.timeouts.response.div_duration_f64(start.elapsed());
+            window = ((window as f64 * growth.min(16.0)) as usize).clamp(FIRST_WINDOW_OF_SCRIPTS, MAX_WINDOW);
             for ((lane, request), answer) in lanes.iter_mut().zip(&requests).zip(answers) {
                 // One wait for a node that stays away is enough.
                 if answer.as_ref().is_err_and(|error| request.may_wait_for(error)) {
@@ -126,11 +135,11 @@ impl<S: Sockets> Router<S> {
 }
 
 impl Lane {
-    fn request<'a>(&self, commands: &'a [Routed<'a>]) -> Request<'a> {
+    fn request<'a>(&self, commands: &'a [Routed<'a>], window: usize) -> Request<'a> {
         let most = match self.form {
             Form::Single => 1,
-            Form::Ordered | Form::Transaction => IN_ONE_MULTI,
-            Form::Pipeline => IN_FLIGHT,
+            Form::Ordered | Form::Transaction => IN_ONE_MULTI.min(window),
+            Form::Pipeline => window,
         };
         Request {
             commands: &commands[self.next..self.end.min(self.next + most)],

@@ -7,6 +7,7 @@
 #[cfg(feature = "redis")]
 pub mod async_sockets;
 mod batch;
+mod blocking;
 pub mod node;
 mod pass_through;
 mod request;
@@ -120,7 +121,12 @@ impl<S: Sockets> Router<S> {
                 Err(error) if is_passing(&error) => error,
                 reply => return reply,
             };
-            let patience = patience.get_or_insert_with(|| Patience::new(self.retry_for()));
+            let patience = patience.get_or_insert_with(|| {
+                let start = now
+                    .checked_add(request.blocks_for())
+                    .map_or(Instant::now(), |end| end.min(Instant::now()));
+                Patience::since(start, self.retry_for())
+            });
             // On the heap, since this rare step would make the future of every call several times as big.
             redirect = Box::pin(self.recover(&node, error, patience)).await?;
         }
@@ -131,7 +137,7 @@ impl<S: Sockets> Router<S> {
         let mut replies = vec![Ok(redis::Value::Nil); requests.len()];
         let mut pending: Vec<(usize, Option<Target<S>>)> =
             (0..requests.len()).map(|place| (place, None)).collect();
-        let mut patience = Patience::new(retry_for);
+        let mut patience = Patience::since(Instant::now(), retry_for);
         loop {
             let shares = self.shares(requests, core::mem::take(&mut pending));
             let delivered = shares.iter().map(|(node, share)| async move {
@@ -212,10 +218,6 @@ impl<S: Sockets> Router<S> {
 
     /// Where `error` of `node` says to try next.
     fn next_target(&self, node: &Node<S>, error: &RedisError) -> Option<Target<S>> {
-        // A standalone server has been demoted, and its name may now lead to the new master.
-        if error.code() == Some("READONLY") {
-            node.sockets.close(None);
-        }
         self.redirect(node, error).map(|node| Target { node, is_asked: error.code() == Some("ASK") })
     }
 

@@ -69,7 +69,7 @@ pub trait Sockets: Default + Send + Sync + 'static {
         client: &Client,
         wanted: Use,
         now: Instant,
-        timeout: Duration,
+        timeouts: Timeouts,
     ) -> impl Future<Output = RedisResult<Lease<Self::Socket>>> + Send;
 
     /// A socket for `Use::Shared`, if one is open.
@@ -143,8 +143,7 @@ impl<S: Sockets> Node<S> {
         if is_stuck || self.asked.load(Relaxed) == NOT_ASKED {
             self.asked.store(self.millis(now), Relaxed);
         }
-        let mut lease =
-            self.sockets.take(&self.client, wanted, now, self.timeouts.connection).await.map_err(not_run)?;
+        let mut lease = self.sockets.take(&self.client, wanted, now, self.timeouts).await.map_err(not_run)?;
         if writes && !lease.is_trusted() {
             Box::pin(self.exchange(&mut lease, Message::Commands(&[&PING]), Duration::ZERO))
                 .await
@@ -165,7 +164,7 @@ impl<S: Sockets> Node<S> {
         }
         let replies =
             S::exchange(&mut lease.socket, message, self.timeouts.response.saturating_add(blocks_for)).await;
-        self.note(lease, replies.is_ok());
+        self.note(lease, replies.as_deref().ok());
         replies
     }
 
@@ -182,13 +181,24 @@ impl<S: Sockets> Node<S> {
         Some(lease)
     }
 
-    /// Notes whether the request on `lease` got its replies.
-    pub(super) fn note(&self, lease: &mut Lease<S::Socket>, is_answered: bool) {
-        if is_answered {
+    /// Notes what the request on `lease` got.
+    pub(super) fn note(&self, lease: &mut Lease<S::Socket>, replies: Option<&[Value]>) {
+        if replies.is_some() {
             self.asked.store(NOT_ASKED, Relaxed);
-            lease.heard = Some(lease.taken);
-        } else {
+        }
+        // After READONLY, the name of a standalone server may lead to the new master.
+        let is_demoted =
+            |reply: &Value| matches!(reply, Value::ServerError(error) if error.code() == "READONLY");
+        lease.heard = replies.filter(|replies| !replies.iter().any(is_demoted)).map(|_| lease.taken);
+        if lease.heard.is_none() {
             self.sockets.close(Some(&lease.socket));
+        }
+    }
+
+    /// Keeps the socket of `lease` for later, if it has done well.
+    pub(super) fn release(&self, lease: Lease<S::Socket>) {
+        if lease.heard.is_some() {
+            self.sockets.give_back(lease);
         }
     }
 
@@ -204,9 +214,7 @@ impl<S: Sockets> Node<S> {
         let mut lease =
             self.lease(if blocks_for.is_zero() { Use::Shared } else { Use::Alone }, writes, now).await?;
         let replies = self.exchange(&mut lease, message, blocks_for).await;
-        if replies.is_ok() {
-            self.sockets.give_back(lease);
-        }
+        self.release(lease);
         replies.map_err(|error| if writes { error } else { not_run(error) })
     }
 

@@ -5,11 +5,11 @@ use alloc::{sync::Arc, vec::Vec};
 use core::time::Duration;
 use std::time::Instant;
 
-use redis::{RedisResult, Value};
+use redis::{RedisError, RedisResult, Value};
 
 use super::{
     Router,
-    batch::IN_FLIGHT,
+    batch::MAX_WINDOW,
     node::{Message, Node, Sockets, lock},
     session::as_values,
 };
@@ -29,17 +29,19 @@ impl<S: Sockets> Router<S> {
     /// The reply to the ordinary `command`. `None` means that it has not run.
     pub(super) async fn pass_command(&self, command: &Routed<'_>) -> Option<Reply> {
         let node = self.standalone()?;
-        let mut lease = node.ready(Instant::now())?;
+        let start = Instant::now();
+        let mut lease = node.ready(start)?;
         let value = S::exchange_one(&mut lease.socket, command.command, self.timeouts.response).await;
-        node.note(&mut lease, value.is_ok());
-        let reply = match value {
-            Ok(value) => {
-                node.sockets.give_back(lease);
-                command.route.answered(value)
-            }
-            Err(error) => Err(command.route.unanswered(&error)),
-        };
-        Some(reply).filter(|reply| !reply.as_ref().is_err_and(is_passing))
+        node.note(&mut lease, value.as_ref().map(core::slice::from_ref).ok());
+        node.release(lease);
+        let reply = value
+            .map_err(|error| command.route.unanswered(&error))
+            .and_then(|value| command.route.answered(value));
+        Some(reply).filter(|reply| !reply.as_ref().is_err_and(|error| self.may_retry(error, start)))
+    }
+
+    fn may_retry(&self, error: &RedisError, start: Instant) -> bool {
+        is_passing(error) && (error.is_cluster_error() || start.elapsed() < self.retry_for())
     }
 
     /// The replies to the pipeline `packed`, whose commands have `names`. `None` means that nothing has run, and
@@ -53,21 +55,24 @@ impl<S: Sockets> Router<S> {
         let mut routes = Vec::<&Route>::new();
         for name in names {
             let same = routes.last().copied().filter(|last| last.name.as_bytes() == name);
-            routes.push(same.or_else(|| Some(Route::named(name)).filter(|route| route.is_ordinary))?);
+            routes.push(same.or_else(|| {
+                Some(Route::named(name)).filter(|route| route.is_ordinary && !route.runs_code())
+            })?);
         }
-        if !(1..=IN_FLIGHT).contains(&routes.len()) {
+        if !(1..=MAX_WINDOW).contains(&routes.len()) {
             return None;
         }
         let (message, writes) =
             (Message::Packed(packed, routes.len()), routes.iter().any(|route| !route.is_read_only));
-        match node.send(message, writes, Duration::ZERO, Instant::now()).await {
+        let start = Instant::now();
+        match node.send(message, writes, Duration::ZERO, start).await {
             Ok(values) if values.iter().any(|value| matches!(value, Value::ServerError(_))) => {
                 let replies: Vec<_> =
                     routes.iter().zip(values).map(|(route, value)| route.answered(value)).collect();
                 (!replies.iter().all(|reply| reply.as_ref().is_err_and(is_passing)))
                     .then(|| as_values(replies))
             }
-            Err(error) if is_passing(&error) => None,
+            Err(error) if self.may_retry(&error, start) => None,
             values => Some(values),
         }
     }

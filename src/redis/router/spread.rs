@@ -47,6 +47,9 @@ impl<S: Sockets> Router<S> {
         if command.is_spread() && self.is_cluster() {
             return alloc::boxed::Box::pin(self.spread(command, command.route.merge)).await;
         }
+        if let Some(time) = command.blocks_for() {
+            return alloc::boxed::Box::pin(self.wait_in_turns(command, time)).await;
+        }
         self.call(Request::single(command), None).await
     }
 

@@ -6,7 +6,10 @@ use std::{sync::Mutex, time::Instant};
 
 use redis::{Client, Cmd, RedisResult, Value};
 
-use super::node::{Lease, Message, Sockets, Use, lock};
+use super::{
+    Timeouts,
+    node::{Lease, Message, Sockets, Use, lock},
+};
 
 #[derive(Default)]
 pub struct SyncSockets(Mutex<Vec<Lease<SyncSocket>>>);
@@ -26,12 +29,12 @@ impl Sockets for SyncSockets {
         client: &Client,
         _: Use,
         taken: Instant,
-        timeout: Duration,
+        timeouts: Timeouts,
     ) -> RedisResult<Lease<SyncSocket>> {
         if let Some(idle) = self.opened(taken) {
             return Ok(idle);
         }
-        let connection = client.get_connection_with_timeout(timeout)?;
+        let connection = client.get_connection_with_timeout(timeouts.connection)?;
         Ok(Lease { socket: SyncSocket { connection, timeout: Duration::ZERO }, heard: None, taken })
     }
 

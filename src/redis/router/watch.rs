@@ -51,7 +51,7 @@ impl<S: Sockets> Router<S> {
         reads: &[Routed<'_>],
         wanted: Use,
     ) -> RedisResult<(Watch<S>, Vec<Value>)> {
-        let (mut patience, mut redirect) = (Patience::new(self.retry_for()), None);
+        let (mut patience, mut redirect) = (Patience::since(Instant::now(), self.retry_for()), None);
         loop {
             let target =
                 self.target(reads.first().and_then(Routed::slot), redirect.take(), Instant::now()).await;
@@ -71,7 +71,7 @@ impl<S: Sockets> Router<S> {
     pub(super) async fn commit(&self, mut watch: Watch<S>, commands: &[Routed<'_>]) -> Reply {
         let (reply, node) = (watch.send(self.as_transaction(commands)?).await, watch.node());
         match &reply {
-            Ok(_) => node.sockets.give_back(watch.lease),
+            Ok(_) => node.release(watch.lease),
             Err(error) => drop(self.next_target(&node, error)),
         }
         reply

@@ -73,6 +73,7 @@ fn contradictions(faults: &Faults<'_>, journal: &Journal) -> Result<Vec<String>>
     for number in 0..BRANCHES {
         let branch = keys::Branch::new(number);
         let con = &mut faults.master_of(branch.slot()).connect();
+        redis::cmd("CONFIG").arg(("SET", "client-output-buffer-limit", "normal 0 0 0")).exec(con)?;
         let applied: HashMap<u64, i64> = command!(HGETALL(branch.applied())).query(con)?;
         let mut expected = [0; ACCOUNTS as usize];
         for (transfer, told) in journal.iter().filter(|(transfer, _)| transfer.branch == number) {

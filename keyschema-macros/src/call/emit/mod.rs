@@ -132,6 +132,7 @@ impl Emitter<'_> {
                 let body = self.block(body);
                 quote!(for #pattern in #over { #body })
             }
+            Node::GiveUp(exit @ Expr::Return(_)) => quote!(#exit;),
             Node::GiveUp(exit) => quote!(let () = #exit;),
             Node::Read(..) => quote!(),
         };
