@@ -78,16 +78,12 @@ fn an_unknown_command_is_not_only_told_to_check_its_spelling() {
     assert!(text("JSON.GETT").contains("mean JSON.GET?"), "{}", text("JSON.GETT"));
 }
 
-/// Such a script compiled before `string.format` was followed.
 #[test]
-fn a_waived_key_that_is_now_shown_wrong_only_warns() {
+fn a_waiver_of_what_cannot_be_told_excuses_no_key_that_is_shown_wrong() {
     let waived = usual() + "allow.script-unproven-key = 'reviewed'";
-    let found = analysed(&waived, "redis.call('GET', string.format('user:%d', 7))");
-    assert!(
-        !found.is_empty() && found.iter().all(|found| found.level == Level::Warning),
-        "{}",
-        rendered(&found)
-    );
+    let found = analysed(&waived, "redis.call('GET', string.format('total:%d', 3))");
+    let verdicts = Vec::from_iter(found.iter().map(|found| (found.rule.name(), found.level)));
+    assert_eq!(verdicts, [("script-cross-slot", Level::Error)]);
 }
 
 #[test]

@@ -5,7 +5,6 @@
 //! Lua 5.1 can give. `tests/differential` holds them against a server.
 
 use super::{
-    Depth,
     interpreter::{Interpreter, Site},
     list::List,
     tables::Table,
@@ -150,8 +149,8 @@ impl Interpreter<'_> {
             Builtin::ToNumber if first.is_empty() => nothing.into(),
             Builtin::ToNumber => Value::from(Case::Number).or(Case::Nil).into(),
             Builtin::GivesNumber => Case::Number.into(),
-            Builtin::Format if self.depth == Depth::Full => self.format(arguments, site).into(),
-            Builtin::Concat if self.depth == Depth::Full => self.join_items(arguments, site).into(),
+            Builtin::Format => self.format(arguments, site).into(),
+            Builtin::Concat => self.join_items(arguments, site).into(),
             Builtin::GivesData | Builtin::Type | Builtin::Format | Builtin::Concat => Case::Unknown.into(),
             Builtin::GivesNothing => List::empty(),
             Builtin::Assert => arguments.clone(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Depth, Problem,
+    Problem,
     guards::Reach,
     interpreter::{Interpreter, Site},
     keys::ScriptSlot,
@@ -155,8 +155,7 @@ impl Interpreter<'_> {
             return Vec::new();
         };
         let known = |name: &Vec<u8>| {
-            let command =
-                look_up(name).filter(|command| self.depth == Depth::Full || !command.name.contains('.'));
+            let command = look_up(name);
             if command.is_none() {
                 self.report(span, Problem::UnknownCommand(show(name)));
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    Depth, Findings, Problem,
+    Findings, Problem,
     builtins::{self, Builtin},
     guards::Reach,
     keys::ScriptSlot,
@@ -51,7 +51,6 @@ pub(super) struct Interpreter<'a> {
     pub constructed: HashMap<(ContextId, Span), TableId>,
     escaped_closures: BTreeMap<(FunctionId, ContextId), Span>,
     pub findings: Findings,
-    pub depth: Depth,
     /// Of the statement at hand.
     pub reach: Reach,
     /// Some set has grown in this pass.
@@ -59,7 +58,7 @@ pub(super) struct Interpreter<'a> {
     pub steps: usize,
 }
 
-pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, depth: Depth) -> Findings {
+pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>) -> Findings {
     let main = ContextId(0);
     let mut this = Interpreter {
         program,
@@ -73,7 +72,6 @@ pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, depth: Depth) 
             results: List::default(),
             reach: Reach::Always,
         }],
-        depth,
         reach: Reach::Always,
         callees: HashMap::new(),
         current: main,

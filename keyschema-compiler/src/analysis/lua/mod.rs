@@ -93,21 +93,7 @@ pub(crate) struct Findings {
     pub cut_by_nul: Option<Span>,
 }
 
-/// How much of a script is followed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Depth {
-    Full,
-    /// Without reassigned locals, `string.format`, `table.concat` and the commands of modules. A schema may
-    /// have waived "cannot tell" for those, and must go on compiling when more is told.
-    Shallow,
-}
-
-pub(crate) fn analyse(
-    schema: &Description,
-    script: &Script,
-    code: &str,
-    depth: Depth,
-) -> Result<Findings, Refusal> {
+pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Result<Findings, Refusal> {
     let refusal =
         |at: usize, message: String, help| Err(Refusal { span: (at..at).into(), message, help: Some(help) });
     if code.len() > limits::SCRIPT_BYTES {
@@ -142,10 +128,8 @@ pub(crate) fn analyse(
     let work = || {
         nesting::check(code)?;
         let mut program = resolve::parse(code)?;
-        if depth == Depth::Full {
-            versions::split(&mut program);
-        }
-        let mut findings = interpreter::run(&program, keys::ScriptSlot::new(schema, script), depth);
+        versions::split(&mut program);
+        let mut findings = interpreter::run(&program, keys::ScriptSlot::new(schema, script));
         findings.problems.extend(shebang.no_cluster.map(|span| ((span, Problem::NoClusterFlag), Vec::new())));
         Ok(findings)
     };

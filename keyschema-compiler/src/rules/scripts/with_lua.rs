@@ -2,7 +2,7 @@ use super::wording::{describe, rule_of};
 use crate::{
     analysis::{
         Description,
-        lua::{self, Depth, Problem},
+        lua::{self, Problem},
         proof,
     },
     diagnostic::{Diagnostic, Level, RuleId},
@@ -15,7 +15,7 @@ const MOST_FINDINGS: usize = 100;
 pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
     for script in &schema.scripts {
         let Some(code) = &script.code else { continue };
-        let findings = match lua::analyse(schema, script, code.text(), Depth::Full) {
+        let findings = match lua::analyse(schema, script, code.text()) {
             Ok(findings) => findings,
             Err(refusal) => {
                 let error = report.push(Diagnostic::new(
@@ -37,28 +37,10 @@ pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
             |rule| schema.level(rule) != Level::Off && waivers.clone().all(|waiver| waiver.rule != rule);
         let mut problems: Vec<_> =
             findings.problems.iter().filter(|((_, problem), _)| applies(rule_of(problem))).collect();
-        let level_of = |rule| if applies(rule) { schema.level(rule) } else { Level::Off };
-        let is_wrong = |problem: &Problem| rule_of(problem) == RuleId::ScriptCrossSlot;
-        // Under a waiver, what only the full depth shows to be wrong is a warning.
-        let shallow = (level_of(RuleId::ScriptUnprovenKey) != Level::Error
-            && problems.iter().any(|((_, problem), _)| is_wrong(problem)))
-        .then(|| lua::analyse(schema, script, code.text(), Depth::Shallow).ok())
-        .flatten();
-        let is_excused = |span, problem| {
-            is_wrong(problem)
-                && shallow.as_ref().is_some_and(|found| {
-                    !found.problems.keys().any(|(at, known)| *at == span && is_wrong(known))
-                })
-        };
         // The gravest first, so that the limit never hides an error behind warnings.
-        problems.sort_by_key(|((span, problem), _)| {
-            (is_excused(*span, problem), schema.level(rule_of(problem)), rule_of(problem))
-        });
+        problems.sort_by_key(|((_, problem), _)| (schema.level(rule_of(problem)), rule_of(problem)));
         for ((span, problem), calls) in problems.into_iter().take(MOST_FINDINGS) {
             let diagnostic = report.push(describe(schema, script, code, *span, problem));
-            if is_excused(*span, problem) {
-                diagnostic.level = Level::Warning;
-            }
             for &call in calls.iter().take(MOST_LABELS) {
                 diagnostic.also(code.at(call), "through this call");
             }
