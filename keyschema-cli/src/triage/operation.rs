@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use keyschema_compiler::analysis::commands::Command;
+pub use keyschema_compiler::analysis::commands::Substitute;
 use serde::{Deserialize, Serialize};
 
 use crate::shapes::ShapeId;
@@ -61,13 +62,6 @@ struct Stored {
     shape: ShapeId,
     slot: u16,
     role: Role,
-}
-
-/// What can take the place of a command whose keys stay apart.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Substitute {
-    Batch,
-    Merge,
 }
 
 /// Keys that a cluster wants in one slot, each once. Of a huge operation only the first are kept, and the
@@ -153,15 +147,9 @@ impl Operation {
     }
 
     pub fn substitute(&self, failure: Option<Failure>) -> Option<Substitute> {
-        let name = self.commands.first().filter(|_| matches!(failure, None | Some(Failure::Command)))?.name;
-        match name {
-            _ if self.commands.len() > 1 => None,
-            "MGET" | "MSET" | "DEL" | "UNLINK" | "EXISTS" | "TOUCH" | "SSUBSCRIBE" | "SUNSUBSCRIBE"
-            | "JSON.MGET" | "JSON.MSET" | "TS.MADD" => Some(Substitute::Batch),
-            _ => ["UNION", "INTER", "DIFF"]
-                .iter()
-                .any(|stem| name[1..].starts_with(stem))
-                .then_some(Substitute::Merge),
+        match (&self.commands[..], failure) {
+            ([only], None | Some(Failure::Command)) => only.across_slots().map(|advice| advice.substitute),
+            _ => None,
         }
     }
 }

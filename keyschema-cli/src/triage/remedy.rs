@@ -121,21 +121,14 @@ fn percent(share: f64) -> String {
 }
 
 fn words_for(kind: Approach, case: &Case<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> String {
-    let command = case.operation.commands.first().map_or("", |command| command.name);
+    let advice = case.operation.commands.first().and_then(|command| command.across_slots());
+    let helper = advice.map_or("run_many", |advice| advice.helper);
     match kind {
         Approach::Batch => {
-            let (loss, helper) = match command {
-                "MGET" => ("", "get_many"),
-                "MSET" => (", and is not atomic", "set_many"),
-                "DEL" | "UNLINK" => ("", "delete_many"),
-                _ => ("", "run_many"),
-            };
+            let loss = if advice.is_some_and(|advice| advice.loses_atomicity) { ", and is not atomic" } else { "" };
             format!("send one command for each key or slot, in a pipeline. Many cluster clients have a call that does so{loss}; in Rust it is {helper}")
         }
-        Approach::Merge => {
-            let helper = if command.starts_with('Z') { "SortedSetMerge" } else { "SetMerge" };
-            format!("read each set by itself and combine them in the application; in Rust, {helper} does that")
-        }
+        Approach::Merge => format!("read each set by itself and combine them in the application; in Rust, {helper} does that"),
         Approach::Declare => "pass the keys in KEYS: a script that declares none runs on any node".to_owned(),
         Approach::EmptyKey => "the empty key is the fault, since it is in slot 0: leave it out, or pass a key with the others' tag in its place".to_owned(),
         Approach::MoveToArgv => {

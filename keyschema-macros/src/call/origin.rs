@@ -295,20 +295,13 @@ fn foreign_method(key: &Expr) -> Option<String> {
 
 /// What to use for keys that cannot come from one group value.
 fn way_out(which: Macro, nodes: &[Node<'_>]) -> String {
-    let tool =
-        match nodes {
-            [Node::Command { layout, .. }] => match layout.command.name {
-                "MGET" => "`keyschema::redis::get_many`",
-                "MSET" => "`keyschema::redis::set_many`",
-                "DEL" | "UNLINK" => "`keyschema::redis::delete_many`",
-                "SUNION" | "SINTER" | "SDIFF" | "SUNIONSTORE" | "SINTERSTORE" | "SDIFFSTORE"
-                | "SINTERCARD" => "`keyschema::redis::SetMerge`",
-                "ZUNION" | "ZINTER" | "ZDIFF" | "ZUNIONSTORE" | "ZINTERSTORE" | "ZDIFFSTORE"
-                | "ZINTERCARD" => "`keyschema::redis::SortedSetMerge`",
-                _ => "a command for each slot",
-            },
-            _ => "`keyschema::redis::run_many`, or a transaction for each slot",
-        };
+    let tool = match nodes {
+        [Node::Command { layout, .. }] => match layout.command.across_slots() {
+            Some(advice) => format!("`keyschema::redis::{}`", advice.helper),
+            None => "a command for each slot".to_owned(),
+        },
+        _ => "`keyschema::redis::run_many`, or a transaction for each slot".to_owned(),
+    };
     let at_run_time = match which.builds {
         Builds::Command => {
             "help: for keys from anywhere that do share a slot, `try_command!` compares the slots at run time\n"

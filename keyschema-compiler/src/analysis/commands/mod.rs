@@ -4,6 +4,7 @@
 mod needs;
 mod options;
 mod sent;
+mod substitute;
 mod times;
 mod walk;
 
@@ -12,6 +13,7 @@ use std::{collections::HashMap, sync::LazyLock};
 pub use needs::{Needs, Tuples};
 pub use options::{Keyword, Options, STEERING_WORDS};
 pub use sent::{Arguments, FoundKey, Unclear};
+pub use substitute::{Advice, Substitute};
 pub use times::TimeUnit;
 pub use walk::{Hazard, Reader};
 
