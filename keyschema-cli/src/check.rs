@@ -10,11 +10,7 @@ use keyschema_compiler::{
 };
 use serde_json::json;
 
-use crate::{
-    Verdict,
-    fix::{self, Fixing},
-    input, output,
-};
+use crate::{Verdict, fix, input, output};
 
 /// Runs every rule on schema files, or on the schemas in folders
 #[derive(Args)]
@@ -48,10 +44,10 @@ impl Check {
     pub fn run(self) -> Result<Verdict> {
         let sources = input::sources(&self.paths)?;
         let files = count(sources.len() as u64, "schema");
-        let Fixing { fixed, left: diagnostics } = if self.fix {
-            fix::fix(&sources, self.rename_keys)?
+        let (fixed, diagnostics) = if self.fix {
+            fix::fix(sources, self.rename_keys).map(|result| (result.fixed, result.left))?
         } else {
-            Fixing { fixed: Vec::new(), left: keyschema_compiler::check(sources).diagnostics }
+            (Vec::new(), keyschema_compiler::check(sources).diagnostics)
         };
         let errors = diagnostics.iter().filter(|found| found.level == Level::Error).count() as u64;
         let warnings = diagnostics.len() as u64 - errors;
@@ -74,7 +70,8 @@ impl Check {
                         first.rule.name()
                     ),
                 };
-                let is_held_back = self.fix && !self.rename_keys && diagnostics.iter().any(fix::renames_keys);
+                let is_held_back =
+                    self.fix && !self.rename_keys && diagnostics.iter().any(Diagnostic::renames_keys);
                 let hint = if is_held_back {
                     "Fixes that would rename keys were not made; --rename-keys makes them.\n"
                 } else {

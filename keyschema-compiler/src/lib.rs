@@ -26,6 +26,9 @@ pub mod emit;
 #[cfg(feature = "reports")]
 pub mod diff;
 
+#[cfg(feature = "reports")]
+pub mod fixing;
+
 use std::path::PathBuf;
 
 pub use analysis::Description;

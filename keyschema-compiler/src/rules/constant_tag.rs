@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     analysis::proof,
-    model::{Atom, Group, fields_of, first_braces},
+    model::{Atom, FieldId, Group, fields_of, first_braces},
 };
 
 pub(super) static RULE: Rule = Rule {
@@ -68,6 +68,14 @@ fn group_of_its_own<'a>(schema: &'a Description, family: &Family) -> Option<&'a 
     (schema.own_fields(&family.pattern).len() == 1).then(|| schema.colocated_groups().find(is_alone))?
 }
 
+/// A field of `family` that all families in its co-located groups have. Of several, they all choose the same.
+fn field_for_tag(schema: &Description, family: &Family) -> Option<FieldId> {
+    let groups = family.groups.iter().map(|&id| &schema[id]).filter(|group| group.colocate);
+    let partners = Vec::from_iter(groups.flat_map(|group| schema.members(group)));
+    let is_shared = |id: &FieldId| partners.iter().all(|partner| partner.pattern.contains(&Atom::Field(*id)));
+    schema.own_fields(&partners.first().unwrap_or(&family).pattern).into_iter().find(is_shared)
+}
+
 pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     if is_deliberate_in_prefix(schema) {
         return;
@@ -104,14 +112,19 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
                 ));
                 continue;
             }
+            let shared_field = field_for_tag(schema, family);
+            if spelt.is_none() && shared_field.is_none() {
+                diagnostic.help(format!(
+                    "no field of `{}` is in all the keys that must share its slot, so only a constant keeps them together. If they are used together, keep the tag and waive this rule; if not, take the braces out and add `colocate = false` to their group",
+                    family.name()
+                ));
+                continue;
+            }
             let own = schema.spell(&family.pattern[schema.prefix.len()..]);
             let pattern = match spelt {
                 Some(field) => Some(own.replacen(&format!("{{{text}}}"), &format!("{{<{field}>}}"), 1))
                     .filter(|new| *new != own),
-                None => schema
-                    .own_fields(&family.pattern)
-                    .first()
-                    .and_then(|&id| proof::retagged(schema, family, &[Atom::Field(id)])),
+                None => shared_field.and_then(|id| proof::retagged(schema, family, &[Atom::Field(id)])),
             };
             match pattern {
                 Some(pattern) => diagnostic.propose_pattern(schema, family, &pattern),

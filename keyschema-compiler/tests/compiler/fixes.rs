@@ -1,6 +1,8 @@
 //! A fix, once made, settles its finding.
 
-use keyschema_compiler::{Fix, Risk, Rule, Source, check, emit::docs::Reference};
+use std::collections::BTreeSet;
+
+use keyschema_compiler::{Fix, Level, Risk, Rule, Source, check, emit::docs::Reference};
 
 use crate::{diagnostics, rendered, rules_in};
 
@@ -115,4 +117,90 @@ fn exported_chars_mean_what_was_written() {
         assert_eq!(again, (spelt, taken), "{chars}");
     }
     assert_eq!(exported("-^").unwrap().0, "-^");
+}
+
+/// The families that have errors, with each rule.
+fn errors(schema: &str) -> BTreeSet<(&'static str, String)> {
+    let errors = diagnostics(schema).into_iter().filter(|found| found.level == Level::Error);
+    errors
+        .flat_map(|found| found.families.into_iter().map(move |family| (found.rule.name(), family)))
+        .collect()
+}
+
+/// The groups of several families whose keys are in one slot, for any of some values that equal fields share.
+fn groups_in_one_slot(schema: &str) -> BTreeSet<String> {
+    let lines = || schema.lines().filter_map(|line| line.split_once(" = "));
+    let slot = |family: &str, values: [&str; 4]| {
+        let (_, declaration) = lines().find(|(name, _)| name.strip_prefix("keys.") == Some(family)).unwrap();
+        let pattern = declaration.split(['"', '\'']).nth(1).unwrap().to_owned();
+        keyschema_runtime::slot(
+            FIELDS.iter().zip(values).fold(pattern, |key, (field, value)| key.replace(field, value)),
+        )
+    };
+    let is_in_one_slot = |members: &str| {
+        let members =
+            Vec::from_iter(members.split(['[', ']']).nth(1).unwrap().split('\'').skip(1).step_by(2));
+        let agree = |values| members.iter().all(|member| slot(member, values) == slot(members[0], values));
+        members.len() > 1 && [["1", "2", "x", "y"], ["33", "44", "zz", "ww"]].into_iter().all(agree)
+    };
+    let groups = lines().filter(|(name, members)| name.starts_with("groups.") && is_in_one_slot(members));
+    groups.map(|(name, _)| name.to_owned()).collect()
+}
+
+const FIELDS: [&str; 4] = ["<user>", "<order>", "<first>", "<city>"];
+
+fn random_schema(rng: &mut fastrand::Rng) -> String {
+    let mut schema = "fields = { user = 'u64', order = 'u64', first = 'str', city = 'str' }\n".to_owned();
+    let (count, usual_tag) =
+        (rng.usize(2..6), ["{people}", "{<user>}", "{user}", "{<city>}"][rng.usize(..4)]);
+    for family in 0..count {
+        let tag =
+            if rng.u8(..4) > 0 { usual_tag } else { ["people", "<user>", "{<order>}", "{}"][rng.usize(..4)] };
+        let mut parts = vec![tag, ["name", "age", "meta"][rng.usize(..3)]];
+        parts.extend(FIELDS.iter().filter(|field| !tag.contains(*field) && rng.u8(..3) == 0));
+        rng.shuffle(&mut parts);
+        schema += &format!("keys.k{family} = '{}'\n", parts.join(":"));
+    }
+    for group in 0..rng.usize(1..4) {
+        let members = Vec::from_iter(
+            rng.choose_multiple(0..count, 1 + group % 2 + count / 3)
+                .iter()
+                .map(|family| format!("'k{family}'")),
+        );
+        schema += &format!("groups.g{group} = {{ keys = [{}] }}\n", members.join(", "));
+    }
+    schema
+}
+
+fn with_all_fixes(schema: &str) -> String {
+    keyschema_compiler::fixing::fix(vec![Source::new("keys.toml", schema)], true).sources[0].text().to_owned()
+}
+
+#[test]
+fn fixing_never_makes_a_schema_worse() {
+    let (mut rng, mut changed) = (fastrand::Rng::with_seed(20), 0);
+    for _ in 0..400 {
+        let before = random_schema(&mut rng);
+        let after = with_all_fixes(&before);
+        changed += usize::from(after != before);
+        assert!(errors(&after).is_subset(&errors(&before)), "{before}\n{after}");
+        assert!(groups_in_one_slot(&after).is_superset(&groups_in_one_slot(&before)), "{before}\n{after}");
+    }
+    assert!(changed > 100, "{changed}");
+}
+
+#[test]
+fn a_constant_tag_gives_way_only_to_a_field_that_the_whole_group_has() {
+    let schema = |first: &str, second: &str| {
+        format!(
+            "fields = {{ first = 'str', city = 'str' }}\nkeys.a = \"{first}\"\nkeys.b = \"{second}\"\ngroups.people.keys = ['a', 'b']"
+        )
+    };
+    let indexes = schema("{people}:firstname:<first>", "{people}:city:<city>");
+    assert_eq!(with_all_fixes(&indexes), indexes);
+    assert!(diagnostics(&indexes).iter().all(|found| found.fixes.is_empty()));
+    assert_eq!(
+        with_all_fixes(&schema("{people}:names:<first>:<city>", "{people}:city:<city>")),
+        schema("people:names:<first>:{<city>}", "people:city:{<city>}")
+    );
 }

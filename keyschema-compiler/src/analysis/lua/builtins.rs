@@ -151,7 +151,7 @@ impl Interpreter<'_> {
             Builtin::GivesNumber => Case::Number.into(),
             Builtin::Format => self.format(arguments, site).into(),
             Builtin::Concat => self.join_items(arguments, site).into(),
-            Builtin::GivesData | Builtin::Type | Builtin::Format | Builtin::Concat => Case::Unknown.into(),
+            Builtin::GivesData | Builtin::Type => Case::Unknown.into(),
             Builtin::GivesNothing => List::empty(),
             Builtin::Assert => arguments.clone(),
             Builtin::ProtectedCall => {

@@ -1,0 +1,146 @@
+//! Makes the fixes that diagnostics propose, as far as they leave the schemas no worse.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::{Diagnostic, Fix, Level, Risk, RuleId, Source, analysis::proof, check, describe};
+
+/// A fix can bring out a finding that the first one hid, so fixing takes rounds. Real schemas need a handful.
+const MAX_ROUNDS: usize = 100;
+
+/// Some schema files after their fixes.
+#[derive(Clone, Debug)]
+pub struct Fixed {
+    /// In the order in which they were given.
+    pub sources: Vec<Source>,
+    /// The diagnostics whose fixes were made, each as it was found just before.
+    pub fixed: Vec<Diagnostic>,
+    /// What is still found.
+    pub left: Vec<Diagnostic>,
+}
+
+/// Fixes `sources`. Once misspelt names are mended, that adds no error, and takes no group's proof away.
+pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Fixed {
+    let start = Fixed { left: check(sources.clone()).diagnostics, sources, fixed: Vec::new() };
+    // The rules cannot see a declaration with a misspelt name, so what they find afterwards is not new.
+    let start = start.with_all(|found| found.rule == RuleId::InvalidSchema && !found.renames_keys());
+    let is_allowed = |found: &Diagnostic| may_rename_keys || !found.renames_keys();
+    // One fix may need a second, as a new tag does whose field could be empty. So all are first tried together.
+    let together = start.clone().with_all(is_allowed);
+    if Health::of(&together).is_as_good_as(&Health::of(&start)) {
+        together
+    } else {
+        start.with_safe_ones(is_allowed)
+    }
+}
+
+impl Diagnostic {
+    /// Whether one of its fixes gives stored keys other names.
+    pub fn renames_keys(&self) -> bool {
+        self.fixes.iter().any(|fix| fix.risk == Risk::RenamesKeys)
+    }
+}
+
+impl Fixed {
+    /// Makes the fixes of all `wanted` diagnostics, round by round.
+    fn with_all(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
+        self.in_rounds(|current| {
+            let mut chosen = Vec::new();
+            for found in current.left.iter().filter(|found| wanted(found)) {
+                if current.can_add(found, &chosen) {
+                    chosen.push(found);
+                }
+            }
+            Some(current.with(&chosen))
+        })
+    }
+
+    /// Makes the fixes of `wanted` diagnostics one at a time, and leaves out each that does harm.
+    fn with_safe_ones(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
+        self.in_rounds(|current| {
+            let health = Health::of(current);
+            let candidates = current.left.iter().filter(|found| wanted(found) && current.can_add(found, &[]));
+            candidates
+                .map(|found| current.with(&[found]))
+                .find(|next| Health::of(next).is_as_good_as(&health))
+        })
+    }
+
+    fn in_rounds(mut self, round: impl Fn(&Self) -> Option<Self>) -> Self {
+        let texts =
+            |state: &Self| Vec::from_iter(state.sources.iter().map(|source| source.text().to_owned()));
+        let (mut seen, max_rounds) = (HashSet::from([texts(&self)]), MAX_ROUNDS + self.left.len());
+        // Two groups may each want a key to have their tag, and would take turns for ever.
+        while let Some(next) =
+            round(&self).filter(|next| seen.len() <= max_rounds && seen.insert(texts(next)))
+        {
+            self = next;
+        }
+        self
+    }
+
+    /// Whether `found` has fixes that can be made together with those of `chosen`.
+    fn can_add(&self, found: &Diagnostic, chosen: &[&Diagnostic]) -> bool {
+        let can_be_made = |fix: &Fix| {
+            let Some(source) = self.sources.iter().find(|source| source.name() == fix.location.file()) else {
+                return false;
+            };
+            // A misspelt property may be there already under its right name.
+            let stays_toml =
+                || toml::de::DeTable::parse(&edited(source, &[chosen, &[found]].concat())).is_ok();
+            !chosen.iter().flat_map(|other| &other.fixes).any(|other| fix.conflicts_with(other))
+                && (fix.risk != Risk::Guess || stays_toml())
+        };
+        !found.fixes.is_empty() && found.fixes.iter().all(can_be_made)
+    }
+
+    fn with(&self, chosen: &[&Diagnostic]) -> Self {
+        let sources =
+            Vec::from_iter(self.sources.iter().map(|source| source.with_text(&edited(source, chosen))));
+        let fixed = self.fixed.iter().chain(chosen.iter().copied()).cloned().collect();
+        Self { left: check(sources.clone()).diagnostics, sources, fixed }
+    }
+}
+
+fn edited(source: &Source, chosen: &[&Diagnostic]) -> String {
+    let fixes = chosen.iter().flat_map(|found| &found.fixes);
+    Fix::apply(fixes.filter(|fix| fix.location.file() == source.name()), source.text())
+}
+
+/// What a fix must not spoil.
+struct Health {
+    /// The file, rule and family of each error; or its message, if it is about no family.
+    errors: BTreeSet<(String, RuleId, String)>,
+    /// The file and name of each group whose keys are proven to share a slot.
+    proven_groups: BTreeSet<(String, String)>,
+}
+
+impl Health {
+    fn of(state: &Fixed) -> Self {
+        let mut errors = BTreeSet::new();
+        for error in state.left.iter().filter(|found| found.level == Level::Error) {
+            let subjects = if error.families.is_empty() {
+                std::slice::from_ref(&error.message)
+            } else {
+                &error.families
+            };
+            errors.extend(
+                subjects
+                    .iter()
+                    .map(|subject| (error.location().file().to_owned(), error.rule, subject.clone())),
+            );
+        }
+        let mut proven_groups = BTreeSet::new();
+        for schema in state.sources.iter().filter_map(|source| describe(source.clone()).ok()) {
+            // `trivial-group` mends a group of one family by ending its co-location, which parts no keys.
+            let proven = schema
+                .colocated_groups()
+                .filter(|group| group.members.len() > 1 && proof::is_proven(&schema, group));
+            proven_groups.extend(proven.map(|group| (schema.file().to_owned(), group.name.value.clone())));
+        }
+        Self { errors, proven_groups }
+    }
+
+    fn is_as_good_as(&self, earlier: &Self) -> bool {
+        self.errors.is_subset(&earlier.errors) && self.proven_groups.is_superset(&earlier.proven_groups)
+    }
+}
