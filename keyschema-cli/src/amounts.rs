@@ -55,7 +55,7 @@ pub fn skew(nodes: impl Iterator<Item = Amount> + Clone) -> f64 {
 }
 
 /// JSON has all rows.
-const MOST_ROWS: usize = 50;
+const MAX_ROWS: usize = 50;
 const BAR_WIDTH: u64 = 30;
 
 pub fn section(
@@ -68,11 +68,11 @@ pub fn section(
         return Ok(());
     }
     writeln!(f, "{title}")?;
-    for (amount, text) in rows.take(MOST_ROWS) {
+    for (amount, text) in rows.take(MAX_ROWS) {
         writeln!(f, "{}  {text}", columns(amount))?;
     }
-    if total > MOST_ROWS {
-        writeln!(f, "  and {} more, which --format json lists", total - MOST_ROWS)?;
+    if total > MAX_ROWS {
+        writeln!(f, "  and {} more, which --format json lists", total - MAX_ROWS)?;
     }
     writeln!(f)
 }

@@ -59,7 +59,7 @@ pub fn toml_string(text: &str) -> String {
 /// The candidate that `written` most likely means.
 pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Beyond a few thousand comparisons a suggestion costs more than it helps.
-    const MOST_CANDIDATES: usize = 2000;
+    const MAX_CANDIDATES: usize = 2000;
     if written.len() > crate::limits::NAME_BYTES {
         return None;
     }
@@ -67,7 +67,7 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
     let tolerance = written.len().max(3) / 3;
     // Of two that are equally near, the one with the same letters wins: `u46` means `u64`, not `u16`.
     let letters = |word: &str| word.chars().collect::<std::collections::BTreeSet<_>>();
-    let scored = candidates.into_iter().take(MOST_CANDIDATES).filter_map(|candidate| {
+    let scored = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|candidate| {
         let is_stem = |short: &str, long: &str| short.len() >= 3 && long.starts_with(short);
         let lower = candidate.to_lowercase();
         let related = is_stem(&written, &lower) || is_stem(&lower, &written);

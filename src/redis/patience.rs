@@ -4,11 +4,11 @@ use core::{hash::BuildHasher, time::Duration};
 use std::{hash::RandomState, time::Instant};
 
 /// Short enough that the end of a failover is noticed at once, and long enough to spare a node in trouble.
-const LONGEST_PAUSE: Duration = Duration::from_millis(128);
+const MAX_PAUSE: Duration = Duration::from_millis(128);
 
 /// The pause after so many `failures` in a row. Part of it is random, so that rivals do not meet again.
 pub(super) fn pause_after(failures: u32) -> Duration {
-    let most = LONGEST_PAUSE.min(Duration::from_millis(1 << failures.min(16)));
+    let most = MAX_PAUSE.min(Duration::from_millis(1 << failures.min(16)));
     most / 256 * u32::from(RandomState::new().hash_one(()) as u8 | 16)
 }
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::amounts::Amount;
 
-const MOST_COUNTERS: usize = 100_000;
+const MAX_COUNTERS: usize = 100_000;
 
 pub struct Top<K> {
     amounts: HashMap<K, Amount>,
@@ -22,10 +22,10 @@ impl<K: Hash + Ord> Top<K> {
 
     pub fn add(&mut self, thing: K, amount: Amount) {
         *self.amounts.entry(thing).or_default() += amount;
-        if self.amounts.len() > MOST_COUNTERS {
+        if self.amounts.len() > MAX_COUNTERS {
             // The smaller half is forgotten, and each of those may come back.
             let mut counts: Vec<_> = self.amounts.values().map(self.measure).collect();
-            let median = *counts.select_nth_unstable(MOST_COUNTERS / 2).1;
+            let median = *counts.select_nth_unstable(MAX_COUNTERS / 2).1;
             self.amounts.retain(|_, amount| (self.measure)(amount) > median);
             self.error += median;
         }
@@ -51,7 +51,7 @@ mod tests {
         for turn in 1..=500_000 {
             top.add(if turn % 1000 == 0 { 0 } else { turn }, Amount { keys: 1, bytes: 1 });
         }
-        assert!(top.error > 0 && top.amounts.len() <= MOST_COUNTERS);
+        assert!(top.error > 0 && top.amounts.len() <= MAX_COUNTERS);
         let error = top.error;
         let (thing, amount) = top.ranked()[0];
         assert!(thing == 0 && (500 - error..=500).contains(&amount.keys));

@@ -18,7 +18,7 @@ use crate::server::{Client, Site, Words, words};
 /// A half-built value that a killed run leaves goes after this many seconds.
 const SCRATCH_SECONDS: u32 = 3600;
 /// Lua hands no more than about 8,000 to one command.
-const MOST_WORDS_IN_SCRIPT: usize = 7000;
+const MAX_WORDS_IN_SCRIPT: usize = 7000;
 const COMMANDS_AT_ONCE: usize = 1000;
 
 /// In place, both sites are one.
@@ -203,7 +203,7 @@ impl<'r> Carrier<'r> {
             recipes.iter_mut().zip(more).for_each(|(recipe, more)| recipe.extend(more));
         }
         let is_wide = |(_, recipe): &(usize, Vec<Words>)| {
-            recipe.iter().any(|command| command.len() > MOST_WORDS_IN_SCRIPT)
+            recipe.iter().any(|command| command.len() > MAX_WORDS_IN_SCRIPT)
         };
         let (wide, narrow): (Vec<_>, Vec<_>) = rebuilt.into_iter().zip(recipes).partition(is_wide);
         let (rebuilt, recipes): (Vec<_>, Vec<_>) = narrow.into_iter().unzip();

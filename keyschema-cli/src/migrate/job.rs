@@ -22,7 +22,7 @@ use crate::{
 
 /// So that both servers and this process work at the same time.
 pub const WORKERS: usize = 5;
-pub const MOST_PASSES: usize = 10;
+pub const MAX_PASSES: usize = 10;
 
 pub struct Job<'a> {
     pub naming: Naming<'a>,
@@ -80,7 +80,7 @@ impl Job<'_> {
 
     /// Repeats `pass` until it gives a result, which it does not if nodes changed under it.
     pub fn undisturbed<T>(&self, mut pass: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-        for _ in 0..MOST_PASSES {
+        for _ in 0..MAX_PASSES {
             if let Some(result) = pass()? {
                 return Ok(result);
             }

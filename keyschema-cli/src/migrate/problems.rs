@@ -9,7 +9,7 @@ use super::value::Likeness;
 use crate::server::Key;
 
 /// Of each problem, so that memory stays flat.
-const MOST_NAMED: usize = 1000;
+const MAX_NAMED: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -64,7 +64,7 @@ impl Cases {
 impl Problems {
     pub fn add(&mut self, problem: Problem, key: &[u8], detail: impl Into<String>) {
         let cases = self.0.entry(problem).or_default();
-        if cases.named.len() < MOST_NAMED || cases.named.contains_key(key) {
+        if cases.named.len() < MAX_NAMED || cases.named.contains_key(key) {
             cases.named.insert(key.to_vec(), detail.into());
         } else {
             cases.unnamed += 1;

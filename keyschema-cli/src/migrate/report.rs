@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// JSON has more.
-const MOST_NAMED: usize = 50;
+const MAX_NAMED: usize = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -145,10 +145,10 @@ impl Display for Report<'_> {
         let Outcome { written, equal, problems } = &self.outcome;
         for (problem, cases) in problems.iter() {
             writeln!(f, "\n{}: {}", problem.heading(), count(cases.count(), "key"))?;
-            for (key, detail) in cases.named.iter().take(MOST_NAMED) {
+            for (key, detail) in cases.named.iter().take(MAX_NAMED) {
                 writeln!(f, "  {}", format!("{}  {detail}", show(key)).trim_end())?;
             }
-            if let Some(more @ 1..) = cases.count().checked_sub(MOST_NAMED as u64) {
+            if let Some(more @ 1..) = cases.count().checked_sub(MAX_NAMED as u64) {
                 writeln!(f, "  and {more} more, of which --format json names the first")?;
             }
         }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{amounts::Amount, server::Key};
 
-const MOST_REFUSALS: usize = 100;
+const MAX_REFUSALS: usize = 100;
 
 /// The keys of one family, or the undeclared ones.
 #[derive(Clone, Default)]
@@ -64,8 +64,8 @@ impl Survey {
         }
         self.outcome.add(batch.outcome);
         self.refusals.extend(batch.refusals);
-        self.unnamed_refusals += self.refusals.len().saturating_sub(MOST_REFUSALS);
-        self.refusals.truncate(MOST_REFUSALS);
+        self.unnamed_refusals += self.refusals.len().saturating_sub(MAX_REFUSALS);
+        self.refusals.truncate(MAX_REFUSALS);
     }
 }
 

@@ -21,7 +21,7 @@ pub fn words(command: impl ToRedisArgs) -> Words {
     command.to_redis_args()
 }
 
-const MOST_REDIRECTIONS: usize = 5;
+const MAX_REDIRECTIONS: usize = 5;
 
 /// One thread's connections to a site. It repeats only what a node has sent elsewhere, and so has not run.
 pub struct Client {
@@ -68,7 +68,7 @@ impl Client {
         let mut parcels: BTreeMap<_, _> = masters.iter().cloned().zip(first).collect();
         parcels.retain(|_, parcel| !parcel.places.is_empty());
         let mut replies = vec![Value::Nil; requests.len()];
-        for _ in 0..MOST_REDIRECTIONS {
+        for _ in 0..MAX_REDIRECTIONS {
             let (mut again, mut has_moved) = (BTreeMap::<_, Parcel>::new(), false);
             for place in self.exchange(&parcels, &mut replies)? {
                 let Some((node, is_for_good)) = self.redirection(&replies[place]) else { continue };

@@ -11,8 +11,8 @@ pub struct ShapeId(pub usize);
 
 /// Past this many different segments in one place, they are taken for names rather than words.
 /// The first place has more, since every family starts there.
-const MOST_WORDS: usize = 100;
-const MOST_FIRST_WORDS: usize = 500;
+const MAX_WORDS: usize = 100;
+const MAX_FIRST_WORDS: usize = 500;
 /// The memory for what is learnt, and again for the cache. With the first used up, what is new
 /// has the shape `<bytes>`.
 const MEMORY: usize = 6 << 20;
@@ -126,7 +126,7 @@ impl Shapes {
         if has_room && !place.holds_names && !place.segments.contains(segment) {
             self.memory += segment.len() + ENTRY;
             place.segments.insert(segment.into());
-            let most = if beginning.is_empty() { MOST_FIRST_WORDS } else { MOST_WORDS };
+            let most = if beginning.is_empty() { MAX_FIRST_WORDS } else { MAX_WORDS };
             place.holds_names = place.segments.len() > most || segment == [Kind::Name as u8];
         }
         if place.holds_names {

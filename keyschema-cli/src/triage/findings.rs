@@ -13,7 +13,7 @@ use super::{
 use crate::shapes::mask::is_separator;
 
 /// More findings than this with one way out become one.
-const MOST_ALIKE: usize = 8;
+const MAX_ALIKE: usize = 8;
 
 pub struct Finding<'a> {
     pub failure: Failure,
@@ -106,11 +106,11 @@ pub fn ranked<'a>(
         let stand_alone = if alike[0].cases[0].substitute().is_some() || alike[0].is_mostly_fixed() {
             0
         } else {
-            3 * MOST_ALIKE
+            3 * MAX_ALIKE
         };
         let mut alike = by_frequency(alike);
         let rest = alike.split_off(stand_alone.min(alike.len()));
-        alike.into_iter().chain(if rest.len() > MOST_ALIKE { merged(rest, |_| ()) } else { rest })
+        alike.into_iter().chain(if rest.len() > MAX_ALIKE { merged(rest, |_| ()) } else { rest })
     };
     by_frequency(by_way_out.into_values().flat_map(few).collect())
 }

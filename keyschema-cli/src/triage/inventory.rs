@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use keyschema_compiler::RedisType;
 
-use super::operation::LONGEST_KEY;
+use super::operation::MAX_KEY_BYTES;
 use crate::shapes::{ShapeId, Shapes};
 
 /// The Redis types that every command so far allows.
@@ -26,7 +26,7 @@ impl Types {
     }
 }
 
-const MOST_OF_A_SHAPE: usize = 1000;
+const MAX_OF_A_SHAPE: usize = 1000;
 /// Once half of this is used, a shape gets only a few keys.
 const MEMORY: usize = 12 << 20;
 const FEW: usize = 4;
@@ -67,7 +67,7 @@ impl Inventory {
     /// Takes note of a command that needs `key` to be of one of `types`.
     pub fn note_use(&mut self, key: &[u8], types: &[RedisType]) -> ShapeId {
         let (shape, is_regular) = self.shapes.classify(key);
-        let key = &key[..key.len().min(LONGEST_KEY)];
+        let key = &key[..key.len().min(MAX_KEY_BYTES)];
         if self.evidence.len() <= shape.0 {
             self.evidence
                 .resize(shape.0 + 1, Evidence { types: Types::ANY, keys: 0, has_irregular_key: false });
@@ -76,7 +76,7 @@ impl Inventory {
         evidence.types = evidence.types.and(Types::of(types));
         // One id such as `007` decides its field's type, however late it comes.
         let is_telling = !is_regular && !std::mem::replace(&mut evidence.has_irregular_key, true);
-        let has_room = evidence.keys < if self.memory < MEMORY / 2 { MOST_OF_A_SHAPE } else { FEW };
+        let has_room = evidence.keys < if self.memory < MEMORY / 2 { MAX_OF_A_SHAPE } else { FEW };
         if (has_room || is_telling) && self.memory < MEMORY && !self.keys.contains_key(key) {
             self.keys.insert(key.into(), shape);
             (evidence.keys, self.memory) = (evidence.keys + 1, self.memory + 2 * key.len() + 250);

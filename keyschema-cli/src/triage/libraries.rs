@@ -77,7 +77,7 @@ pub struct Library {
 const PREFIX: &str = "prefix";
 /// The field that takes any text.
 pub const REST: &str = "rest";
-const MOST_PREFIXES: usize = 100;
+const MAX_PREFIXES: usize = 100;
 
 fn built_in() -> impl Iterator<Item = &'static str> {
     static FILES: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/libraries");
@@ -144,7 +144,7 @@ impl Library {
         }
         let installed = |(prefix, learnt)| self.installed(String::from_utf8(prefix).ok()?, learnt).ok();
         // A longer prefix comes first, since the shorter would take its keys too.
-        by_prefix.into_iter().rev().take(MOST_PREFIXES).filter_map(installed).collect()
+        by_prefix.into_iter().rev().take(MAX_PREFIXES).filter_map(installed).collect()
     }
 
     fn installed(&self, prefix: String, learnt: HashSet<(String, Vec<u8>)>) -> Result<Installation<'_>> {

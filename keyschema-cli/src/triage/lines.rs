@@ -11,8 +11,8 @@ use super::{
 };
 
 /// A longer line counts as unreadable, so that memory stays bounded.
-const LONGEST_LINE: u64 = 16 << 20;
-const MOST_PLACES: usize = 5;
+const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_PLACES: usize = 5;
 
 #[derive(Default, Serialize)]
 pub struct Lines {
@@ -34,9 +34,9 @@ impl Lines {
     ) -> io::Result<()> {
         let (mut line, mut words, mut number) = (Vec::new(), Vec::new(), 0_u64);
         let mut is_understood = false;
-        while input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)? > 0 {
+        while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
             number += 1;
-            let is_cut = line.len() as u64 == LONGEST_LINE && !line.ends_with(b"\n");
+            let is_cut = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
             if is_cut {
                 input.skip_until(b'\n')?;
             }
@@ -74,6 +74,6 @@ impl Lines {
     fn skip(&mut self, name: &str, first_line: u64, lines: u64) {
         self.unreadable_lines += lines;
         self.unreadable_at
-            .extend((self.unreadable_at.len() < MOST_PLACES).then(|| format!("{name}:{first_line}")));
+            .extend((self.unreadable_at.len() < MAX_PLACES).then(|| format!("{name}:{first_line}")));
     }
 }

@@ -78,9 +78,9 @@ pub struct Operation {
     pub script: Vec<u8>,
 }
 
-const MOST_KEYS: usize = 256;
-const MOST_BYTES: usize = 16 << 10;
-pub const LONGEST_KEY: usize = 1024;
+const MAX_KEYS: usize = 256;
+const MAX_BYTES: usize = 16 << 10;
+pub const MAX_KEY_BYTES: usize = 1024;
 
 impl Operation {
     pub fn clear(&mut self) {
@@ -98,7 +98,7 @@ impl Operation {
     }
 
     pub fn add_key(&mut self, Key { bytes, slot, shape, role }: Key<'_>) {
-        let (kept, all) = (&bytes[..bytes.len().min(LONGEST_KEY)], &self.bytes);
+        let (kept, all) = (&bytes[..bytes.len().min(MAX_KEY_BYTES)], &self.bytes);
         if let Some(known) = self.keys.iter_mut().find(|known| known.slot == slot && known.of(all) == kept) {
             if known.role == Role::OnlyDeclared && role != Role::OnlyDeclared {
                 known.role = Role::Used;
@@ -107,7 +107,7 @@ impl Operation {
         }
         let is_first_crossing = !self.crosses_slots && self.slot().is_some_and(|first| first != slot);
         self.crosses_slots |= is_first_crossing;
-        let is_kept = is_first_crossing || (self.keys.len() < MOST_KEYS && self.bytes.len() < MOST_BYTES);
+        let is_kept = is_first_crossing || (self.keys.len() < MAX_KEYS && self.bytes.len() < MAX_BYTES);
         self.is_cut |= !is_kept || kept.len() < bytes.len();
         if is_kept {
             let start = self.bytes.len() as u32;

@@ -8,7 +8,7 @@ use crate::shapes::ShapeId;
 
 const MEMORY: usize = 28 << 20;
 /// A batch over more shapes than this is of one kind, whichever they are.
-const MOST_SHAPES_OF_A_BATCH: usize = 2;
+const MAX_SHAPES_OF_A_BATCH: usize = 2;
 
 /// What the operations of one kind have in common. The lists are sorted, and have each item once.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -77,7 +77,7 @@ impl Samples {
         shapes.extend(operation.keys().map(|key| key.shape));
         shapes.sort_unstable();
         shapes.dedup();
-        if shapes.len() > MOST_SHAPES_OF_A_BATCH && operation.substitute(failure).is_some() {
+        if shapes.len() > MAX_SHAPES_OF_A_BATCH && operation.substitute(failure).is_some() {
             shapes.clear();
         }
         self.signature.failure = failure;

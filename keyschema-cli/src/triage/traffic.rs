@@ -39,7 +39,7 @@ pub struct Counts {
     pub sort_patterns: u64,
 }
 
-const MOST_UNKNOWN_NAMES: usize = 1000;
+const MAX_UNKNOWN_NAMES: usize = 1000;
 
 /// A script whose own calls may still follow.
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Traffic<'_> {
             };
             let (name, unknown) =
                 ((0..words).map(word).collect::<Vec<_>>().join(" "), &mut self.counts.unknown_commands);
-            if unknown.len() < MOST_UNKNOWN_NAMES || unknown.contains_key(&name) {
+            if unknown.len() < MAX_UNKNOWN_NAMES || unknown.contains_key(&name) {
                 *unknown.entry(name).or_default() += 1;
             }
             self.counts.unchecked_commands += 1;

@@ -12,7 +12,7 @@ use super::{
 };
 
 /// Clients that hang up inside MULTI never end their transaction.
-const MOST_CLIENTS: usize = 512;
+const MAX_CLIENTS: usize = 512;
 /// In seconds. Less than a round trip takes, and more than most commands do.
 const PAUSE: f64 = 15e-6;
 
@@ -110,7 +110,7 @@ impl Transactions {
     }
 
     fn make_room(&mut self, samples: &mut Samples) -> u64 {
-        if self.clients.len() < MOST_CLIENTS { 0 } else { self.end_oldest(MOST_CLIENTS / 2, samples) }
+        if self.clients.len() < MAX_CLIENTS { 0 } else { self.end_oldest(MAX_CLIENTS / 2, samples) }
     }
 
     fn end_oldest(&mut self, count: usize, samples: &mut Samples) -> u64 {

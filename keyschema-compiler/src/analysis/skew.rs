@@ -7,9 +7,9 @@ pub(crate) const NODE_COUNTS: [u32; 3] = [3, 10, 100];
 /// equally loaded tag values fall on the nodes at random.
 pub(crate) fn busiest(values: u64) -> [f64; 3] {
     // Beyond this many values, the excess over the mean shrinks with their square root.
-    const MOST_COUNTED: f64 = 1000.0;
+    const MAX_COUNTED: f64 = 1000.0;
     let values = values.max(1) as f64;
-    let counted = values.min(MOST_COUNTED);
+    let counted = values.min(MAX_COUNTED);
     NODE_COUNTS.map(|nodes| {
         let ratio = median_of_most(counted, nodes.into()) * f64::from(nodes) / counted;
         1.0 + (ratio - 1.0) * (counted / values).sqrt()

@@ -7,8 +7,7 @@ use std::{
 };
 
 /// The text of a schema or a script.
-#[derive(Debug)]
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Source {
     name: String,
     text: String,

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
+    Description, Family, MAX_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
     schema,
 };
 use crate::{
@@ -104,7 +104,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
             schema.example(&first.pattern),
             schema.fill(&first.pattern, &other_values),
         ]));
-        for family in families.iter().take(MOST_LABELS) {
+        for family in families.iter().take(MAX_LABELS) {
             if let (None, Some(group)) = (spelt, group_of_its_own(schema, family)) {
                 let (name, group) = (family.name(), &group.name.value);
                 diagnostic.help(format!(

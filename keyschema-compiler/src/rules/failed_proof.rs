@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{MOST_LABELS, Report, malformed_tag};
+use super::{MAX_LABELS, Report, malformed_tag};
 use crate::{
     analysis::{Description, proof},
     diagnostic::{Diagnostic, RuleId},
@@ -53,7 +53,7 @@ impl Mismatch<'_> {
         let (schema, first) = (report.schema, self.families[0]);
         let diagnostic = report.add(rule, first.pattern_span, message).label(describe(schema, first));
         let shows_reference = self.reference.is_tagged().then_some(&self.reference);
-        for family in self.families.iter().take(MOST_LABELS).skip(1).chain(shows_reference) {
+        for family in self.families.iter().take(MAX_LABELS).skip(1).chain(shows_reference) {
             diagnostic.also(schema.at(family.pattern_span), describe(schema, family));
         }
         diagnostic.also(schema.at(self.group.name.span), "these keys must share a slot");
@@ -61,7 +61,7 @@ impl Mismatch<'_> {
         let pairs = self
             .families
             .iter()
-            .take(MOST_LABELS)
+            .take(MAX_LABELS)
             .map(|family| [self.reference.pattern.as_slice(), &family.pattern]);
         let bound: Vec<_> = crate::model::fields_of(&[&schema.prefix, self.reference.hashed()].concat());
         let mut differing = pairs.filter(|[one, other]| one != other);
@@ -86,7 +86,7 @@ impl Mismatch<'_> {
             .filter(|family| family.hashed() == self.reference.hashed() && family.is_tagged());
         let followers = followers.filter(|family| family.hashed() != tag);
         let changing = self.families.iter().copied().filter(|family| !is_tagged || family.hashed() != tag);
-        for family in followers.chain(changing).take(MOST_LABELS) {
+        for family in followers.chain(changing).take(MAX_LABELS) {
             let mut others = family.groups.iter().map(|&id| &schema[id]);
             if let Some(other) = others
                 .find(|other| other.colocate && other.members.len() > 1 && proof::is_proven(schema, other))

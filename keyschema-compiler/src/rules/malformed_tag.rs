@@ -1,5 +1,5 @@
 use super::{
-    Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
+    Description, Family, MAX_LABELS, Report, Rule, RuleId, by_cause, failed_proof::FailedProofs, names_of,
     schema,
 };
 use crate::{
@@ -102,7 +102,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
         let mended = |family: &&Family| proof::retagged(schema, family, &meant_tag(family, flaw)?);
         if mended(&first).is_some() {
             for (family, pattern) in
-                families.iter().take(MOST_LABELS).filter_map(|family| Some((family, mended(family)?)))
+                families.iter().take(MAX_LABELS).filter_map(|family| Some((family, mended(family)?)))
             {
                 diagnostic.propose_pattern(schema, family, &pattern);
             }

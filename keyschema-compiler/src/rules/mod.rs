@@ -160,7 +160,7 @@ struct Report<'a> {
 }
 
 /// How many places one diagnostic points at.
-const MOST_LABELS: usize = 6;
+const MAX_LABELS: usize = 6;
 
 impl Report<'_> {
     fn add(&mut self, rule: RuleId, span: Span, message: impl AsRef<str>) -> &mut Diagnostic {
@@ -178,7 +178,7 @@ impl Report<'_> {
         let schema = self.schema;
         let diagnostic = self.add(rule, families[0].pattern_span, message);
         diagnostic.families = families.iter().map(|family| family.name().to_owned()).collect();
-        for family in families.iter().take(MOST_LABELS).skip(1) {
+        for family in families.iter().take(MAX_LABELS).skip(1) {
             diagnostic.also(schema.at(family.pattern_span), "");
         }
         diagnostic

@@ -1,4 +1,4 @@
-use super::{Description, Family, MOST_LABELS, Report, Rule, RuleId, by_cause, fixes, names_of, schema};
+use super::{Description, Family, MAX_LABELS, Report, Rule, RuleId, by_cause, fixes, names_of, schema};
 use crate::{
     analysis::proof::{self, Instability},
     diagnostic::Risk,
@@ -68,7 +68,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
             .examples(
                 families
                     .iter()
-                    .take(MOST_LABELS)
+                    .take(MAX_LABELS)
                     .find_map(|family| example(schema, family))
                     .into_iter()
                     .flatten(),
@@ -99,9 +99,9 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
 
 fn example(schema: &Description, family: &Family) -> Option<[Vec<u8>; 2]> {
     let groups = family.groups.iter().map(|&id| &schema[id]).filter(|group| group.colocate);
-    groups.take(MOST_LABELS).find_map(|group| {
+    groups.take(MAX_LABELS).find_map(|group| {
         let bound = schema.bound_by(group);
-        let others = schema.members(group).filter(|other| other.pattern != family.pattern).take(MOST_LABELS);
+        let others = schema.members(group).filter(|other| other.pattern != family.pattern).take(MAX_LABELS);
         others
             .chain([family])
             .find_map(|other| proof::counterexample(schema, [&family.pattern, &other.pattern], &bound))

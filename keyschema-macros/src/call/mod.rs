@@ -91,7 +91,7 @@ fn checked(
 
 #[cfg(test)]
 mod tests {
-    use keyschema_compiler::analysis::commands::{Command, Place};
+    use keyschema_compiler::analysis::commands::{Command, KeyPosition};
 
     use super::*;
 
@@ -99,7 +99,8 @@ mod tests {
     #[test]
     fn every_command_with_fixed_keys_is_built() {
         let is_fixed = |command: &&Command| {
-            !command.keys.is_empty() && command.keys.iter().all(|spec| matches!(spec.place, Place::At(_)))
+            !command.keys.is_empty()
+                && command.keys.iter().all(|spec| matches!(spec.position, KeyPosition::At(_)))
         };
         // The name of RESTORE-ASKING, which only servers send, is no identifier.
         let commands: Vec<_> =
@@ -107,11 +108,11 @@ mod tests {
         assert!(commands.len() > 180);
         for command in commands {
             let (name, subcommand) = command.name.split_once(' ').unwrap_or((command.name, ""));
-            let argument = |position| match command.keys.iter().any(|spec| spec.place == Place::At(position))
-            {
-                true => "group.key()".to_owned(),
-                false => format!("{subcommand:?}"),
-            };
+            let argument =
+                |position| match command.keys.iter().any(|spec| spec.position == KeyPosition::At(position)) {
+                    true => "group.key()".to_owned(),
+                    false => format!("{subcommand:?}"),
+                };
             let arguments: Vec<_> = (1..command.arity.unsigned_abs()).map(argument).collect();
             let builds = |arguments: &[String]| {
                 let items = items::list.parse_str(&format!("{name}({})", arguments.join(", "))).unwrap();

@@ -2,7 +2,7 @@
 
 use keyschema_compiler::{
     RedisType,
-    analysis::commands::{Command, Hazard, Keyword, Options, Place, Reader},
+    analysis::commands::{Command, Hazard, KeyPosition, Keyword, Options, Reader},
     text::count,
 };
 use syn::{Error, Expr, Result};
@@ -318,7 +318,7 @@ impl<'c, 'a> Written<'c, 'a> {
 
     fn wrong_count(&self) -> Error {
         let Command { name, arity, keys, .. } = self.command;
-        let is_counted = keys.iter().any(|spec| matches!(spec.place, Place::Counted { .. }));
+        let is_counted = keys.iter().any(|spec| matches!(spec.position, KeyPosition::Counted { .. }));
         let needed = count((arity.unsigned_abs() - 1 - usize::from(is_counted)) as u64, "argument");
         let least = if *arity < 0 { "at least " } else { "" };
         Error::new(

@@ -1,6 +1,6 @@
 //! The command table as a connection needs it at run time, for `src/redis/route.rs`.
 
-use keyschema_compiler::analysis::commands::{Command, Place, TimeUnit};
+use keyschema_compiler::analysis::commands::{Command, KeyPosition, TimeUnit};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -22,12 +22,12 @@ pub fn expand() -> TokenStream {
 }
 
 fn first_key(command: &Command) -> TokenStream {
-    match command.keys.first().map(|spec| spec.place) {
+    match command.keys.first().map(|spec| spec.position) {
         None if command.is_container => quote!(BySubcommand),
         None => quote!(None),
-        Some(Place::At(first) | Place::Rest { first, .. }) => quote!(At(#first)),
-        Some(Place::Counted { count, .. }) => quote!(Counted(#count)),
-        Some(Place::AfterKeyword) => quote!(AfterStreams),
+        Some(KeyPosition::At(first) | KeyPosition::Rest { first, .. }) => quote!(At(#first)),
+        Some(KeyPosition::Counted { count, .. }) => quote!(Counted(#count)),
+        Some(KeyPosition::AfterKeyword) => quote!(AfterStreams),
     }
 }
 
@@ -52,8 +52,8 @@ fn spread(command: &Command) -> (TokenStream, TokenStream) {
         "PING" => (None, None),
         _ => (command.request_policy, command.response_policy),
     };
-    let reach = match (request, command.keys.first().map(|spec| spec.place)) {
-        (Some("multi_shard"), Some(Place::Rest { step, trailing, .. })) => {
+    let reach = match (request, command.keys.first().map(|spec| spec.position)) {
+        (Some("multi_shard"), Some(KeyPosition::Rest { step, trailing, .. })) => {
             quote!(EachKey { step: #step, trailing: #trailing })
         }
         (Some("all_shards"), _) => quote!(AllMasters),

@@ -17,7 +17,7 @@ use crate::{
     server::Key,
 };
 
-const MOST_FOREIGN: usize = 100_000;
+const MAX_FOREIGN: usize = 100_000;
 
 /// Why a name is looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,8 +99,8 @@ impl<'j> Mirror<'j> {
         }
         self.foreign.insert(name, likeness);
         ensure!(
-            self.foreign.len() <= MOST_FOREIGN,
-            "over {MOST_FOREIGN} keys at the target are not the source's, so the two cannot become equal; follow into an empty target, or give --replace for keys that differ"
+            self.foreign.len() <= MAX_FOREIGN,
+            "over {MAX_FOREIGN} keys at the target are not the source's, so the two cannot become equal; follow into an empty target, or give --replace for keys that differ"
         );
         Ok(None)
     }

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Past this, a pass over all keys takes their place, so that memory stays bounded.
-const MOST_KEYS: usize = 200_000;
+const MAX_KEYS: usize = 200_000;
 
 /// What has changed.
 #[derive(Default)]
@@ -97,8 +97,8 @@ fn listen(mut connection: Connection, place: usize, shared: &Shared) -> Result<(
                     _ => break,
                 };
                 let news = &mut lock(&shared.0).news;
-                news.has_gap |= keys.is_none() || news.keys.len() > MOST_KEYS;
-                if news.keys.len() <= MOST_KEYS {
+                news.has_gap |= keys.is_none() || news.keys.len() > MAX_KEYS;
+                if news.keys.len() <= MAX_KEYS {
                     news.keys.extend(keys.into_iter().flatten());
                 }
             }

@@ -12,7 +12,7 @@ use redis::Value;
 use self::watch::Watch;
 use super::{
     carrier::{Carrier, Copied, Dumped, Manner, write_script},
-    job::{Job, MOST_PASSES, Pass},
+    job::{Job, MAX_PASSES, Pass},
     outcome::Outcome,
     problems::Problem,
     value::{self, Likeness, Move, keys_at},
@@ -47,7 +47,7 @@ impl Job<'_> {
     pub fn move_in_place(&self) -> Result<Outcome> {
         let mut total = Outcome::default();
         let mut manner = if self.may_replace { Manner::Replace } else { Manner::KeepTaken };
-        for turn in 1..=MOST_PASSES {
+        for turn in 1..=MAX_PASSES {
             let (mut last, has_moved) = self.undisturbed(|| {
                 let mut outcome = Outcome::default();
                 let terms = Terms {
@@ -66,7 +66,7 @@ impl Job<'_> {
                 total.add(Outcome { problems: outcome.problems.split_off(Problem::Deleted), ..outcome });
                 Ok(is_whole.then_some((outcome.problems, has_moved)))
             })?;
-            if !has_moved && !last.has(Problem::Changed) || turn == MOST_PASSES {
+            if !has_moved && !last.has(Problem::Changed) || turn == MAX_PASSES {
                 if has_moved {
                     last.add(Problem::Changed, b"", "keys keep appearing under old names");
                 }

@@ -5,7 +5,7 @@ use keyschema_compiler::RedisType;
 
 use super::{
     Dump, Expiry, Kind, Move, dumps, expiries, keys_at, kinds, lots, names_at,
-    pages::{self, Field, MOST_ELEMENTS, Page, Reader},
+    pages::{self, Field, MAX_ELEMENTS, Page, Reader},
     stream::State,
 };
 use crate::server::Client;
@@ -72,7 +72,7 @@ pub fn compare(
                 .zip(bodies(target, names_at(moves, places.clone()))?);
             let unsettled =
                 places.into_iter().zip(dumps).filter(|(_, (one, other))| one.is_none() || one != other);
-            groups.push((unsettled.map(|(place, _)| place).collect(), MOST_ELEMENTS));
+            groups.push((unsettled.map(|(place, _)| place).collect(), MAX_ELEMENTS));
         }
     }
     for (places, page_size) in groups {

@@ -202,10 +202,8 @@ pub fn lots_within(client: &mut Client, keys: &[&[u8]], mut sizes: Vec<Option<u6
         // Where the server tells no size, an element counts as a kilobyte.
         let bytes = *sizes[place].get_or_insert(if command == "STRLEN" { length } else { length << 10 });
         if bytes > PIECE_BYTES {
-            lots.big.push(Big {
-                place,
-                page_size: (length * PIECE_BYTES / bytes).clamp(1, pages::MOST_ELEMENTS),
-            });
+            lots.big
+                .push(Big { place, page_size: (length * PIECE_BYTES / bytes).clamp(1, pages::MAX_ELEMENTS) });
         }
     }
     let (mut batch, mut bytes) = (Vec::new(), 0);

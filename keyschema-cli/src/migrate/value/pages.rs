@@ -7,7 +7,7 @@ use redis::Value;
 use super::{Expiry, Kind, PIECE_BYTES, stream::Id};
 use crate::server::{Client, Words, words};
 
-pub const MOST_ELEMENTS: u64 = 1000;
+pub const MAX_ELEMENTS: u64 = 1000;
 
 type Bytes = Vec<u8>;
 

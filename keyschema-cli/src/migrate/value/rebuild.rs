@@ -5,7 +5,7 @@ use keyschema_compiler::RedisType;
 
 use super::{
     Dump, Expiry, Kind, Move, dumps, is_declined, keys_at, kinds, lots,
-    pages::{self, MOST_ELEMENTS, Page, Reader},
+    pages::{self, MAX_ELEMENTS, Page, Reader},
     stream::{Builder, State},
 };
 use crate::server::{Client, Words, words};
@@ -24,7 +24,7 @@ impl<'k> Rebuild<'k> {
         kind: &Kind,
         page_size: Option<u64>,
     ) -> Result<Option<Self>> {
-        let reader = Reader::new(key, kind, page_size.unwrap_or(MOST_ELEMENTS));
+        let reader = Reader::new(key, kind, page_size.unwrap_or(MAX_ELEMENTS));
         let Some(reader) = reader.filter(|_| kind.can_be_rebuilt(target)) else { return Ok(None) };
         let state = (reader.kind == RedisType::Stream).then(|| State::read(source, key)).transpose()?;
         Ok(Some(Self { reader, name, stream: state.map(Builder::new) }))
@@ -53,7 +53,7 @@ impl<'k> Rebuild<'k> {
         // A scan can give more than it was asked for, and a script takes only so many arguments at once.
         let in_turns = |command: &str, arguments: Words| {
             Vec::from_iter(
-                arguments.chunks(2 * MOST_ELEMENTS as usize).map(|some| words((command, name, some))),
+                arguments.chunks(2 * MAX_ELEMENTS as usize).map(|some| words((command, name, some))),
             )
         };
         match page {
@@ -128,7 +128,7 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
     }
     let sorted = lots(source, &keys_at(moves, hashes.iter().copied()))?;
     let big = sorted.big.into_iter().map(|big| (vec![big.place], big.page_size));
-    for (batch, page_size) in sorted.batches.into_iter().map(|batch| (batch, MOST_ELEMENTS)).chain(big) {
+    for (batch, page_size) in sorted.batches.into_iter().map(|batch| (batch, MAX_ELEMENTS)).chain(big) {
         let reader =
             |place| Some((place, Reader::new(keys[place], &Kind::Known(RedisType::Hash), page_size)?));
         let mut open = Vec::from_iter(batch.into_iter().filter_map(|at| reader(hashes[at])));

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use redis::{FromRedisValue, ParsingError, Value};
 
-use super::{Likeness, pages::MOST_ELEMENTS};
+use super::{Likeness, pages::MAX_ELEMENTS};
 use crate::server::{Client, Site, Words, now, words};
 
 type Name = Vec<u8>;
@@ -141,8 +141,8 @@ fn read_pending(client: &mut Client, key: &[u8], group: &[u8]) -> Result<Vec<Pen
     let mut pending = Vec::<Pending>::new();
     loop {
         let start = Id::after(pending.last().map(|entry| entry.id));
-        let page: Vec<Value> = client.query_one(key, ("XPENDING", key, group, start, "+", MOST_ELEMENTS))?;
-        let is_last = (page.len() as u64) < MOST_ELEMENTS;
+        let page: Vec<Value> = client.query_one(key, ("XPENDING", key, group, start, "+", MAX_ELEMENTS))?;
+        let is_last = (page.len() as u64) < MAX_ELEMENTS;
         for entry in page {
             let (id, consumer, idle, deliveries): (_, _, i64, _) = client.decode(entry)?;
             pending.push(Pending { id, consumer, deliveries, delivered_at: now() - idle.max(0) });

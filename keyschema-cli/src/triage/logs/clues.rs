@@ -72,7 +72,10 @@ impl Clues {
         // A command with one key cannot cross slots by itself, so any other is the better guess.
         let has_one_key = |command: &Command| {
             command.keys.len() == 1
-                && matches!(command.keys[0].place, keyschema_compiler::analysis::commands::Place::At(_))
+                && matches!(
+                    command.keys[0].position,
+                    keyschema_compiler::analysis::commands::KeyPosition::At(_)
+                )
         };
         let call =
             COMMAND.captures_iter(text).filter_map(named).min_by_key(|(command, _)| has_one_key(command));

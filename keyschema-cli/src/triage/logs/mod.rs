@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use self::clues::Clues;
 
-const MOST_KINDS: usize = 10_000;
-const LONGEST_RECORD: usize = 64 << 10;
+const MAX_KINDS: usize = 10_000;
+const MAX_RECORD_BYTES: usize = 64 << 10;
 
 fn regex(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).multi_line(true).build().expect("a test compiles every pattern")
@@ -103,7 +103,9 @@ impl Logs {
         }
         (self.lines, self.awaits) = (self.lines + 1, awaits);
         // The cause may come last in a long trace.
-        if self.text.len() < LONGEST_RECORD || (self.text.len() < 2 * LONGEST_RECORD && HINT.is_match(line)) {
+        if self.text.len() < MAX_RECORD_BYTES
+            || (self.text.len() < 2 * MAX_RECORD_BYTES && HINT.is_match(line))
+        {
             self.text.extend([line, "\n"]);
         }
         ended
@@ -119,7 +121,7 @@ impl Logs {
             return Some(Record::Other { first_line: self.first_line, lines });
         };
         let mut kind = (problem, Clues::in_record(&text));
-        if self.counts.len() >= MOST_KINDS && !self.counts.contains_key(&kind) {
+        if self.counts.len() >= MAX_KINDS && !self.counts.contains_key(&kind) {
             kind.1 = Clues::default();
         }
         *self.counts.entry(kind).or_default() += 1;

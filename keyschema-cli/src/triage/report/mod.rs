@@ -121,7 +121,7 @@ struct Key {
     slot: u16,
 }
 
-const MOST_EXAMPLE_KEYS: usize = 16;
+const MAX_EXAMPLE_KEYS: usize = 16;
 
 impl Row {
     pub fn new(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
@@ -132,7 +132,7 @@ impl Row {
         let is_telling = |&at: &usize| {
             Some(at) == crossing
                 || at + 1 == keys.len()
-                || (at < MOST_EXAMPLE_KEYS && keys[..at].iter().all(|key| key.family != keys[at].family))
+                || (at < MAX_EXAMPLE_KEYS && keys[..at].iter().all(|key| key.family != keys[at].family))
         };
         Self {
             kind: finding.failure,

@@ -8,15 +8,15 @@ use keyschema_compiler::text::{count, show};
 use super::{super::operation::Failure, Key, Report, Row};
 
 /// JSON has them all.
-const MOST_ROWS: usize = 30;
-const MOST_NAMES: usize = 12;
+const MAX_ROWS: usize = 30;
+const MAX_NAMES: usize = 12;
 /// A tag with this share of the traffic is named unasked.
 const HOT: f64 = 0.25;
 
 fn some(names: &[impl AsRef<str>], separator: &str) -> String {
-    let listed = Vec::from_iter(names.iter().take(MOST_NAMES).map(AsRef::as_ref)).join(separator);
-    if names.len() > MOST_NAMES {
-        format!("{listed}{separator}and {} more", names.len() - MOST_NAMES)
+    let listed = Vec::from_iter(names.iter().take(MAX_NAMES).map(AsRef::as_ref)).join(separator);
+    if names.len() > MAX_NAMES {
+        format!("{listed}{separator}and {} more", names.len() - MAX_NAMES)
     } else {
         listed
     }
@@ -55,7 +55,7 @@ impl Display for Row {
         self.remedy
             .patterns
             .iter()
-            .take(MOST_NAMES)
+            .take(MAX_NAMES)
             .try_for_each(|pattern| writeln!(f, "             {pattern}"))?;
         self.remedy.price.iter().try_for_each(|price| writeln!(f, "    price    {price}"))
     }
@@ -72,16 +72,16 @@ impl Display for Report<'_> {
         if !self.detail.findings {
             return Ok(());
         }
-        for (rank, row) in (1..).zip(self.findings.iter().take(MOST_ROWS)) {
+        for (rank, row) in (1..).zip(self.findings.iter().take(MAX_ROWS)) {
             write!(f, "\n{rank}. {row}")?;
         }
         if !self.log_lines.is_empty() {
             writeln!(f, "\nFailures in the logs")?;
-            for row in self.log_lines.iter().take(MOST_ROWS) {
+            for row in self.log_lines.iter().take(MAX_ROWS) {
                 writeln!(f, "{:>9} {:>5.1}%  {}", row.count, 100.0 * row.share, row.shape)?;
             }
         }
-        match self.findings.len().saturating_sub(MOST_ROWS) + self.log_lines.len().saturating_sub(MOST_ROWS) {
+        match self.findings.len().saturating_sub(MAX_ROWS) + self.log_lines.len().saturating_sub(MAX_ROWS) {
             0 => Ok(()),
             more => writeln!(f, "\nAnd {more} more, which --format json lists."),
         }
@@ -160,7 +160,7 @@ impl Report<'_> {
                 writeln!(f, "{:>11}  {outcome}", HumanCount(number).to_string())?;
             }
         }
-        for tag in plan.tags.iter().take(MOST_ROWS) {
+        for tag in plan.tags.iter().take(MAX_ROWS) {
             writeln!(f)?;
             let width =
                 tag.renames.iter().map(|rename| rename.before.chars().count()).max().unwrap_or(0).min(60);

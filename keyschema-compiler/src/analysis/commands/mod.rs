@@ -44,7 +44,7 @@ pub struct Command {
 #[derive(Debug)]
 pub struct KeySpec {
     /// Where they stand.
-    pub place: Place,
+    pub position: KeyPosition,
     /// The types they may have. Empty for types that a schema cannot name.
     pub types: Vec<RedisType>,
 }
@@ -52,7 +52,7 @@ pub struct KeySpec {
 /// Positions count from the command's name, which is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Place {
+pub enum KeyPosition {
     /// One key.
     At(usize),
     /// Every `step`th argument from `first` on, but for the last `trailing`.
@@ -139,15 +139,15 @@ impl Command {
 
 impl KeySpec {
     fn from_column(column: &str) -> Option<Self> {
-        let (place, types) = column.split_once(": ")?;
-        let mut words = place.split(' ');
+        let (position, types) = column.split_once(": ")?;
+        let mut words = position.split(' ');
         let kind = words.next()?;
         let mut number = || words.next()?.parse().ok();
-        let place = match kind {
-            "at" => Place::At(number()?),
-            "rest" => Place::Rest { first: number()?, step: number()?, trailing: number()? },
-            "counted" => Place::Counted { count: number()?, step: number()? },
-            "keyword" => Place::AfterKeyword,
+        let position = match kind {
+            "at" => KeyPosition::At(number()?),
+            "rest" => KeyPosition::Rest { first: number()?, step: number()?, trailing: number()? },
+            "counted" => KeyPosition::Counted { count: number()?, step: number()? },
+            "keyword" => KeyPosition::AfterKeyword,
             _ => return None,
         };
         let types = match types {
@@ -155,7 +155,7 @@ impl KeySpec {
             "stored" => RedisType::stored(),
             _ => types.split(' ').map(RedisType::from_name).collect::<Option<_>>()?,
         };
-        Some(Self { place, types })
+        Some(Self { position, types })
     }
 }
 
@@ -172,7 +172,7 @@ mod tests {
     #[test]
     fn keys_after_keywords_have_options() {
         for command in Command::all() {
-            let has_keywords = command.keys.iter().any(|spec| spec.place == Place::AfterKeyword);
+            let has_keywords = command.keys.iter().any(|spec| spec.position == KeyPosition::AfterKeyword);
             assert_eq!(has_keywords, command.options().is_some(), "{}", command.name);
         }
     }

@@ -1,7 +1,7 @@
 //! The one walk over a command's arguments. It knows what stands where and what can go wrong; a
 //! [`Reader`] knows only how its own arguments are written.
 
-use super::{Command, Keyword, Options, Place};
+use super::{Command, KeyPosition, Keyword, Options};
 use crate::model::RedisType;
 
 /// The arguments of one call, taken from the left. Positions count from the command's name, which is 0.
@@ -63,24 +63,24 @@ impl Command {
     /// The reader's.
     pub fn walk<R: Reader>(&'static self, reader: &mut R) -> Result<(), R::Error> {
         for spec in &self.keys {
-            match spec.place {
-                Place::At(position) => {
+            match spec.position {
+                KeyPosition::At(position) => {
                     reader.values_up_to(position)?;
                     // An empty key there says that KEYS follows.
                     if !(self.name == "MIGRATE" && reader.next_bytes().is_some_and(|key| key.is_empty())) {
                         reader.key(&spec.types)?;
                     }
                 }
-                Place::Rest { first, step, trailing } => {
+                KeyPosition::Rest { first, step, trailing } => {
                     reader.values_up_to(first)?;
                     reader.keys(step, trailing, &spec.types)?;
                 }
-                Place::Counted { count, step } => {
+                KeyPosition::Counted { count, step } => {
                     reader.values_up_to(count)?;
                     reader.counted_keys(step, &spec.types)?;
                 }
                 // A test makes sure that each such command has options.
-                Place::AfterKeyword => {
+                KeyPosition::AfterKeyword => {
                     return self
                         .options()
                         .map_or(Ok(()), |options| walk_options(&options, &spec.types, reader));

@@ -38,7 +38,7 @@ pub(crate) struct Index {
 }
 
 /// Enums are spelt out, as long as a pattern has at most this many spellings.
-const MOST_SPELLINGS: usize = 16;
+const MAX_SPELLINGS: usize = 16;
 
 impl Index {
     pub fn new() -> Self {
@@ -58,7 +58,7 @@ impl Index {
                 Atom::Byte(byte) => ends.iter_mut().for_each(|end| *end = self.literal(*end, byte)),
                 Atom::Field(id) => match field(id) {
                     (FieldKind::Enum { values }, _)
-                        if ends.len() * values.len() <= MOST_SPELLINGS
+                        if ends.len() * values.len() <= MAX_SPELLINGS
                             && values.iter().all(|value| value.len() <= 64) =>
                     {
                         let spellings =

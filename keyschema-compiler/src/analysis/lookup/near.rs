@@ -5,9 +5,9 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use super::Lookup;
 use crate::{analysis::matcher::Form, model::Piece, text::show};
 
-const MOST_FAMILIES: usize = 3;
+const MAX_FAMILIES: usize = 3;
 /// The work grows with the square of a key's length.
-const LONGEST_KEY: usize = 1024;
+const MAX_KEY_BYTES: usize = 1024;
 
 /// A family that a key is not in.
 #[derive(serde::Serialize)]
@@ -23,12 +23,12 @@ pub struct Near<'a> {
 
 impl<'a> Lookup<'a> {
     pub(super) fn nearest(&self, key: &[u8]) -> Vec<Near<'a>> {
-        let forms = self.matcher.forms.iter().filter(|_| key.len() <= LONGEST_KEY);
+        let forms = self.matcher.forms.iter().filter(|_| key.len() <= MAX_KEY_BYTES);
         let mut close =
             Vec::from_iter(forms.filter_map(|form| Some((distance(form, key)?, departure(form, key), form))));
         close.sort_by_key(|(distance, (at, _), _)| (*distance, Reverse(*at)));
         let mut seen = BTreeSet::new();
-        let once = close.into_iter().filter(|(.., form)| seen.insert(form.family)).take(MOST_FAMILIES);
+        let once = close.into_iter().filter(|(.., form)| seen.insert(form.family)).take(MAX_FAMILIES);
         once.map(|(_, (at, expected), form)| Near {
             family: self.family(form).name(),
             pattern: self.pattern(form),

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Up to this many possible lengths of a call are judged one by one, which is more exact.
-const MOST_LENGTHS: usize = 4;
+const MAX_LENGTHS: usize = 4;
 
 /// The arguments of a call, or as many of them as it may have.
 struct Call<'a> {
@@ -86,7 +86,7 @@ impl Interpreter<'_> {
         let (items, lengths) = (values.items(), values.lengths());
         let bytes: Vec<_> =
             items.iter().map(|value| spellings(value).filter(|all| all.len() == 1)?.pop()).collect();
-        let is_open = lengths.end() - lengths.start() >= MOST_LENGTHS;
+        let is_open = lengths.end() - lengths.start() >= MAX_LENGTHS;
         let lengths: Vec<_> = if is_open { vec![items.len()] } else { lengths.collect() };
 
         // For each position, at how many of the lengths it is a key for certain.

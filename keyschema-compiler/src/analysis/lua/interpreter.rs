@@ -15,8 +15,8 @@ use super::{
 use crate::diagnostic::Span;
 
 /// Far more than a script of 1 MiB takes, unless its calls multiply.
-const MOST_STEPS: usize = 10_000_000;
-const MOST_CONTEXTS: usize = 20_000;
+const MAX_STEPS: usize = 10_000_000;
+const MAX_CONTEXTS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ContextId(usize);
@@ -102,7 +102,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.steps > MOST_STEPS || self.contexts.len() > MOST_CONTEXTS
+        self.steps > MAX_STEPS || self.contexts.len() > MAX_CONTEXTS
     }
 
     fn pass(&mut self) {

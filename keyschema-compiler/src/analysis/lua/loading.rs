@@ -11,8 +11,8 @@ use crate::diagnostic::Span;
 const FLAGS: [&str; 5] = ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"];
 
 /// `LUAI_MAXVARS`, `LUAI_MAXUPVALUES` and `MAXSTACK`.
-const MOST_LOCALS: usize = 200;
-const MOST_UPVALUES: usize = 60;
+const MAX_LOCALS: usize = 200;
+const MAX_UPVALUES: usize = 60;
 const REGISTERS: usize = 250;
 
 #[derive(Default)]
@@ -125,12 +125,12 @@ impl OpenFunction {
 
     pub fn add_locals(&mut self, count: usize) -> Option<Rejected> {
         self.locals += count;
-        (self.locals > MOST_LOCALS).then_some(Rejected::ManyLocals)
+        (self.locals > MAX_LOCALS).then_some(Rejected::ManyLocals)
     }
 
     pub fn add_upvalue(&mut self, variable: Variable) -> Option<Rejected> {
         self.upvalues.insert(variable);
-        (self.upvalues.len() > MOST_UPVALUES).then_some(Rejected::ManyUpvalues)
+        (self.upvalues.len() > MAX_UPVALUES).then_some(Rejected::ManyUpvalues)
     }
 
     pub fn call_with(&self, arguments: usize) -> Option<Rejected> {

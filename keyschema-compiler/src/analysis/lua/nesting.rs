@@ -11,7 +11,7 @@ use full_moon::{
 use super::{Refusal, resolve::token_span};
 
 /// `LUAI_MAXCCALLS`.
-const MOST_LEVELS: usize = 200;
+const MAX_LEVELS: usize = 200;
 
 /// A block or a pair of brackets.
 struct Frame {
@@ -94,7 +94,7 @@ pub(super) fn check(code: &str) -> Result<(), Refusal> {
         }
         // Empty brackets and a condition hold less than was counted.
         if frame.levels()
-            > MOST_LEVELS
+            > MAX_LEVELS
                 + usize::from(
                     closer.is_some() || frame.is_block() && frame.in_expression && frame.operators.is_empty(),
                 )
@@ -102,7 +102,7 @@ pub(super) fn check(code: &str) -> Result<(), Refusal> {
             return Err(Refusal {
                 span: token_span(token),
                 message: format!(
-                    "the script is nested deeper than the {MOST_LEVELS} levels that the server accepts"
+                    "the script is nested deeper than the {MAX_LEVELS} levels that the server accepts"
                 ),
                 help: Some(
                     "move inner parts into local variables or functions; each `..` in a row is a level too",

@@ -102,8 +102,8 @@ impl Case {
 pub(super) struct Value(BTreeSet<Case>);
 
 /// Past these counts, cases give way to one that covers them, so that loops come to an end.
-const MOST_INTEGERS: usize = 8;
-const MOST_TEXTS: usize = 32;
+const MAX_INTEGERS: usize = 8;
+const MAX_TEXTS: usize = 32;
 
 impl Value {
     pub fn cases(&self) -> impl Iterator<Item = &Case> + Clone {
@@ -163,9 +163,9 @@ impl Value {
     pub fn add(&mut self, case: Case) -> bool {
         let (is_kind, cover, most): (fn(&Case) -> bool, _, _) = match case {
             Case::Integer(_) | Case::Number => {
-                (|case| matches!(case, Case::Integer(_)), Case::Number, MOST_INTEGERS)
+                (|case| matches!(case, Case::Integer(_)), Case::Number, MAX_INTEGERS)
             }
-            Case::Text(_) => (|case| matches!(case, Case::Text(_)), Case::any_text(), MOST_TEXTS),
+            Case::Text(_) => (|case| matches!(case, Case::Text(_)), Case::any_text(), MAX_TEXTS),
             _ => return self.0.insert(case),
         };
         if self.0.contains(&cover) || self.0.contains(&case) {

@@ -15,7 +15,7 @@ pub(crate) fn counterexample(
     bound: &[FieldId],
 ) -> Option<[Vec<u8>; 2]> {
     // Keeps the search small for patterns with hundreds of fields.
-    const MOST_CHANGES: usize = 64;
+    const MAX_CHANGES: usize = 64;
 
     let apart = |keys: [Vec<u8>; 2]| (slot(&keys[0]) != slot(&keys[1])).then_some(keys);
     if let Some(keys) = apart(patterns.map(|pattern| schema.example(pattern))) {
@@ -24,7 +24,7 @@ pub(crate) fn counterexample(
     let mut fields = fields_of(&patterns.concat());
     fields.sort_by_key(|&id| !schema[id].kind.may_be_empty());
     let with_values = |&id: &FieldId| trial_values(schema, id).into_iter().map(move |value| (id, value));
-    let changes: Vec<_> = fields.iter().flat_map(with_values).take(MOST_CHANGES).collect();
+    let changes: Vec<_> = fields.iter().flat_map(with_values).take(MAX_CHANGES).collect();
 
     // A tag of several fields vanishes only when all of them do.
     let emptied = |ids: Vec<FieldId>| {

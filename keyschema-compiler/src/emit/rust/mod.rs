@@ -88,10 +88,10 @@ struct Writer<'a> {
 /// The one `#[allow]`, and only for a schema that asks for more parameters than clippy likes.
 fn allow_many_arguments(types: &[Type<'_>]) -> Option<TokenStream> {
     // Clippy takes seven, and a function has up to two besides those of the schema.
-    const MOST_PARAMS: usize = 5;
+    const MAX_PARAMS: usize = 5;
     let mut kinds = types.iter().flat_map(|each| &each.members).map(|member| &member.kind);
     let has_many = kinds
-        .any(|kind| matches!(kind, MemberKind::Function(function) if function.params.len() > MOST_PARAMS));
+        .any(|kind| matches!(kind, MemberKind::Function(function) if function.params.len() > MAX_PARAMS));
     has_many.then(|| quote!(#[allow(clippy::too_many_arguments)]))
 }
 

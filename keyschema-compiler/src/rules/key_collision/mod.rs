@@ -3,7 +3,7 @@ mod remedy;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Description, Diagnostic, Family, Level, MOST_LABELS, Report, Rule, RuleId, schema, search_budget,
+    Description, Diagnostic, Family, Level, MAX_LABELS, Report, Rule, RuleId, schema, search_budget,
 };
 use crate::{
     analysis::language::{self, Budget, Exhausted, Goal, Index, Side, Witness},
@@ -185,7 +185,7 @@ fn report(
             &[culprit.family],
             format!("`{}` can produce the same key as {titles}", culprit.title()),
         );
-        for (other, witness) in shown.iter().take(MOST_LABELS) {
+        for (other, witness) in shown.iter().take(MAX_LABELS) {
             let key = culprit.schema.fill(&culprit.pattern, &witness[0]);
             diagnostic
                 .also(other.schema.at(other.family.pattern_span), format!("both give `{}`", show(&key)))
@@ -204,7 +204,7 @@ fn report(
             &[culprit.family],
             format!("cannot tell whether `{}` can produce the same key as {titles}", culprit.title()),
         );
-        for other in undecided.iter().take(MOST_LABELS) {
+        for other in undecided.iter().take(MAX_LABELS) {
             diagnostic.also(other.schema.at(other.family.pattern_span), "");
         }
         diagnostic

@@ -6,11 +6,11 @@ use crate::{
         proof,
     },
     diagnostic::{Diagnostic, Level, RuleId},
-    rules::{MOST_LABELS, Report},
+    rules::{MAX_LABELS, Report},
 };
 
 /// More findings than these in one script would only bury the other diagnostics.
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
 pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
     for script in &schema.scripts {
@@ -39,9 +39,9 @@ pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
             findings.problems.iter().filter(|((_, problem), _)| applies(rule_of(problem))).collect();
         // The gravest first, so that the limit never hides an error behind warnings.
         problems.sort_by_key(|((_, problem), _)| (schema.level(rule_of(problem)), rule_of(problem)));
-        for ((span, problem), calls) in problems.into_iter().take(MOST_FINDINGS) {
+        for ((span, problem), calls) in problems.into_iter().take(MAX_FINDINGS) {
             let diagnostic = report.push(describe(schema, script, code, *span, problem));
-            for &call in calls.iter().take(MOST_LABELS) {
+            for &call in calls.iter().take(MAX_LABELS) {
                 diagnostic.also(code.at(call), "through this call");
             }
             if let Some(escape) =
