@@ -1,12 +1,12 @@
 //! The globals that a script may use, and what their functions do.
 //!
-//! What is not listed is not understood: `_G`, `loadstring`, `setmetatable` and their like can
-//! change what any other line means. Each model gives every value, and every *number* of values, that
-//! Lua 5.1 can give. `tests/differential` holds them against a server.
+//! An unlisted global is reported, because `_G`, `loadstring`, `setmetatable` and the like can change what
+//! any other line means. The model of a function must cover every value, and every *number* of values, that
+//! Lua 5.1 can return. `tests/differential` checks the models against a server.
 
 use super::{
     interpreter::{Interpreter, Site},
-    list::List,
+    list::{List, MAX_ITEMS},
     tables::Table,
     tree::{Expr, Kind, Suffix},
     value::{Case, Value},
@@ -21,21 +21,21 @@ pub(super) enum Builtin {
     Type,
     Format,
     Concat,
-    /// Only reads its arguments, and gives one number.
-    GivesNumber,
-    /// Only reads its arguments, and gives one value of data.
-    GivesData,
-    /// Only reads its arguments, and gives no value, not even `nil`.
-    GivesNothing,
+    /// Only reads its arguments, and returns one number.
+    ReturnsNumber,
+    /// Only reads its arguments, and returns one unknown value.
+    ReturnsData,
+    /// Only reads its arguments, and returns no value, not even `nil`.
+    ReturnsNothing,
     Assert,
-    ProtectedCall,
+    Pcall,
     Select,
     Unpack,
     Pairs,
     Next,
-    IndexedPairs,
-    /// The iterator that `ipairs` gives.
-    NextItem,
+    Ipairs,
+    /// The iterator function that `ipairs` returns.
+    IpairsNext,
     Insert,
     Remove,
     Sort,
@@ -59,13 +59,13 @@ pub(super) fn global(name: &str) -> Option<Case> {
         "tostring" => Builtin::ToString,
         "tonumber" => Builtin::ToNumber,
         "type" => Builtin::Type,
-        "rawequal" => Builtin::GivesData,
+        "rawequal" => Builtin::ReturnsData,
         "assert" => Builtin::Assert,
-        "pcall" => Builtin::ProtectedCall,
+        "pcall" => Builtin::Pcall,
         "select" => Builtin::Select,
         "unpack" => Builtin::Unpack,
         "pairs" => Builtin::Pairs,
-        "ipairs" => Builtin::IndexedPairs,
+        "ipairs" => Builtin::Ipairs,
         "next" => Builtin::Next,
         // These touch nothing but their arguments, which escape.
         "error" | "xpcall" | "rawget" | "rawset" | "collectgarbage" | "gcinfo" | "_VERSION" => {
@@ -85,20 +85,20 @@ pub(super) fn member(library: &str, name: &[u8]) -> Value {
         ("table", b"sort") => Builtin::Sort,
         ("math", b"floor" | b"ceil" | b"min" | b"max" | b"abs" | b"fmod" | b"pow" | b"sqrt" | b"random")
         | ("table", b"getn" | b"maxn")
-        | ("string", b"len") => Builtin::GivesNumber,
-        ("redis" | "server", b"log") => Builtin::GivesNothing,
+        | ("string", b"len") => Builtin::ReturnsNumber,
+        ("redis" | "server", b"log") => Builtin::ReturnsNothing,
         ("redis" | "server", b"sha1hex" | b"error_reply" | b"status_reply")
         | ("string", b"sub" | b"rep" | b"lower" | b"upper" | b"char" | b"reverse")
         | ("cjson", b"encode" | b"decode")
-        | ("cmsgpack" | "struct", b"pack") => Builtin::GivesData,
+        | ("cmsgpack" | "struct", b"pack") => Builtin::ReturnsData,
         // Lua 5.1 lacks it, but portable scripts try it first.
         ("table", b"unpack") => return Value::from(Case::Builtin(Builtin::Unpack)).or(Case::Nil),
         _ => return Case::Unknown.into(),
     }))
 }
 
-/// The function that `first` and `suffixes` call outright, if it is one that Lua programmers know and
-/// no server has. Merely looking it up, as in `table.unpack or unpack`, is fine.
+/// The name and span of the function that this expression calls, if it is a standard Lua function that
+/// servers lack. Merely looking one up, as in `table.unpack or unpack`, is fine.
 pub(super) fn missing_function_called(first: &Expr, suffixes: &[(Suffix, Span)]) -> Option<(String, Span)> {
     let (Kind::Global(library), [(Suffix::Index(key), span), (Suffix::Call(_), _), ..]) =
         (&first.kind, suffixes)
@@ -128,10 +128,12 @@ impl Interpreter<'_> {
             Builtin::RedisCall
                 | Builtin::ToString
                 | Builtin::Format
-                | Builtin::GivesNumber
-                | Builtin::GivesData
+                | Builtin::ReturnsNumber
+                | Builtin::ReturnsData
         ) {
-            arguments.items().iter().for_each(|argument| self.require(argument));
+            for argument in arguments.items() {
+                self.require_non_nil(argument);
+            }
         }
         match builtin {
             Builtin::RedisCall => {
@@ -148,13 +150,13 @@ impl Interpreter<'_> {
             Builtin::ToNumber if first.is_missing() => first.into(),
             Builtin::ToNumber if first.is_empty() => nothing.into(),
             Builtin::ToNumber => Value::from(Case::Number).or(Case::Nil).into(),
-            Builtin::GivesNumber => Case::Number.into(),
+            Builtin::ReturnsNumber => Case::Number.into(),
             Builtin::Format => self.format(arguments, site).into(),
             Builtin::Concat => self.join_items(arguments, site).into(),
-            Builtin::GivesData | Builtin::Type => Case::Unknown.into(),
-            Builtin::GivesNothing => List::empty(),
+            Builtin::ReturnsData | Builtin::Type => Case::Unknown.into(),
+            Builtin::ReturnsNothing => List::empty(),
             Builtin::Assert => arguments.clone(),
-            Builtin::ProtectedCall => {
+            Builtin::Pcall => {
                 let site = Site { arguments: site.arguments.get(1..).unwrap_or_default(), ..site };
                 let success = self.call(&first, &arguments.skip(1), site).after([Case::True.into()]);
                 List::exactly([Case::False.into(), Case::Unknown.into()]).or(success)
@@ -170,11 +172,11 @@ impl Interpreter<'_> {
             Builtin::Unpack => self.unpack(arguments, site),
             Builtin::Pairs => List::exactly([Case::Builtin(Builtin::Next).into(), first, Case::Nil.into()]),
             Builtin::Next => self.entry_of(&first, site).or(Case::Nil),
-            Builtin::IndexedPairs => {
-                List::exactly([Case::Builtin(Builtin::NextItem).into(), first, Case::Integer(0).into()])
+            Builtin::Ipairs => {
+                List::exactly([Case::Builtin(Builtin::IpairsNext).into(), first, Case::Integer(0).into()])
             }
-            Builtin::NextItem => self.entry_of(&first, site).or(List::empty()),
-            // The number of arguments alone decides whether the second is the item or its place.
+            Builtin::IpairsNext => self.entry_of(&first, site).or(List::empty()),
+            // `table.insert(t, item)` or `table.insert(t, index, item)`: only the argument count tells which.
             Builtin::Insert => {
                 if arguments.lengths().contains(&2) {
                     let item = arguments.get(1);
@@ -186,7 +188,7 @@ impl Interpreter<'_> {
                 }
                 List::empty()
             }
-            // Where there is no such item, it gives no value.
+            // `table.remove` returns no value if there is no such item.
             Builtin::Remove => {
                 self.change(&first, &nothing, site.span, Table::shuffle);
                 List::from(self.contents(&first, site).or(Case::Nil)).or(List::empty())
@@ -204,12 +206,12 @@ impl Interpreter<'_> {
         }
     }
 
-    /// A key of one of `tables`, and its value.
+    /// Any key and value of `tables`, as an iterator would return them.
     pub(super) fn entry_of(&mut self, tables: &Value, site: Site<'_>) -> List {
         List::exactly([Case::Unknown.into(), self.contents(tables, site)])
     }
 
-    /// All that `tables` may hold.
+    /// Every value that `tables` may hold.
     fn contents(&mut self, tables: &Value, site: Site<'_>) -> Value {
         let mut contents = Value::default();
         for case in tables.cases() {
@@ -232,7 +234,7 @@ impl Interpreter<'_> {
                 (&Case::Table(id), Some(first @ 1..), None) => {
                     self.whole_table(id).items().skip(first as usize - 1)
                 }
-                (&Case::Table(id), Some(first), Some(Some(last))) if last - first < 256 => {
+                (&Case::Table(id), Some(first), Some(Some(last))) if last - first < MAX_ITEMS as i64 => {
                     List::exactly((first..=last).map(|index| self.tables[id.0].read(&Case::Integer(index))))
                 }
                 (Case::Nil | Case::Missing { .. } | Case::False, ..) => continue,

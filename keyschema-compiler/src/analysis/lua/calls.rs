@@ -17,10 +17,11 @@ use crate::{
     text::show,
 };
 
-/// Up to this many possible lengths of a call are judged one by one, which is more exact.
+/// A call with at most this many possible argument counts is checked once for each count, which is more exact
+/// than treating it as open-ended.
 const MAX_LENGTHS: usize = 4;
 
-/// The arguments of a call, or as many of them as it may have.
+/// The arguments of a call, cut to one of its possible lengths.
 struct Call<'a> {
     slot: &'a ScriptSlot<'a>,
     values: &'a [Value],
@@ -47,23 +48,22 @@ impl Arguments for Call<'_> {
     }
 }
 
-/// Each text that `value` may be, if all are known.
-fn spellings(value: &Value) -> Option<Vec<Vec<u8>>> {
+/// Every string that `value` may be, or `None` if any is unknown.
+fn known_strings(value: &Value) -> Option<Vec<Vec<u8>>> {
     value.as_arguments().map(Case::bytes).collect()
 }
 
 impl Interpreter<'_> {
     pub(super) fn check_redis_call(&mut self, values: &List, site: Site<'_>) {
-        // What a last argument expands to is all reported at that argument.
+        // Values expanded from the last argument, as by `unpack`, are reported at that argument.
         let span = |position: usize| {
             site.arguments.get(position).or(site.arguments.last()).map_or(site.span, |argument| argument.span)
         };
         let mut commands = Vec::new();
-        for command in self.commands(&values.get(0), span(0), Command::named) {
+        for command in self.resolve_commands(&values.get(0), span(0), Command::named) {
             match command.is_container {
-                true => {
-                    commands.extend(self.commands(&values.get(1), span(1), |name| command.subcommand(name)))
-                }
+                true => commands
+                    .extend(self.resolve_commands(&values.get(1), span(1), |name| command.subcommand(name))),
                 false => commands.push(command),
             }
         }
@@ -74,7 +74,8 @@ impl Interpreter<'_> {
                 self.report(span(0), Problem::NodeLocal(command.name));
             }
             for (position, problem) in self.problems_with_keys(command, values) {
-                // Which of several commands meets which key is not followed.
+                // With several possible commands, the analysis does not know which gets which key, so a type
+                // mismatch may be false.
                 if is_one_command || !matches!(problem, Problem::WrongType { .. }) {
                     self.report(span(position), problem);
                 }
@@ -85,26 +86,28 @@ impl Interpreter<'_> {
     fn problems_with_keys(&self, command: &'static Command, values: &List) -> Vec<(usize, Problem)> {
         let (items, lengths) = (values.items(), values.lengths());
         let bytes: Vec<_> =
-            items.iter().map(|value| spellings(value).filter(|all| all.len() == 1)?.pop()).collect();
+            items.iter().map(|value| known_strings(value).filter(|all| all.len() == 1)?.pop()).collect();
         let is_open = lengths.end() - lengths.start() >= MAX_LENGTHS;
         let lengths: Vec<_> = if is_open { vec![items.len()] } else { lengths.collect() };
 
-        // For each position, at how many of the lengths it is a key for certain.
+        // For each key position: at how many of the lengths it is certainly a key, and its allowed types.
         let (mut keys, mut problems) = (BTreeMap::<_, (usize, &[RedisType])>::new(), Vec::new());
         for &length in &lengths {
             let (call, mut found) =
                 (Call { slot: &self.slot, values: &items[..length], bytes: &bytes, is_open }, Vec::new());
-            problems.extend(command.find_keys(&call, &mut found).err().map(|unclear| match unclear {
-                Unclear::Keyword(position) => (position, Problem::UnknownOption),
-                Unclear::Pattern(position) => (position, Problem::SortPattern),
-                Unclear::Destination(position) => (position, Problem::DestinationAsKeyword),
-            }));
+            if let Err(unclear) = command.find_keys(&call, &mut found) {
+                problems.push(match unclear {
+                    Unclear::Keyword(position) => (position, Problem::UnknownOption),
+                    Unclear::Pattern(position) => (position, Problem::SortPattern),
+                    Unclear::Destination(position) => (position, Problem::DestinationAsKeyword),
+                });
+            }
             for key in found {
                 keys.entry(key.position).or_insert((0, key.types)).0 += usize::from(key.is_certain);
             }
         }
-        for (position, (certain, types)) in keys {
-            let (key, is_certain) = (values.get(position), certain >= lengths.len());
+        for (position, (certain_count, types)) in keys {
+            let (key, is_certain) = (values.get(position), certain_count >= lengths.len());
             match self.slot.problem_with(&key) {
                 Some(problem) => {
                     problems.push((position, if is_certain { problem } else { Problem::UnknownKey }))
@@ -118,7 +121,7 @@ impl Interpreter<'_> {
         problems
     }
 
-    /// What is wrong with a key that is in the slot, where `command` takes one of `types`.
+    /// Problems of a key that is in the right slot: its type is not among `types`, or it is not from KEYS.
     fn misuse(
         &self,
         command: &'static Command,
@@ -127,30 +130,33 @@ impl Interpreter<'_> {
     ) -> impl Iterator<Item = Problem> {
         let roles: Vec<_> = key.as_arguments().map(|case| self.slot.role_of(case)).collect();
         let is_undeclared = roles.iter().any(|role| !matches!(role, Role::Declared(..)));
-        let unsuited = |role: &Role| match *role {
+        let wrong_type_family = |role: &Role| match *role {
             Role::Declared(_, Some(family)) | Role::Member(family) => {
-                self.slot.type_of(family).filter(|own| !types.contains(own)).map(|_| family)
+                self.slot.type_of(family).filter(|declared| !types.contains(declared)).map(|_| family)
             }
             _ => None,
         };
-        // A key may be one of several only as far as is followed, unless its caller picks and no `if` asks.
-        let is_picked = self.reach == Reach::Always
-            && roles.iter().all(|role| matches!((role, &roles[0]), (Role::Declared(place, _), Role::Declared(first, _)) if place == first));
+        // The possible families are an over-approximation, so normally all must have the wrong type. One is
+        // enough if they are the alternatives of one KEYS entry, among which the caller chooses, and no `if`
+        // guards the call.
+        let is_callers_choice = self.reach == Reach::Always
+            && roles.iter().all(|role| matches!((role, &roles[0]), (Role::Declared(index, _), Role::Declared(first, _)) if index == first));
         let family = roles
             .iter()
-            .find_map(unsuited)
-            .filter(|_| is_picked || roles.iter().all(|role| unsuited(role).is_some()));
+            .find_map(wrong_type_family)
+            .filter(|_| is_callers_choice || roles.iter().all(|role| wrong_type_family(role).is_some()));
         let wrong_type = family.map(|family| Problem::WrongType { command: command.name, family, types });
         wrong_type.into_iter().chain(is_undeclared.then_some(Problem::UndeclaredKey))
     }
 
-    fn commands(
+    /// The commands that `name` may be. Reports a name that is computed or unknown.
+    fn resolve_commands(
         &mut self,
         name: &Value,
         span: Span,
         look_up: impl Fn(&[u8]) -> Option<&'static Command>,
     ) -> Vec<&'static Command> {
-        let Some(names) = spellings(name) else {
+        let Some(names) = known_strings(name) else {
             self.report(span, Problem::ComputedCommand);
             return Vec::new();
         };

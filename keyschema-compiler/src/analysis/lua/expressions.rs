@@ -6,11 +6,15 @@ use super::{
     list::List,
     tables::{ARGV, KEYS, Table, TableId},
     tree::{Binary, Expr, Kind, Suffix, Unary},
-    value::{Case, Value},
+    value::{Case, MAX_TEXT_LEN, Value},
 };
 use crate::diagnostic::Span;
 
+/// A concatenation is charged one step for copying this many fragments.
+const FRAGMENTS_PER_STEP: usize = 16;
+
 impl<'a> Interpreter<'a> {
+    /// Evaluates an expression list. As in Lua, only the last expression can give several values.
     pub(super) fn list(&mut self, exprs: &'a [Expr]) -> List {
         let Some((last, earlier)) = exprs.split_last() else { return List::empty() };
         let earlier: Vec<_> = earlier.iter().map(|expr| self.value(expr)).collect();
@@ -61,7 +65,7 @@ impl<'a> Interpreter<'a> {
         {
             found.add(Case::Missing { table, index, span });
         }
-        self.require(subject);
+        self.require_non_nil(subject);
         for (case, key) in subject.cases().flat_map(|case| keys.cases().map(move |key| (case, key))) {
             self.steps += 1;
             found.join(&match (case, key.bytes()) {
@@ -94,7 +98,7 @@ impl<'a> Interpreter<'a> {
             Kind::True => Case::True.into(),
             Kind::Number(number) => number.map_or(Case::Number, Case::Integer).into(),
             Kind::Text(bytes) => {
-                let short = bytes.as_deref().filter(|bytes| bytes.len() <= 2 * crate::limits::PATTERN_BYTES);
+                let short = bytes.as_deref().filter(|bytes| bytes.len() <= MAX_TEXT_LEN);
                 short.map_or_else(Case::any_text, Case::literal).into()
             }
             Kind::Local(variable) => self.variable(*variable, self.current).clone(),
@@ -106,14 +110,14 @@ impl<'a> Interpreter<'a> {
             Kind::Unary(operator, operand) => {
                 let operand = self.value(operand);
                 if *operator != Unary::Not {
-                    self.require(&operand);
+                    self.require_non_nil(&operand);
                 }
                 operand.cases().flat_map(|case| self.unary(*operator, case)).collect()
             }
-            Kind::Binary(first, later) => {
+            Kind::Binary(first, rest) => {
                 let (before, mut left, mut condition) =
                     (self.reach, self.value(first), self.condition(first));
-                for (operator, operand) in later {
+                for (operator, operand) in rest {
                     let [then, otherwise] = before.split(&condition);
                     self.reach = match operator {
                         Binary::And => then,
@@ -122,7 +126,7 @@ impl<'a> Interpreter<'a> {
                     };
                     let right = self.value(operand);
                     left = self.binary(*operator, &left, right);
-                    condition = self.combined(&condition, *operator, operand);
+                    condition = self.binary_condition(&condition, *operator, operand);
                 }
                 self.reach = before;
                 left
@@ -176,7 +180,8 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn concat(&mut self, left: &Value, right: &Value) -> Value {
         let texts = left.cases().chain(right.cases()).filter_map(Case::fragments);
-        self.steps += 1 + left.len() * right.len() * texts.map(|text| text.len()).max().unwrap_or(0) / 16;
+        let longest = texts.map(|text| text.len()).max().unwrap_or(0);
+        self.steps += 1 + left.len() * right.len() * longest / FRAGMENTS_PER_STEP;
         if self.is_exhausted() { Value::default() } else { self.slot.concat(left, right) }
     }
 
@@ -190,7 +195,8 @@ impl<'a> Interpreter<'a> {
         };
         self.steps += left.len() * right.len();
         if !matches!(operator, Binary::And | Binary::Or | Binary::Equal | Binary::Unequal) {
-            [left, &right].into_iter().for_each(|operand| self.require(operand));
+            self.require_non_nil(left);
+            self.require_non_nil(&right);
         }
         match operator {
             Binary::And => right.or(left.falsy()),

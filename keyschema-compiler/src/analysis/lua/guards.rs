@@ -1,7 +1,7 @@
 //! Tells whether a read past the end of KEYS or ARGV is used without a guard.
 //!
-//! Such a read is always `nil`, so a guard makes the code behind it dead. Only these findings depend on
-//! conditions; the proof holds for dead code too.
+//! Such a read is always `nil`, so a guard like `if ARGV[3] then` makes the code behind it dead. The slot
+//! proof does not depend on conditions, and covers dead code too.
 
 use std::cmp::Ordering;
 
@@ -14,7 +14,7 @@ use super::{
     value::{Case, Value},
 };
 
-/// Whether a call of the script gets to a place.
+/// Whether a run of the script reaches a statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
     Never,
@@ -23,13 +23,13 @@ pub(super) enum Reach {
 }
 
 impl Reach {
-    /// Of what runs if `condition` holds, and of what runs if it does not.
+    /// The reach of the branch taken if `condition` holds, and of the branch taken if it fails.
     pub fn split(self, condition: &Value) -> [Self; 2] {
         let (holds, fails) = (!condition.truthy().is_empty(), condition.may_be_falsy());
-        let reach = |this: bool, other: bool| {
-            if !this {
+        let reach = |may_be_taken: bool, may_be_skipped: bool| {
+            if !may_be_taken {
                 Self::Never
-            } else if other {
+            } else if may_be_skipped {
                 self.min(Self::Maybe)
             } else {
                 self
@@ -40,8 +40,8 @@ impl Reach {
 }
 
 impl<'a> Interpreter<'a> {
-    /// `value` is used where `nil` will not do.
-    pub(super) fn require(&mut self, value: &Value) {
+    /// Reports `value` if it is a read past the end of KEYS or ARGV. Called wherever `nil` is an error.
+    pub(super) fn require_non_nil(&mut self, value: &Value) {
         if self.reach == Reach::Never || !value.is_missing() {
             return;
         }
@@ -55,7 +55,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// What `expr` may be, with comparisons worked out. It runs no function of the script's.
+    /// What `expr` may be as a condition, with comparisons evaluated. Never calls the script's functions.
     pub(super) fn condition(&mut self, expr: &'a Expr) -> Value {
         self.steps += 1;
         match &expr.kind {
@@ -68,9 +68,10 @@ impl<'a> Interpreter<'a> {
                         .flatten(),
                 )
             }
-            Kind::Binary(first, later) => {
+            Kind::Binary(first, rest) => {
                 let first = self.condition(first);
-                later.iter().fold(first, |left, (operator, right)| self.combined(&left, *operator, right))
+                rest.iter()
+                    .fold(first, |left, (operator, right)| self.binary_condition(&left, *operator, right))
             }
             Kind::Unary(Unary::Length, operand) if is_name(operand) => self.value(expr),
             Kind::Suffixed(first, suffixes) if is_name(first) => match &suffixes[..] {
@@ -99,7 +100,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Like [`Self::condition`], for `left operator right`.
-    pub(super) fn combined(&mut self, left: &Value, operator: Binary, right: &'a Expr) -> Value {
+    pub(super) fn binary_condition(&mut self, left: &Value, operator: Binary, right: &'a Expr) -> Value {
         match operator {
             Binary::And if left.truthy().is_empty() => left.clone(),
             Binary::And => self.condition(right).or(left.falsy()),

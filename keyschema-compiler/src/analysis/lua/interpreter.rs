@@ -1,4 +1,4 @@
-//! Runs a script on sets of values until none grows.
+//! Runs a script on sets of possible values until no set grows.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,22 +14,27 @@ use super::{
 };
 use crate::diagnostic::Span;
 
-/// Far more than a script of 1 MiB takes, unless its calls multiply.
+/// Limits on the work, beyond which a script is reported as too complex. A script of 1 MiB needs far less,
+/// unless its chains of calls multiply.
 const MAX_STEPS: usize = 10_000_000;
 const MAX_CONTEXTS: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ContextId(usize);
 
+/// The context of the script's top level.
+const MAIN: ContextId = ContextId(0);
+
 /// A function, as called through one chain of calls.
 struct Context {
     function: FunctionId,
     /// The context that made the closure, and holds its upvalues.
     definer: ContextId,
+    /// The calling context and the call's span. `None` for the top level.
     call: Option<(ContextId, Span)>,
     varargs: List,
     results: List,
-    /// The best of its calls.
+    /// The highest reach of any call to it.
     reach: Reach,
 }
 
@@ -44,29 +49,30 @@ pub(super) struct Interpreter<'a> {
     program: &'a Program,
     pub slot: ScriptSlot<'a>,
     contexts: Vec<Context>,
+    /// The context for each (caller, call span, function, definer).
     callees: HashMap<(ContextId, Span, FunctionId, ContextId), ContextId>,
     pub current: ContextId,
     variables: HashMap<(Variable, ContextId), Value>,
     pub tables: Vec<Table>,
+    /// The table that each constructor expression makes in each context.
     pub constructed: HashMap<(ContextId, Span), TableId>,
     escaped_closures: BTreeMap<(FunctionId, ContextId), Span>,
     pub findings: Findings,
-    /// Of the statement at hand.
+    /// The reach of the current statement.
     pub reach: Reach,
-    /// Some set has grown in this pass.
+    /// Whether any set has grown in this pass, so that another pass is needed.
     pub grew: bool,
     pub steps: usize,
 }
 
 pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>) -> Findings {
-    let main = ContextId(0);
-    let mut this = Interpreter {
+    let mut interpreter = Interpreter {
         program,
         tables: vec![Table::of(slot.keys()), Table::of(slot.args())],
         slot,
         contexts: vec![Context {
             function: FunctionId(0),
-            definer: main,
+            definer: MAIN,
             call: None,
             varargs: List::empty(),
             results: List::default(),
@@ -74,7 +80,7 @@ pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>) -> Findings {
         }],
         reach: Reach::Always,
         callees: HashMap::new(),
-        current: main,
+        current: MAIN,
         variables: HashMap::new(),
         constructed: HashMap::new(),
         escaped_closures: BTreeMap::new(),
@@ -83,17 +89,17 @@ pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>) -> Findings {
         steps: 0,
     };
     // Only the last pass sees every possibility, so only its findings count.
-    while std::mem::take(&mut this.grew) {
-        this.findings = Findings::default();
-        this.pass();
-        if this.is_exhausted() {
+    while std::mem::take(&mut interpreter.grew) {
+        interpreter.findings = Findings::default();
+        interpreter.run_pass();
+        if interpreter.is_exhausted() {
             return Findings {
                 problems: [((Span::default(), Problem::TooComplex), Vec::new())].into(),
                 ..Findings::default()
             };
         }
     }
-    Findings { keys_escape: this.tables[KEYS.0].escape, ..this.findings }
+    Findings { keys_escape: interpreter.tables[KEYS.0].escape, ..interpreter.findings }
 }
 
 impl<'a> Interpreter<'a> {
@@ -105,14 +111,14 @@ impl<'a> Interpreter<'a> {
         self.steps > MAX_STEPS || self.contexts.len() > MAX_CONTEXTS
     }
 
-    fn pass(&mut self) {
+    fn run_pass(&mut self) {
         let mut next = 0;
         while let Some(context) = self.contexts.get(next).filter(|_| !self.is_exhausted()) {
             (self.current, self.reach) = (ContextId(next), context.reach);
             self.block(&self.program[context.function.0].body);
             next += 1;
         }
-        (self.current, self.reach) = (ContextId(0), Reach::Maybe);
+        (self.current, self.reach) = (MAIN, Reach::Maybe);
         self.steps += self.tables.len();
         for id in 0..self.tables.len() {
             if let Some(span) = self.tables[id].escape {
@@ -137,7 +143,7 @@ impl<'a> Interpreter<'a> {
             .or_insert_with(|| calls.map(|(_, span)| span).collect());
     }
 
-    /// `value` goes where it cannot be followed: it may be changed, called or read from there.
+    /// Records that `value` is passed to code that is not modelled, which may change, call or read it.
     pub fn escape(&mut self, value: &Value, span: Span) {
         for case in value.cases() {
             match *case {
@@ -156,13 +162,14 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// The table `id`, after charging the steps that reading all of it takes.
     pub fn whole_table(&mut self, id: TableId) -> &mut Table {
         self.steps += self.tables[id.0].size();
         &mut self.tables[id.0]
     }
 
     pub fn variable(&mut self, variable: Variable, mut context: ContextId) -> &mut Value {
-        while self.contexts[context.0].function != variable.owner && context != ContextId(0) {
+        while self.contexts[context.0].function != variable.owner && context != MAIN {
             context = self.contexts[context.0].definer;
         }
         self.variables.entry((variable, context)).or_default()
@@ -177,9 +184,9 @@ impl<'a> Interpreter<'a> {
         block.iter().for_each(|statement| self.statement(statement));
     }
 
-    fn branches(&mut self, tested: &'a [(Expr, Block)], otherwise: &'a Block) {
+    fn branches(&mut self, arms: &'a [(Expr, Block)], otherwise: &'a Block) {
         let (before, mut ends) = (self.reach, Vec::new());
-        for (condition, block) in tested {
+        for (condition, block) in arms {
             self.value(condition);
             let [then, rest] = self.reach.split(&self.condition(condition));
             self.reach = then;
@@ -189,14 +196,14 @@ impl<'a> Interpreter<'a> {
         let rest = self.reach;
         self.block(otherwise);
         ends.push((rest, self.reach));
-        let all_go_on = ends.iter().all(|(start, end)| start == end);
+        let all_fall_through = ends.iter().all(|(start, end)| start == end);
         self.reach =
-            if all_go_on { before } else { ends.iter().map(|&(_, end)| end).max().unwrap_or(before) };
+            if all_fall_through { before } else { ends.iter().map(|&(_, end)| end).max().unwrap_or(before) };
     }
 
     fn statement(&mut self, statement: &'a Statement) {
         match statement {
-            Statement::If(tested, otherwise) => self.branches(tested, otherwise),
+            Statement::If(arms, otherwise) => self.branches(arms, otherwise),
             Statement::Loop(body) => {
                 let before = self.reach;
                 self.block(body);
@@ -215,8 +222,12 @@ impl<'a> Interpreter<'a> {
                 let arguments = List::exactly([iterator.get(1), control]);
                 let site = Site { span: *span, arguments: &[] };
                 let items = match iterator.get(0) {
-                    // The nil with which it ends never reaches the loop's body.
-                    step if matches!(step.only(), Some(Case::Builtin(Builtin::Next | Builtin::NextItem))) => {
+                    // The `nil` that ends the iteration never reaches the loop's body.
+                    step if matches!(
+                        step.only(),
+                        Some(Case::Builtin(Builtin::Next | Builtin::IpairsNext))
+                    ) =>
+                    {
                         self.entry_of(&iterator.get(1), site)
                     }
                     function => self.call(&function, &arguments, site),
@@ -227,8 +238,8 @@ impl<'a> Interpreter<'a> {
             }
             Statement::Return(exprs) => {
                 let values = self.list(exprs);
-                if self.current == ContextId(0) {
-                    self.require(&values.get(0));
+                if self.current == MAIN {
+                    self.require_non_nil(&values.get(0));
                 }
                 self.grew |= self.contexts[self.current.0].results.join(&values);
                 self.reach = Reach::Never;
@@ -245,7 +256,8 @@ impl<'a> Interpreter<'a> {
                 self.write(&tables, &keys, value, table.span);
             }
             Target::Append(table) => match self.value(table) {
-                // With several tables, the length could be that of another.
+                // If `t` may be several tables, `#t` could be another table's length, so the index is
+                // unknown.
                 tables if tables.truthy().len() > 1 => {
                     self.write(&tables, &Case::Number.into(), value, table.span);
                 }
@@ -255,7 +267,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn write(&mut self, tables: &Value, keys: &Value, value: &Value, span: Span) {
-        // `pairs` gives keys back as unknown.
+        // Keys escape, because `pairs` returns them as unknown values.
         self.escape(keys, span);
         self.change(tables, value, span, |table| {
             keys.cases().fold(false, |grew, key| table.write(key, value) | grew)
@@ -273,7 +285,7 @@ impl<'a> Interpreter<'a> {
         for case in tables.cases() {
             self.steps += 1 + stored.len();
             match *case {
-                // The generated code vouches for KEYS only as it was sent.
+                // KEYS is proven only as the generated code sent it, so a write makes it escape.
                 Case::Table(KEYS) => self.escape(&stored.clone().or(Case::Table(KEYS)), span),
                 Case::Table(id) => self.grew |= change(&mut self.tables[id.0]),
                 Case::Unknown => self.escape(stored, span),
@@ -302,7 +314,9 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn call_unknown(&mut self, arguments: &List, span: Span) -> List {
-        arguments.items().iter().for_each(|argument| self.require(argument));
+        for argument in arguments.items() {
+            self.require_non_nil(argument);
+        }
         self.escape(&arguments.all(), span);
         List::any_number_of(Case::Unknown)
     }
@@ -315,7 +329,7 @@ impl<'a> Interpreter<'a> {
         span: Span,
     ) -> List {
         let callee = *self.callees.entry((self.current, span, function, definer)).or_insert_with(|| {
-            // Recursion goes back into the context that it came from.
+            // A recursive call reuses the context of the earlier call, which keeps the contexts finite.
             let mut callers =
                 std::iter::successors(Some(self.current), |id| Some(self.contexts[id.0].call?.0))
                     .inspect(|_| self.steps += 1);

@@ -1,4 +1,5 @@
-//! Strings as keys: what KEYS and ARGV hold, what concatenation makes of it, and the verdict.
+//! Models strings as keys: what KEYS and ARGV hold, what concatenation makes of them, and whether the result
+//! is in the script's slot.
 
 use std::rc::Rc;
 
@@ -7,11 +8,10 @@ use keyschema_runtime::slot;
 use super::{
     Problem,
     list::List,
-    value::{Case, Fragment, Role, Value},
+    value::{Case, Fragment, MAX_TEXT_LEN, Role, Value},
 };
 use crate::{
     analysis::{Description, commands::STEERING_WORDS, proof::Instability},
-    limits,
     model::{ArgType, ArgValue, Atom, FamilyId, FieldId, KeySource, RedisType, Script, ScriptArg, fields_of},
 };
 
@@ -21,12 +21,13 @@ pub(super) struct ScriptSlot<'a> {
     script: &'a Script,
     /// The fields that have one value throughout a call.
     bound: Vec<FieldId>,
-    /// What the slot's keys hash, unless values can change that.
+    /// The part of the slot's keys that Redis hashes. `None` if field values can change which part that is.
     hashed: Option<Vec<Fragment>>,
     /// What KEYS may hold.
     declared: Vec<(Case, Role)>,
 }
 
+/// The part of a string that Redis hashes.
 enum Hashed<'p> {
     Tag(&'p [Fragment]),
     WholeKey,
@@ -35,17 +36,19 @@ enum Hashed<'p> {
 
 impl<'a> ScriptSlot<'a> {
     pub fn new(schema: &'a Description, script: &'a Script) -> Self {
-        let first = schema.home_of(script);
-        let bound =
-            script.group.map_or_else(|| fields_of(&first.pattern), |group| schema.bound_by(&schema[group]));
+        let home_family = schema.home_of(script);
+        let bound = script
+            .group
+            .map_or_else(|| fields_of(&home_family.pattern), |group| schema.bound_by(&schema[group]));
         let mut this = Self { schema, script, bound, hashed: None, declared: Vec::new() };
-        this.hashed = Instability::of(schema, first).is_none().then(|| this.fragments(first.hashed()));
-        for (place, key) in script.keys.iter().enumerate() {
+        this.hashed =
+            Instability::of(schema, home_family).is_none().then(|| this.fragments(home_family.hashed()));
+        for (index, key) in script.keys.iter().enumerate() {
             let of_families = key.families().iter().map(|&id| (Some(id), &schema[id].pattern));
             let of_pattern =
                 if let KeySource::Pattern(atoms) = &key.source { Some((None, atoms)) } else { None };
             for (family, atoms) in of_families.chain(of_pattern) {
-                let role = Role::Declared(place, family);
+                let role = Role::Declared(index, family);
                 let case = if this.hashed.is_some() {
                     this.text(this.fragments(atoms), role)
                 } else {
@@ -74,17 +77,17 @@ impl<'a> ScriptSlot<'a> {
     }
 
     pub fn keys(&self) -> List {
-        let at = |place| {
+        let at = |index| {
             self.declared
                 .iter()
-                .filter(move |(_, role)| matches!(*role, Role::Declared(own, _) if own == place))
+                .filter(move |(_, role)| matches!(*role, Role::Declared(declared_index, _) if declared_index == index))
         };
         list(
             self.script
                 .keys
                 .iter()
                 .enumerate()
-                .map(|(place, key)| (at(place).map(|(case, _)| case.clone()).collect(), key.many)),
+                .map(|(index, key)| (at(index).map(|(case, _)| case.clone()).collect(), key.many)),
         )
     }
 
@@ -116,9 +119,9 @@ impl<'a> ScriptSlot<'a> {
             ArgValue::Field(id) => {
                 let is_param =
                     |key| self.schema.unbound_in(self.script, key).contains(&(id, arg.name.clone()));
-                let is_only_keys =
+                let is_field_of_only_key =
                     self.script.group.is_none() && !arg.many && self.script.keys.iter().any(is_param);
-                vec![self.field(id, self.schema.is_supplied(self.script, arg) || is_only_keys)]
+                vec![self.field(id, self.schema.is_supplied(self.script, arg) || is_field_of_only_key)]
             }
             ArgValue::Plain(ArgType::Str | ArgType::Raw) => vec![Fragment::Any],
             ArgValue::Plain(_) => vec![Fragment::Free(None)],
@@ -127,13 +130,12 @@ impl<'a> ScriptSlot<'a> {
         }
     }
 
-    /// The case for a string, without what cannot matter to its slot.
+    /// Classifies a string as `Tagged` or `Text`, dropping the fragments that cannot affect its slot.
     fn text(&self, mut fragments: Vec<Fragment>, role: Role) -> Case {
-        let longest = 2 * limits::PATTERN_BYTES;
         if let Some(end) = fragments
             .iter()
             .position(|&fragment| fragment == Fragment::Any)
-            .or((fragments.len() > longest).then_some(longest))
+            .or((fragments.len() > MAX_TEXT_LEN).then_some(MAX_TEXT_LEN))
         {
             fragments.splice(end.., [Fragment::Any]);
         }
@@ -155,7 +157,7 @@ impl<'a> ScriptSlot<'a> {
     pub fn concat(&self, left: &Value, right: &Value) -> Value {
         let join = |left: &Case, right: &Case| {
             let (start, end): (Rc<[Fragment]>, _) = (left.fragments()?, right.fragments()?);
-            let is_neutral = !start.contains(&Fragment::Any) && !start.contains(&Fragment::Byte(b'{'));
+            let cannot_open_tag = !start.contains(&Fragment::Any) && !start.contains(&Fragment::Byte(b'{'));
             let joined = [&start[..], &end[..]].concat();
             Some(match (left, right) {
                 (Case::Tagged { .. } | Case::OnlyKey, _) if end.is_empty() => left.clone(),
@@ -169,7 +171,7 @@ impl<'a> ScriptSlot<'a> {
                     };
                     Case::Tagged { may_steer, may_hold_nul, role }
                 }
-                (_, &Case::Tagged { may_hold_nul, .. }) if is_neutral => Case::Tagged {
+                (_, &Case::Tagged { may_hold_nul, .. }) if cannot_open_tag => Case::Tagged {
                     may_steer: self.may_spell_keyword(&joined),
                     may_hold_nul: may_hold_nul || self.may_hold_nul(&start),
                     role: Role::Other,
@@ -180,7 +182,7 @@ impl<'a> ScriptSlot<'a> {
         left.cases().flat_map(|left| right.cases().filter_map(move |right| join(left, right))).collect()
     }
 
-    /// Whether what is known about `case` may not hold for its part before a NUL byte, where `%s` stops.
+    /// Whether `%s`, which stops at a NUL byte, may cut off a part of `case` that the proof relies on.
     pub fn is_cut_by_nul(&self, case: &Case) -> bool {
         match case {
             Case::Tagged { may_hold_nul, .. } => *may_hold_nul,
@@ -189,7 +191,7 @@ impl<'a> ScriptSlot<'a> {
         }
     }
 
-    /// In its known part.
+    /// Whether `text` may contain a NUL byte, not counting `Fragment::Any`.
     fn may_hold_nul(&self, text: &[Fragment]) -> bool {
         text.iter().any(|fragment| match *fragment {
             Fragment::Byte(byte) => byte == 0,
@@ -212,7 +214,7 @@ impl<'a> ScriptSlot<'a> {
         STEERING_WORDS.iter().any(|word| self.may_start_with(&ended, &[word.as_bytes(), &[0]].concat()))
     }
 
-    /// In any letter case.
+    /// Whether `text` may start with `start`, in any letter case.
     fn may_start_with(&self, text: &[Fragment], start: &[u8]) -> bool {
         // Bit `n` is set if the text so far may be the first `n` bytes of `start`.
         let mut matched = 1_u32;
@@ -220,7 +222,7 @@ impl<'a> ScriptSlot<'a> {
             let mut extended = if matches!(fragment, Fragment::Byte(_)) { 0 } else { matched };
             for (at, &byte) in start.iter().enumerate() {
                 let may_be = |byte| match *fragment {
-                    Fragment::Byte(own) => own == byte,
+                    Fragment::Byte(literal) => literal == byte,
                     Fragment::Bound(id) | Fragment::Free(Some(id)) => self.schema.alphabet(id).contains(byte),
                     // No number, address or UUID holds a keyword or a part that could complete one.
                     Fragment::Free(None) => false,
@@ -246,18 +248,18 @@ impl<'a> ScriptSlot<'a> {
             let rest = &known[open + 1..];
             Some(&rest[..rest.iter().position(|&fragment| fragment == Fragment::Byte(b'}'))?])
         });
-        let may_vanish = |fragment: &Fragment| match *fragment {
+        let may_be_empty = |fragment: &Fragment| match *fragment {
             Fragment::Bound(id) | Fragment::Free(Some(id)) => self.schema[id].kind.may_be_empty(),
             _ => false,
         };
         match tag {
-            Some(tag) if !tag.iter().all(may_vanish) => Hashed::Tag(tag),
+            Some(tag) if !tag.iter().all(may_be_empty) => Hashed::Tag(tag),
             None | Some([]) if known.len() == fragments.len() => Hashed::WholeKey,
             _ => Hashed::Unknown,
         }
     }
 
-    /// What is wrong with using `value` as a key, unless it is proven to be in the slot.
+    /// The problem with using `value` as a key. `None` if it is proven to be in the slot.
     pub fn problem_with(&self, value: &Value) -> Option<Problem> {
         let verdicts: Vec<_> = value.as_arguments().map(|case| self.problem_with_case(case)).collect();
         let first = verdicts.iter().flatten().next()?.clone();
@@ -277,17 +279,17 @@ impl<'a> ScriptSlot<'a> {
         let (Some(key), Some(expected)) = (case.fragments(), &self.hashed) else {
             return Some(Problem::UnknownKey);
         };
-        let first = self.schema.home_of(self.script);
-        // A caller who passes the right value could make these equal, so they are not shown wrong.
-        let (hashed, could_be_meant) = match self.hashed_in(&key) {
+        let home_family = self.schema.home_of(self.script);
+        // If a free value could equal what the slot hashes, the key is unknown rather than provably wrong.
+        let (hashed, may_match_slot) = match self.hashed_in(&key) {
             Hashed::Tag(tag) => (tag, true),
-            Hashed::WholeKey => (&key[..], key.len() == 1 || !first.is_tagged()),
+            Hashed::WholeKey => (&key[..], key.len() == 1 || !home_family.is_tagged()),
             Hashed::Unknown => return Some(Problem::UnknownKey),
         };
         if hashed == expected {
             return None;
         }
-        if could_be_meant && hashed.iter().any(|fragment| matches!(fragment, Fragment::Free(_))) {
+        if may_match_slot && hashed.iter().any(|fragment| matches!(fragment, Fragment::Free(_))) {
             return Some(Problem::UnknownKey);
         }
         let other_values = self.schema.other_values(&self.bound);
@@ -301,16 +303,17 @@ impl<'a> ScriptSlot<'a> {
             .collect();
         let mut examples = [&[][..], &other_values]
             .into_iter()
-            .map(|values| [&first.pattern, &atoms].map(|atoms| self.schema.fill(atoms, values)));
+            .map(|values| [&home_family.pattern, &atoms].map(|atoms| self.schema.fill(atoms, values)));
         Some(
             examples
-                .find(|[ours, theirs]| slot(ours) != slot(theirs))
+                .find(|[in_slot, used]| slot(in_slot) != slot(used))
                 .map_or(Problem::UnknownKey, Problem::OtherSlot),
         )
     }
 }
 
-/// The list of `items`, of which the last may be `many`.
+/// Builds KEYS or ARGV from `(value, is_many)` pairs. Only the last may be `many`, and repeats any number of
+/// times.
 fn list(items: impl Iterator<Item = (Value, bool)>) -> List {
     let (single, many): (Vec<_>, Vec<_>) = items.partition(|(_, many)| !many);
     let more = many.into_iter().map(|(value, _)| value).next().unwrap_or_default();

@@ -9,21 +9,21 @@ use super::value::{Case, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct List {
-    /// What stands in each of the first places, if the list is that long.
+    /// The possible values at each leading index, if the list is that long.
     items: Vec<Value>,
     /// Any number of these may follow all of `items`.
     more: Value,
-    /// It has at least this many values. Beyond `items.len()`, no list is known to arrive yet.
-    least: usize,
+    /// The minimum length. Greater than `items.len()` if no list has reached this point yet (see `default`).
+    min_len: usize,
 }
 
-/// A recursive function can lengthen a list for ever.
-const LONGEST: usize = 256;
+/// How many items are tracked individually. A limit is needed because recursion can lengthen a list for ever.
+pub(super) const MAX_ITEMS: usize = 256;
 
 impl Default for List {
     /// No list at all, as from a call that never returns. That is not the empty list.
     fn default() -> Self {
-        Self { items: Vec::new(), more: Value::default(), least: usize::MAX }
+        Self { items: Vec::new(), more: Value::default(), min_len: usize::MAX }
     }
 }
 
@@ -34,24 +34,24 @@ impl List {
 
     pub fn exactly(items: impl IntoIterator<Item = Value>) -> Self {
         let items: Vec<_> = items.into_iter().collect();
-        Self { least: items.len(), items, more: Value::default() }
+        Self { min_len: items.len(), items, more: Value::default() }
     }
 
     pub fn any_number_of(value: impl Into<Value>) -> Self {
-        Self { items: Vec::new(), more: value.into(), least: 0 }
+        Self { items: Vec::new(), more: value.into(), min_len: 0 }
     }
 
     /// `items`, and then this list.
     pub fn after(mut self, items: impl IntoIterator<Item = Value>) -> Self {
         let before = self.items.len();
         self.items.splice(0..0, items);
-        self.least = self.least.saturating_add(self.items.len() - before);
+        self.min_len = self.min_len.saturating_add(self.items.len() - before);
         self
     }
 
-    /// This list, or one that ends early after at least `least` values.
-    pub fn or_as_short_as(self, least: usize) -> Self {
-        Self { least: self.least.min(least), ..self }
+    /// This list, or one that ends early after at least `min_len` values.
+    pub fn or_as_short_as(self, min_len: usize) -> Self {
+        Self { min_len: self.min_len.min(min_len), ..self }
     }
 
     pub fn or(mut self, other: impl Into<Self>) -> Self {
@@ -59,31 +59,31 @@ impl List {
         self
     }
 
-    /// What stands in the places that are described one by one.
+    /// The leading values, which are tracked individually.
     pub fn items(&self) -> &[Value] {
         &self.items
     }
 
-    /// What may follow those.
+    /// The values that may follow [`Self::items`], any number of times.
     pub fn more(&self) -> &Value {
         &self.more
     }
 
     pub fn lengths(&self) -> RangeInclusive<usize> {
-        self.least.min(self.items.len())..=if self.more.is_empty() { self.items.len() } else { usize::MAX }
+        self.min_len.min(self.items.len())..=if self.more.is_empty() { self.items.len() } else { usize::MAX }
     }
 
-    /// The value that Lua takes from place `index`: `nil` if the list is too short.
+    /// The value at the zero-based `index`, including `nil` if the list may be too short.
     pub fn get(&self, index: usize) -> Value {
         let value = self.items.get(index).unwrap_or(&self.more).clone();
-        if index < self.least { value } else { value.or(Case::Nil) }
+        if index < self.min_len { value } else { value.or(Case::Nil) }
     }
 
     pub fn skip(&self, count: usize) -> Self {
         Self {
             items: self.items.iter().skip(count).cloned().collect(),
             more: self.more.clone(),
-            least: self.least.saturating_sub(count),
+            min_len: self.min_len.saturating_sub(count),
         }
     }
 
@@ -91,24 +91,27 @@ impl List {
         self.items.iter().chain([&self.more]).flat_map(Value::cases).cloned().collect()
     }
 
-    /// Makes this cover `other` too, and tells whether that is news.
+    /// Widens this list to cover `other` too. Returns whether it changed.
     pub fn join(&mut self, other: &Self) -> bool {
-        let is_first = self.least > self.items.len() && self.items.is_empty();
-        let described =
-            if is_first { other.items.len() } else { other.items.len().min(LONGEST).max(self.items.len()) };
-        // Lists that never arrive differ only in how far their `least` is out of reach.
-        let least = if other.least > other.items.len() {
-            self.least
+        let is_unreached = self.min_len > self.items.len() && self.items.is_empty();
+        let item_count = if is_unreached {
+            other.items.len()
         } else {
-            self.least.min(other.least).min(described)
+            other.items.len().min(MAX_ITEMS).max(self.items.len())
         };
-        let mut grew = least < self.least || described > self.items.len();
-        self.least = least;
-        self.items.resize(described, self.more.clone());
+        // An unreached `other` has no real `min_len`, so ignore it.
+        let min_len = if other.min_len > other.items.len() {
+            self.min_len
+        } else {
+            self.min_len.min(other.min_len).min(item_count)
+        };
+        let mut grew = min_len < self.min_len || item_count > self.items.len();
+        self.min_len = min_len;
+        self.items.resize(item_count, self.more.clone());
         for (index, value) in self.items.iter_mut().enumerate() {
             grew |= value.join(other.items.get(index).unwrap_or(&other.more));
         }
-        self.more.join(&other.skip(described).all()) | grew
+        self.more.join(&other.skip(item_count).all()) | grew
     }
 }
 

@@ -36,6 +36,7 @@ pub(super) fn literal(token: &TokenType, next: Option<u8>) -> Result<Option<Kind
 
 /// The escapes of Lua 5.1, where `\x` is just `x`.
 fn unescape(mut written: &[u8]) -> Option<Vec<u8>> {
+    const BEL: u8 = 7;
     let mut bytes = Vec::new();
     while let [first, rest @ ..] = written {
         written = rest;
@@ -45,8 +46,9 @@ fn unescape(mut written: &[u8]) -> Option<Vec<u8>> {
         }
         let digits = rest.iter().take(3).take_while(|byte| byte.is_ascii_digit()).count();
         let (escape, later) = rest.split_at_checked(digits.max(1))?;
+        // `\a` to `\r` are the consecutive bytes from BEL on.
         bytes.push(match b"abtnvfr".iter().position(|letter| *letter == escape[0]) {
-            Some(index) => 7 + index as u8,
+            Some(index) => BEL + index as u8,
             None if digits > 0 => str::from_utf8(escape).ok()?.parse().ok()?,
             None => escape[0],
         });

@@ -17,9 +17,9 @@ const REGISTERS: usize = 250;
 
 #[derive(Default)]
 pub(super) struct Shebang {
-    /// Without its line break.
+    /// The length of the `#!lua` line without its line break; 0 if there is none.
     pub len: usize,
-    /// Where the flag `no-cluster` stands.
+    /// The span of the flag `no-cluster`, if present.
     pub no_cluster: Option<Span>,
 }
 
@@ -108,12 +108,12 @@ impl Rejected {
     }
 }
 
-/// What Lua's compiler keeps count of in a function that it has not finished.
+/// The counts that Lua's compiler keeps for a function while compiling it.
 pub(super) struct OpenFunction {
     pub id: FunctionId,
     pub has_varargs: bool,
     pub is_in_loop: bool,
-    /// Those in scope, with the hidden ones of loops.
+    /// The number of locals in scope, including the hidden ones of `for` loops.
     pub locals: usize,
     pub upvalues: BTreeSet<Variable>,
 }
@@ -133,7 +133,7 @@ impl OpenFunction {
         (self.upvalues.len() > MAX_UPVALUES).then_some(Rejected::ManyUpvalues)
     }
 
-    pub fn call_with(&self, arguments: usize) -> Option<Rejected> {
+    pub fn check_call(&self, arguments: usize) -> Option<Rejected> {
         (self.locals + 1 + arguments >= REGISTERS).then_some(Rejected::ManyArguments)
     }
 }

@@ -1,10 +1,11 @@
 //! Tells, for each key of each `redis.call` in a script, whether it is in the script's slot.
 //!
-//! The script is run on sets of possible values. Order and conditions are ignored: a variable or table
-//! holds everything that is ever put in it, and each function is analysed anew for each chain of calls.
-//! That is repeated until no set grows, so the sets cover every real run. Beforehand, `versions` gives
-//! each assignment to a local its own variable. Whatever is handed
-//! to code that is not modelled "escapes", and from then on may hold anything.
+//! This is an abstract interpretation: the script runs on sets of possible values. Order and conditions are
+//! ignored, so a variable or table holds everything that is ever put in it, and each function is analysed
+//! separately for each chain of calls. Passes repeat until no set grows, so the sets cover every real run.
+//!
+//! Beforehand, `versions` gives each assignment to a local its own variable. A value that is passed to code
+//! that is not modelled "escapes", and from then on may hold anything.
 
 mod builtins;
 mod calls;
@@ -32,17 +33,22 @@ use crate::{
     model::{FamilyId, RedisType, Script},
 };
 
-/// Why a server would not load a script, or it cannot be analysed at all.
+/// The analysis runs on a thread with a large stack, because parsing recurses for each level of nesting.
+const BASE_STACK_BYTES: usize = 64 << 20;
+/// Dropping the syntax tree recurses for each operator of a chain, which can be as long as the script.
+const STACK_BYTES_PER_CODE_BYTE: usize = 256;
+
+/// Why a server would not load a script, or why it cannot be analysed.
 pub(crate) struct Refusal {
     pub span: Span,
     pub message: String,
     pub help: Option<&'static str>,
 }
 
-/// What is wrong at a place in a script.
+/// A problem found at some span of a script.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Problem {
-    /// A key outside the slot; with a key in the slot, and this one.
+    /// A key outside the script's slot. Holds two example keys: one in the slot, then the offending one.
     OtherSlot([Vec<u8>; 2]),
     /// `KEYS` has no such index.
     NoSuchKey(i64),
@@ -62,6 +68,7 @@ pub(crate) enum Problem {
     UnknownKey,
     /// A key that is in the slot on some paths only.
     MixedKey,
+    /// A command whose name is not known until the script runs.
     ComputedCommand,
     UnknownCommand(String),
     /// An argument that may be a keyword before a key.
@@ -70,12 +77,13 @@ pub(crate) enum Problem {
     SortPattern,
     /// A STORE destination that the server may take for a keyword.
     DestinationAsKeyword,
-    /// `redis` or `redis.call` goes where it cannot be followed.
+    /// `redis` or `redis.call` is passed to code that is not modelled, so some calls may go unchecked.
     RedisEscapes,
     /// A global that could reach or change anything.
     ForeignGlobal(String),
     /// An assignment to a global or into a library.
     ChangedGlobal,
+    /// The analysis reached its limit on steps or call contexts.
     TooComplex,
     /// A function that servers lack. The proof does not depend on it.
     MissingFunction(String),
@@ -85,11 +93,11 @@ pub(crate) enum Problem {
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// With the calls that lead to each, innermost first.
+    /// Each problem, with the spans of the calls that lead to it, innermost first.
     pub problems: BTreeMap<(Span, Problem), Vec<Span>>,
-    /// Where `KEYS` is changed or handed on, if it is.
+    /// Where `KEYS` is modified or passed to code that is not modelled, if anywhere.
     pub keys_escape: Option<Span>,
-    /// A `string.format` that may cut a key short, if there is one.
+    /// A `string.format` whose `%s` may truncate a key at a NUL byte, if there is one.
     pub cut_by_nul: Option<Span>,
 }
 
@@ -110,7 +118,7 @@ pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Resu
             "save it as UTF-8 without BOM; scripts are sent unchanged",
         );
     }
-    // To the server this ends a comment, and to the parser it does not.
+    // A lone carriage return ends a comment for the server but not for the parser, which would miss code.
     if let Some((at, _)) = code.match_indices('\r').find(|&(at, _)| !code[at + 1..].starts_with('\n')) {
         return refusal(
             at,
@@ -123,14 +131,15 @@ pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Resu
     let shebang = loading::shebang(code)?;
     let code = &(" ".repeat(shebang.len) + &code[shebang.len..]);
 
-    // Parsing recurses for each level of nesting, and dropping the tree for each operator in a row.
-    let stack = (64 << 20) + 256 * code.len();
+    let stack = BASE_STACK_BYTES + STACK_BYTES_PER_CODE_BYTE * code.len();
     let work = || {
         nesting::check(code)?;
         let mut program = resolve::parse(code)?;
         versions::split(&mut program);
         let mut findings = interpreter::run(&program, keys::ScriptSlot::new(schema, script));
-        findings.problems.extend(shebang.no_cluster.map(|span| ((span, Problem::NoClusterFlag), Vec::new())));
+        if let Some(span) = shebang.no_cluster {
+            findings.problems.insert((span, Problem::NoClusterFlag), Vec::new());
+        }
         Ok(findings)
     };
     let failure = |cause: &str| Refusal {

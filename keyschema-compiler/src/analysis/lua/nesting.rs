@@ -15,11 +15,12 @@ const MAX_LEVELS: usize = 200;
 
 /// A block or a pair of brackets.
 struct Frame {
+    /// The token that ends this frame.
     closer: Symbol,
-    /// The levels of all that encloses it, and its own if it is a block.
+    /// The levels of everything that encloses this frame, plus one if it is a block.
     outer_levels: usize,
     in_expression: bool,
-    /// The right priority of each operator that waits.
+    /// The right priority of each operator that still waits for its right operand.
     operators: Vec<u8>,
 }
 
@@ -47,7 +48,9 @@ fn tokens(code: &str) -> Result<Vec<Token>, Refusal> {
             None => return Ok(tokens),
             Some(LexerResult::Ok(token)) => {
                 end = token_span(&token).end;
-                tokens.extend((!token.token_type().is_trivia()).then_some(token));
+                if !token.token_type().is_trivia() {
+                    tokens.push(token);
+                }
             }
             Some(LexerResult::Fatal(errors) | LexerResult::Recovered(_, errors)) => {
                 return Err(super::resolve::syntax_error(
@@ -92,13 +95,11 @@ pub(super) fn check(code: &str) -> Result<(), Refusal> {
             };
             outer.push(std::mem::replace(&mut frame, inner));
         }
-        // Empty brackets and a condition hold less than was counted.
-        if frame.levels()
-            > MAX_LEVELS
-                + usize::from(
-                    closer.is_some() || frame.is_block() && frame.in_expression && frame.operators.is_empty(),
-                )
-        {
+        // Allow one more level where the count may be one too high: brackets that turn out to be empty, and a
+        // condition, which was counted inside its block.
+        let may_be_overcounted =
+            closer.is_some() || frame.is_block() && frame.in_expression && frame.operators.is_empty();
+        if frame.levels() > MAX_LEVELS + usize::from(may_be_overcounted) {
             return Err(Refusal {
                 span: token_span(token),
                 message: format!(
@@ -113,7 +114,8 @@ pub(super) fn check(code: &str) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Takes in a token that closes nothing. Gives the closer of the frame that it opens.
+/// Updates `frame` for a token that does not close it. If the token opens a frame, returns that frame's
+/// closer.
 fn step(
     frame: &mut Frame,
     token: &Token,
@@ -121,13 +123,14 @@ fn step(
     after_operand: &mut bool,
 ) -> Option<Symbol> {
     use Symbol::*;
-    const UNARY: u8 = 8;
+    const UNARY_PRIORITY: u8 = 8;
 
     let follows_operand =
         std::mem::replace(after_operand, matches!(symbol, None | Some(Nil | True | False | Ellipsis)));
+    // The left and right priorities of Lua 5.1's operators.
     let (left, right) = match symbol {
-        Some(Not | Hash) => (u8::MAX, UNARY),
-        Some(Minus) if !follows_operand => (u8::MAX, UNARY),
+        Some(Not | Hash) => (u8::MAX, UNARY_PRIORITY),
+        Some(Minus) if !follows_operand => (u8::MAX, UNARY_PRIORITY),
         Some(Or) => (1, 1),
         Some(And) => (2, 2),
         Some(LessThan | GreaterThan | LessThanEqual | GreaterThanEqual | TildeEqual | TwoEqual) => (3, 3),

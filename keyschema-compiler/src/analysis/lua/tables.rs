@@ -1,4 +1,4 @@
-//! What tables may hold. One `Table` stands for all that one constructor makes in one context.
+//! What tables may hold. One `Table` stands for every table that one constructor makes in one context.
 
 use std::collections::BTreeMap;
 
@@ -15,12 +15,12 @@ pub(super) const KEYS: TableId = TableId(0);
 pub(super) const ARGV: TableId = TableId(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Name {
+enum KnownKey {
     Index(i64),
     Text(Vec<u8>),
 }
 
-impl Name {
+impl KnownKey {
     fn of(key: &Case) -> Option<Self> {
         match key {
             Case::Integer(index) => Some(Self::Index(*index)),
@@ -30,17 +30,17 @@ impl Name {
     }
 }
 
-/// The methods that change it tell whether that is news.
+/// The possible contents of a table. Each method that writes to it returns whether it changed.
 #[derive(Default)]
 pub(super) struct Table {
     /// The constructor's items.
     pub list: List,
-    fields: BTreeMap<Name, Value>,
-    /// Stored after the last item, and so only where there was none.
+    fields: BTreeMap<KnownKey, Value>,
+    /// Values stored by `t[#t + 1] = v` or `table.insert`, which can only be at an index that was `nil`.
     appended: Value,
-    /// Stored under a key that is not known.
+    /// Values stored under a key that is not known.
     anywhere: Value,
-    /// Where it was handed to code that is not modelled.
+    /// Where the table was passed to code that is not modelled, if anywhere.
     pub escape: Option<Span>,
 }
 
@@ -61,7 +61,7 @@ impl Table {
         usize::try_from(index).map_or(true, |index| index == 0 || index > *self.list.lengths().end())
     }
 
-    /// The work that reading all of it takes.
+    /// The number of steps that reading the whole table takes.
     pub fn size(&self) -> usize {
         self.fields.len() + self.list.items().len()
     }
@@ -75,28 +75,30 @@ impl Table {
     }
 
     pub fn read(&self, key: &Case) -> Value {
-        match Name::of(key) {
-            Some(name) => self.read_name(&name),
+        match KnownKey::of(key) {
+            Some(name) => self.read_known(&name),
             None if key.is_nil() || *key == Case::False => self.anywhere.clone().or(Case::Nil),
             None => self.everything().or(Case::Nil),
         }
     }
 
-    fn read_name(&self, name: &Name) -> Value {
+    fn read_known(&self, name: &KnownKey) -> Value {
         let mut value = match name {
-            &Name::Index(index @ 1..) => self.list.get(index as usize - 1),
+            &KnownKey::Index(index @ 1..) => self.list.get(index as usize - 1),
             _ => Case::Nil.into(),
         };
         value.join(&self.anywhere);
-        self.fields.get(name).map(|stored| value.join(stored));
-        if matches!(name, Name::Index(_)) && value.may_be_nil() {
+        if let Some(stored) = self.fields.get(name) {
+            value.join(stored);
+        }
+        if matches!(name, KnownKey::Index(_)) && value.may_be_nil() {
             value.join(&self.appended);
         }
         value
     }
 
     pub fn write(&mut self, key: &Case, value: &Value) -> bool {
-        match Name::of(key) {
+        match KnownKey::of(key) {
             Some(name) => self.fields.entry(name).or_default().join(value),
             None => self.anywhere.join(value),
         }
@@ -115,10 +117,12 @@ impl Table {
     /// for the last.
     pub fn items(&self) -> List {
         let listed = self.list.items().len() as i64;
-        let items: Vec<_> = (1..=listed).map(|index| self.read_name(&Name::Index(index))).collect();
+        let items: Vec<_> = (1..=listed).map(|index| self.read_known(&KnownKey::Index(index))).collect();
         let mut more = self.list.more().clone().or(self.appended.clone());
-        let beyond =
-            self.fields.range(Name::Index(listed + 1)..=Name::Index(i64::MAX)).map(|(_, value)| value);
+        let beyond = self
+            .fields
+            .range(KnownKey::Index(listed + 1)..=KnownKey::Index(i64::MAX))
+            .map(|(_, value)| value);
         for value in beyond.chain([&self.anywhere]).filter(|value| !value.is_empty()) {
             more.join(value);
             more.add(Case::Nil);

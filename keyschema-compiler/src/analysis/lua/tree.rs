@@ -23,9 +23,9 @@ pub(super) struct Function {
     pub body: Block,
     /// The locals of enclosing functions that it uses.
     pub upvalues: BTreeSet<Variable>,
-    /// Its locals that it assigns after their declaration.
+    /// This function's locals that it assigns again after declaring them.
     pub reassigned: BTreeSet<Variable>,
-    /// Its locals that inner functions assign.
+    /// This function's locals that inner functions assign.
     pub shared: BTreeSet<Variable>,
 }
 
@@ -34,11 +34,11 @@ pub(super) type Block = Vec<Statement>;
 pub(super) enum Statement {
     /// Without targets: expressions that are only evaluated.
     Assign(Vec<Target>, Vec<Expr>),
-    /// A generic `for`, and where it stands.
+    /// The head of a generic `for`: its variables, the expressions after `in`, and the span of `in`.
     Iterate(Vec<Variable>, Vec<Expr>, Span),
     Return(Vec<Expr>),
     Break,
-    /// Each condition with its block, and the block for none of them.
+    /// Each condition with its block, then the `else` block.
     If(Vec<(Expr, Block)>, Block),
     /// Runs any number of times, and may stop anywhere.
     Loop(Block),
@@ -64,9 +64,9 @@ pub(super) enum Kind {
     Nil,
     False,
     True,
-    /// With its value, if that is a small integer.
+    /// A number, with its value if that is an integer that fits an `i32`.
     Number(Option<i64>),
-    /// With its bytes, unless they depend on the file's line ends.
+    /// A string, with its bytes unless they depend on the file's line ends.
     Text(Option<Vec<u8>>),
     Varargs,
     Local(Variable),

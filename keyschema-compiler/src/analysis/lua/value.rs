@@ -5,14 +5,18 @@ use std::{collections::BTreeSet, rc::Rc};
 use super::{builtins::Builtin, interpreter::ContextId, tables::TableId, tree::FunctionId};
 use crate::{
     diagnostic::Span,
+    limits,
     model::{FamilyId, FieldId},
 };
+
+/// The most bytes or fragments of a string that are tracked. Twice the limit on a pattern's length.
+pub(super) const MAX_TEXT_LEN: usize = 2 * limits::PATTERN_BYTES;
 
 /// A part of a string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fragment {
     Byte(u8),
-    /// The value that this call has for a field of its slot. It holds no brace.
+    /// A field of the script's slot, which has one value throughout the call. It contains no brace.
     Bound(FieldId),
     /// Any text without braces: a value of this field, or else a number.
     Free(Option<FieldId>),
@@ -20,23 +24,24 @@ pub(super) enum Fragment {
     Any,
 }
 
-/// What a string in the slot is to the schema. The proof does not depend on it.
+/// How a key in the slot relates to the schema. Used for the type and undeclared-key checks, not for the
+/// proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    /// The entry of KEYS at this place, with its family if it has one.
+    /// The entry of KEYS at this zero-based index, with its family if it has one.
     Declared(usize, Option<FamilyId>),
     /// The `prefix_of` argument for this family.
     Prefix(FamilyId),
-    /// Such a prefix and one value.
+    /// A `prefix_of` argument followed by one value, which makes a key of this family.
     Member(FamilyId),
     Other,
 }
 
-/// One possibility.
+/// One thing that a value may be. A [`Value`] is a set of these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Case {
     Nil,
-    /// Stands beside the `Nil` that a read past the end of KEYS or ARGV gives, and tells where that is.
+    /// Accompanies the `Nil` from a read past the end of KEYS or ARGV, and records where that read is.
     Missing {
         table: TableId,
         index: i64,
@@ -49,13 +54,14 @@ pub(super) enum Case {
     Text(Rc<[Fragment]>),
     /// A string whose first braces hold the slot's tag. Nothing appended can move it.
     Tagged {
-        /// A server compares keywords only up to a NUL byte, so even such a key can pass for one.
+        /// Whether a server may take the key for a keyword such as STORE. That can happen despite the tag,
+        /// because keywords are compared only up to a NUL byte.
         may_steer: bool,
-        /// It may have a NUL byte before its tag ends.
+        /// Whether a NUL byte may come before the end of the tag.
         may_hold_nul: bool,
         role: Role,
     },
-    /// The only key of a script, whose slot is its own whatever it holds.
+    /// The only key of a script. It defines the slot, so it is in the slot whatever it contains.
     OnlyKey,
     /// Data, or anything that has escaped.
     Unknown,
@@ -78,7 +84,8 @@ impl Case {
         Self::Text(Rc::new([Fragment::Any]))
     }
 
-    /// What it gives in a concatenation or as a command's argument; `None` if that is an error.
+    /// The text that this case gives in a concatenation or as a command's argument; `None` if that is an
+    /// error.
     pub fn fragments(&self) -> Option<Rc<[Fragment]>> {
         Some(match self {
             Self::Text(fragments) => Rc::clone(fragments),
@@ -97,11 +104,12 @@ impl Case {
     }
 }
 
-/// All possibilities. Empty where nothing is known to arrive yet.
+/// Everything that an expression may evaluate to. Empty if no value has reached it yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Value(BTreeSet<Case>);
 
-/// Past these counts, cases give way to one that covers them, so that loops come to an end.
+/// Beyond these counts, integers are widened to `Case::Number` and strings to any text, so that the analysis
+/// of a loop ends.
 const MAX_INTEGERS: usize = 8;
 const MAX_TEXTS: usize = 32;
 
@@ -146,6 +154,7 @@ impl Value {
         Self([Case::Nil, Case::False].into_iter().filter(may_be).collect())
     }
 
+    /// The single case, if there is just one. A read past the end of KEYS or ARGV counts as `Nil`.
     pub fn only(&self) -> Option<&Case> {
         self.0.first().filter(|_| self.0.len() == 1 || self.is_missing())
     }
@@ -159,26 +168,26 @@ impl Value {
         self.0.iter().filter(|case| case.fragments().is_some())
     }
 
-    /// Adds `case`, and tells whether that is news.
+    /// Adds `case`. Returns whether the set changed.
     pub fn add(&mut self, case: Case) -> bool {
-        let (is_kind, cover, most): (fn(&Case) -> bool, _, _) = match case {
+        let (is_kind, widened, limit): (fn(&Case) -> bool, _, _) = match case {
             Case::Integer(_) | Case::Number => {
                 (|case| matches!(case, Case::Integer(_)), Case::Number, MAX_INTEGERS)
             }
             Case::Text(_) => (|case| matches!(case, Case::Text(_)), Case::any_text(), MAX_TEXTS),
             _ => return self.0.insert(case),
         };
-        if self.0.contains(&cover) || self.0.contains(&case) {
+        if self.0.contains(&widened) || self.0.contains(&case) {
             return false;
         }
-        if case == cover || self.0.iter().filter(|known| is_kind(known)).count() >= most {
+        if case == widened || self.0.iter().filter(|known| is_kind(known)).count() >= limit {
             self.0.retain(|known| !is_kind(known));
-            return self.0.insert(cover);
+            return self.0.insert(widened);
         }
         self.0.insert(case)
     }
 
-    /// Adds all of `other`, and tells whether that is news.
+    /// Adds all cases of `other`. Returns whether the set changed.
     pub fn join(&mut self, other: &Self) -> bool {
         other.0.iter().fold(false, |grew, case| self.add(case.clone()) | grew)
     }

@@ -1,4 +1,5 @@
-//! Gives each assignment to a local a variable of its own, so that a read sees only what can reach it.
+//! Gives each assignment to a local a variable of its own, as in SSA form, so that a read sees only the
+//! assignments that can reach it.
 //!
 //! The interpreter ignores order: a variable holds all that it is ever given. Where paths meet, their
 //! versions are copied into a new one. A local that an inner function assigns can change at any call, so
@@ -18,7 +19,7 @@ pub(super) fn split(program: &mut Program) {
             current: BTreeMap::new(),
             loops: Vec::new(),
             captured: BTreeSet::new(),
-            made: 0,
+            version_count: 0,
         };
         if !versions.tracked.is_empty() {
             versions.block(body);
@@ -27,16 +28,19 @@ pub(super) fn split(program: &mut Program) {
 }
 
 struct Versions<'a> {
-    /// Of each function of the script.
+    /// The upvalues of each function, indexed by `FunctionId`.
     upvalues: &'a [BTreeSet<Variable>],
+    /// The locals that get versions: reassigned by this function, and by no inner one.
     tracked: BTreeSet<Variable>,
-    /// A local that is missing here, such as a parameter, is its own first version.
+    /// The current version of each local. One that is missing here, such as a parameter, is its own first
+    /// version.
     current: BTreeMap<Variable, Variable>,
-    /// For each enclosing loop, the versions that hold whatever a local may be between its turns.
+    /// For each enclosing loop, the version of each local that collects its values across iterations.
     loops: Vec<BTreeMap<Variable, Variable>>,
-    /// Closures read the local itself, so from their creation on each version is copied there too.
+    /// The locals that a closure has captured. Closures read the original variable, so each later version is
+    /// copied back to it.
     captured: BTreeSet<Variable>,
-    made: usize,
+    version_count: usize,
 }
 
 fn copy(from: Variable, to: Variable) -> Statement {
@@ -48,10 +52,10 @@ impl Versions<'_> {
         self.current.get(&local).copied().unwrap_or(local)
     }
 
-    /// Numbered from the far end, where no local is.
+    /// A new version of `local`, numbered down from `usize::MAX` so as not to clash with a declared local.
     fn fresh(&mut self, local: Variable) -> Variable {
-        self.made += 1;
-        Variable { number: usize::MAX - self.made, ..local }
+        self.version_count += 1;
+        Variable { number: usize::MAX - self.version_count, ..local }
     }
 
     fn add_assigned(&self, block: &Block, found: &mut BTreeSet<Variable>) {
@@ -63,12 +67,11 @@ impl Versions<'_> {
                         _ => None,
                     }))
                 }
-                Statement::If(tested, otherwise) => {
-                    tested
-                        .iter()
-                        .map(|(_, block)| block)
-                        .chain([otherwise])
-                        .for_each(|block| self.add_assigned(block, found));
+                Statement::If(arms, otherwise) => {
+                    for (_, block) in arms {
+                        self.add_assigned(block, found);
+                    }
+                    self.add_assigned(otherwise, found);
                 }
                 Statement::Loop(body) => self.add_assigned(body, found),
                 Statement::Iterate(..) | Statement::Return(_) | Statement::Break => {}
@@ -76,9 +79,9 @@ impl Versions<'_> {
         }
     }
 
-    /// Tells whether its end can be reached.
+    /// Rewrites `block` to use versions. Returns whether its end can be reached.
     fn block(&mut self, block: &mut Block) -> bool {
-        let mut goes_on = true;
+        let mut falls_through = true;
         for mut statement in std::mem::take(block) {
             let mut copies = Block::new();
             match &mut statement {
@@ -91,20 +94,20 @@ impl Versions<'_> {
                 }
                 Statement::Return(values) => {
                     values.iter_mut().for_each(|value| self.expr(value, block));
-                    goes_on = false;
+                    falls_through = false;
                 }
-                Statement::Break => goes_on = false,
-                Statement::If(tested, otherwise) => {
-                    tested.iter_mut().for_each(|(condition, _)| self.expr(condition, block));
-                    goes_on &=
-                        self.branches(tested.iter_mut().map(|(_, block)| block).chain([otherwise]).collect());
+                Statement::Break => falls_through = false,
+                Statement::If(arms, otherwise) => {
+                    arms.iter_mut().for_each(|(condition, _)| self.expr(condition, block));
+                    falls_through &=
+                        self.branches(arms.iter_mut().map(|(_, block)| block).chain([otherwise]).collect());
                 }
-                Statement::Loop(body) => self.repeated(body, block),
+                Statement::Loop(body) => self.rewrite_loop(body, block),
             }
             block.push(statement);
             block.append(&mut copies);
         }
-        goes_on
+        falls_through
     }
 
     fn assign(&mut self, targets: &mut [Target], out: &mut Block) {
@@ -116,45 +119,47 @@ impl Versions<'_> {
                     *local = *assigned.entry(*local).or_insert(self.fresh(*local));
                 }
                 Target::Field { table, key } => {
-                    [table, key].into_iter().for_each(|part| self.expr(part, out))
+                    self.expr(table, out);
+                    self.expr(key, out);
                 }
                 Target::Append(table) => self.expr(table, out),
                 Target::Local(_) | Target::Global(_) => {}
             }
         }
         for (local, version) in assigned {
-            let between_turns = self.loops.iter().filter_map(|versions| versions.get(&local));
-            out.extend(between_turns.chain(self.captured.get(&local)).map(|&to| copy(version, to)));
+            let loop_versions = self.loops.iter().filter_map(|versions| versions.get(&local));
+            out.extend(loop_versions.chain(self.captured.get(&local)).map(|&to| copy(version, to)));
             self.current.insert(local, version);
         }
     }
 
-    /// Tells whether the end of any can be reached.
+    /// Rewrites the branches of an `if` and merges their versions. Returns whether the end of any branch can
+    /// be reached.
     fn branches(&mut self, blocks: Vec<&mut Block>) -> bool {
         let mut assigned = BTreeSet::new();
         blocks.iter().for_each(|block| self.add_assigned(block, &mut assigned));
         let before: Vec<_> = assigned.iter().map(|&local| (local, self.version_of(local))).collect();
         let after: Vec<_> = assigned.iter().map(|&local| (local, self.fresh(local))).collect();
-        let mut goes_on = false;
+        let mut falls_through = false;
         for block in blocks {
             self.current.extend(before.iter().copied());
             if self.block(block) {
                 block.extend(after.iter().map(|&(local, joined)| copy(self.version_of(local), joined)));
-                goes_on = true;
+                falls_through = true;
             }
         }
         self.current.extend(after);
-        goes_on
+        falls_through
     }
 
-    fn repeated(&mut self, body: &mut Block, out: &mut Block) {
+    fn rewrite_loop(&mut self, body: &mut Block, out: &mut Block) {
         let mut assigned = BTreeSet::new();
         self.add_assigned(body, &mut assigned);
-        let between_turns: BTreeMap<_, _> =
+        let loop_versions: BTreeMap<_, _> =
             assigned.into_iter().map(|local| (local, self.fresh(local))).collect();
-        out.extend(between_turns.iter().map(|(&local, &version)| copy(self.version_of(local), version)));
-        self.current.extend(&between_turns);
-        self.loops.push(between_turns);
+        out.extend(loop_versions.iter().map(|(&local, &version)| copy(self.version_of(local), version)));
+        self.current.extend(&loop_versions);
+        self.loops.push(loop_versions);
         self.block(body);
         self.current.extend(self.loops.pop().unwrap_or_default());
     }
@@ -164,10 +169,10 @@ impl Versions<'_> {
             Kind::Local(local) => *local = self.version_of(*local),
             Kind::Function(id) => {
                 for &local in self.upvalues[id.0].intersection(&self.tracked) {
-                    // In a loop, it also lives to see the assignments above it.
-                    let between_turns =
+                    // A closure made in a loop also sees the assignments above it, in later iterations.
+                    let loop_versions =
                         self.loops.iter().filter_map(|versions| versions.get(&local).copied());
-                    out.extend(between_turns.chain([self.version_of(local)]).map(|from| copy(from, local)));
+                    out.extend(loop_versions.chain([self.version_of(local)]).map(|from| copy(from, local)));
                     self.captured.insert(local);
                 }
             }
@@ -176,9 +181,9 @@ impl Versions<'_> {
                 list.iter_mut().chain(fields).for_each(|part| self.expr(part, out));
             }
             Kind::First(inner) | Kind::Unary(_, inner) => self.expr(inner, out),
-            Kind::Binary(first, later) => {
+            Kind::Binary(first, rest) => {
                 self.expr(first, out);
-                later.iter_mut().for_each(|(_, operand)| self.expr(operand, out));
+                rest.iter_mut().for_each(|(_, operand)| self.expr(operand, out));
             }
             Kind::Suffixed(first, suffixes) => {
                 self.expr(first, out);

@@ -23,15 +23,15 @@ impl Resolver<'_> {
     pub(super) fn expr(&mut self, expression: &ast::Expression) -> Expr {
         match expression {
             ast::Expression::BinaryOperator { .. } => {
-                let (mut first, mut later) = (expression, Vec::new());
+                let (mut first, mut rest) = (expression, Vec::new());
                 while let ast::Expression::BinaryOperator { lhs, binop, rhs } = first {
-                    later.push((binary(binop), self.expr(rhs)));
+                    rest.push((binary(binop), self.expr(rhs)));
                     first = lhs;
                 }
                 let first = self.expr(first);
-                let span = between(first.span, later[0].1.span);
-                later.reverse();
-                Expr { kind: Kind::Binary(Box::new(first), later), span }
+                let span = between(first.span, rest[0].1.span);
+                rest.reverse();
+                Expr { kind: Kind::Binary(Box::new(first), rest), span }
             }
             ast::Expression::UnaryOperator { unop, expression } => {
                 let operand = self.expr(expression);
@@ -64,9 +64,19 @@ impl Resolver<'_> {
     fn literal(&mut self, token: &TokenReference) -> Expr {
         let span = token_span(token);
         let kind = literals::literal(token.token_type(), self.code.as_bytes().get(span.end).copied());
-        let is_stray = matches!(kind, Ok(Some(Kind::Varargs))) && !self.current.has_varargs;
-        self.reject(kind.as_ref().err().copied().or(is_stray.then_some(Rejected::VarargsOutside)), span);
-        kind.ok().flatten().map_or_else(|| not_understood(span), |kind| Expr { kind, span })
+        match kind {
+            Ok(Some(kind)) => {
+                if matches!(kind, Kind::Varargs) && !self.current.has_varargs {
+                    self.reject(Some(Rejected::VarargsOutside), span);
+                }
+                Expr { kind, span }
+            }
+            Ok(None) => not_understood(span),
+            Err(rejected) => {
+                self.reject(Some(rejected), span);
+                not_understood(span)
+            }
+        }
     }
 
     pub(super) fn variable(&mut self, variable: &ast::Var) -> Expr {
@@ -87,7 +97,8 @@ impl Resolver<'_> {
             ast::Prefix::Expression(expression) => self.expr(expression),
             _ => not_understood(Span::default()),
         };
-        // In a constructor Lua looks past a leading name, and so misses a line break after it.
+        // In a table constructor Lua looks ahead past a leading name, so it allows a line break between that
+        // name and a `(`.
         let is_item = self.item_start == Some(first.span.start) && matches!(prefix, ast::Prefix::Name(_));
         let mut end = Some(first.span.end).filter(|_| !is_item);
         let suffixes = suffixes.map(|suffix| {
@@ -115,7 +126,7 @@ impl Resolver<'_> {
         Expr::suffixed(first, suffixes)
     }
 
-    /// `callee_end` is where the expression ends that they are given to.
+    /// `callee_end` is the offset at which the called expression ends, if a line break after it is an error.
     fn arguments(&mut self, arguments: &ast::FunctionArgs, callee_end: Option<usize>) -> (Vec<Expr>, Span) {
         let only = match arguments {
             ast::FunctionArgs::Parentheses { parentheses, arguments } => {
@@ -124,7 +135,7 @@ impl Resolver<'_> {
                     .and_then(|end| self.code.get(end..open.start))
                     .is_some_and(|gap| gap.contains('\n'));
                 self.reject(
-                    is_on_next_line.then_some(Rejected::CallOnNextLine).or(self.current.call_with(count)),
+                    is_on_next_line.then_some(Rejected::CallOnNextLine).or(self.current.check_call(count)),
                     open,
                 );
                 return (self.exprs(arguments), enclosed(parentheses));

@@ -29,7 +29,7 @@ pub(super) fn parse(code: &str) -> Result<Program, Refusal> {
         refusal: None,
         scopes: HashMap::new(),
         declared: Vec::new(),
-        variables: 0,
+        variable_count: 0,
     };
     resolver.block(ast.nodes());
     resolver.refusal.map_or(Ok(resolver.program), Err)
@@ -56,7 +56,8 @@ fn enclosed(brackets: &ast::span::ContainedSpan) -> Span {
     between(token_span(brackets.tokens().0), token_span(brackets.tokens().1))
 }
 
-/// What later versions of Lua add is off, so this stands for nothing today. It is never "proven".
+/// Stands in for syntax of later Lua versions, which the parser is set to refuse. It is an unknown global, so
+/// a script that contained it would never be proven.
 fn not_understood(span: Span) -> Expr {
     Expr { kind: Kind::Global("this syntax".into()), span }
 }
@@ -70,15 +71,19 @@ struct Resolver<'a> {
     item_start: Option<usize>,
     /// The first thing that the server would not compile.
     refusal: Option<Refusal>,
-    /// For each name its declarations in scope, the innermost last.
+    /// For each name, its declarations in scope, the innermost last. `None` is a local that is not modelled.
     scopes: HashMap<String, Vec<Option<Variable>>>,
+    /// The names in scope, in order of declaration, so that leaving a scope can remove its own.
     declared: Vec<String>,
-    variables: usize,
+    variable_count: usize,
 }
 
 impl Resolver<'_> {
+    /// Records `rejected`, unless an earlier error is already recorded.
     fn reject(&mut self, rejected: Option<Rejected>, span: Span) {
-        self.refusal = self.refusal.take().or_else(|| rejected.map(|rejected| rejected.at(span)));
+        if self.refusal.is_none() {
+            self.refusal = rejected.map(|rejected| rejected.at(span));
+        }
     }
 }
 

@@ -14,8 +14,11 @@ impl Resolver<'_> {
     pub(super) fn target(&mut self, written: Expr) -> Target {
         if let Kind::Local(variable) = written.kind {
             let owner = &mut self.program[variable.owner.0];
-            if variable.owner == self.current.id { &mut owner.reassigned } else { &mut owner.shared }
-                .insert(variable);
+            if variable.owner == self.current.id {
+                owner.reassigned.insert(variable);
+            } else {
+                owner.shared.insert(variable);
+            }
         }
         Target::of(written)
     }
@@ -30,8 +33,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn new_variable(&mut self) -> Variable {
-        self.variables += 1;
-        Variable { owner: self.current.id, number: self.variables }
+        self.variable_count += 1;
+        Variable { owner: self.current.id, number: self.variable_count }
     }
 
     pub(super) fn declare_as(&mut self, name: impl ToString, token: &Token) -> Variable {
@@ -55,7 +58,7 @@ impl Resolver<'_> {
         let name = token.token().to_string();
         let local = self.scopes.get(&name).and_then(|declarations| *declarations.last()?);
         if let Some(variable) = local {
-            // Each function between the use and the declaration passes the variable on.
+            // The variable is an upvalue of every function between its use and its declaration.
             let inner_first = [&mut self.current].into_iter().chain(self.enclosing.iter_mut().rev());
             let rejected = inner_first
                 .take_while(|open| open.id != variable.owner)

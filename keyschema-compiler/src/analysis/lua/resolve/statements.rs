@@ -12,14 +12,14 @@ use crate::{
 };
 
 /// A `for` keeps its state in hidden locals.
-const LOCALS_OF_A_LOOP: usize = 3;
+const HIDDEN_LOOP_LOCALS: usize = 3;
 
 impl Resolver<'_> {
     fn emit(&mut self, statement: Statement) {
         self.program[self.current.id.0].body.push(statement);
     }
 
-    /// What `inside` emits, kept apart.
+    /// Runs `inside` in a new scope, and returns the statements that it emits as a block of their own.
     fn nested(&mut self, inside: impl FnOnce(&mut Self)) -> Block {
         let outer = std::mem::take(&mut self.program[self.current.id.0].body);
         self.scoped(inside);
@@ -98,60 +98,64 @@ impl Resolver<'_> {
             }
             ast::Stmt::Do(inner) => self.block(inner.block()),
             ast::Stmt::If(branches) => {
-                let later = branches
+                let else_ifs = branches
                     .else_if()
                     .into_iter()
                     .flatten()
                     .map(|branch| (branch.condition(), branch.block()));
                 let mut branch =
                     |(condition, block)| (self.expr(condition), self.nested(|this| this.statements(block)));
-                let tested = [(branches.condition(), branches.block())]
+                let arms = [(branches.condition(), branches.block())]
                     .into_iter()
-                    .chain(later)
+                    .chain(else_ifs)
                     .map(&mut branch)
                     .collect();
                 let otherwise = self.nested(|this| {
-                    branches.else_block().into_iter().for_each(|block| this.statements(block))
+                    if let Some(block) = branches.else_block() {
+                        this.statements(block);
+                    }
                 });
-                self.emit(Statement::If(tested, otherwise));
+                self.emit(Statement::If(arms, otherwise));
             }
-            ast::Stmt::While(repeated) => self.emit_loop(|this| {
-                let (condition, body) =
-                    (this.expr(repeated.condition()), this.nested(|this| this.statements(repeated.block())));
+            ast::Stmt::While(loop_statement) => self.emit_loop(|this| {
+                let (condition, body) = (
+                    this.expr(loop_statement.condition()),
+                    this.nested(|this| this.statements(loop_statement.block())),
+                );
                 this.emit(Statement::If(vec![(condition, body)], Block::new()));
             }),
-            ast::Stmt::Repeat(repeated) => self.emit_loop(|this| {
+            ast::Stmt::Repeat(loop_statement) => self.emit_loop(|this| {
                 // The condition sees the block's locals.
-                this.statements(repeated.block());
-                this.evaluate(repeated.until());
+                this.statements(loop_statement.block());
+                this.evaluate(loop_statement.until());
             }),
-            ast::Stmt::NumericFor(each) => {
-                [each.start(), each.end()]
-                    .into_iter()
-                    .chain(each.step())
-                    .for_each(|bound| self.evaluate(bound));
+            ast::Stmt::NumericFor(for_loop) => {
+                for bound in [for_loop.start(), for_loop.end()].into_iter().chain(for_loop.step()) {
+                    self.evaluate(bound);
+                }
                 self.emit_loop(|this| {
                     let any_number =
-                        Expr { kind: Kind::Number(None), span: token_span(each.index_variable()) };
-                    this.add_locals(LOCALS_OF_A_LOOP, each.index_variable());
-                    let index = this.declare(each.index_variable().token());
+                        Expr { kind: Kind::Number(None), span: token_span(for_loop.index_variable()) };
+                    this.add_locals(HIDDEN_LOOP_LOCALS, for_loop.index_variable());
+                    let index = this.declare(for_loop.index_variable().token());
                     this.emit(Statement::Assign(vec![Target::Local(index)], vec![any_number]));
-                    this.statements(each.block());
+                    this.statements(for_loop.block());
                 });
             }
-            ast::Stmt::GenericFor(each) => self.scoped(|this| {
-                let iterator = this.exprs(each.expressions());
-                this.add_locals(LOCALS_OF_A_LOOP, each.in_token());
-                let variables: Vec<_> = each.names().iter().map(|name| this.declare(name.token())).collect();
+            ast::Stmt::GenericFor(for_loop) => self.scoped(|this| {
+                let iterator = this.exprs(for_loop.expressions());
+                this.add_locals(HIDDEN_LOOP_LOCALS, for_loop.in_token());
+                let variables: Vec<_> =
+                    for_loop.names().iter().map(|name| this.declare(name.token())).collect();
                 // Lua keeps the loop's state apart from the locals, which the body may change.
                 let hidden: Vec<_> = variables.iter().map(|_| this.new_variable()).collect();
-                let span = token_span(each.in_token());
+                let span = token_span(for_loop.in_token());
                 let values =
                     hidden.iter().map(|&variable| Expr { kind: Kind::Local(variable), span }).collect();
                 this.emit(Statement::Iterate(hidden, iterator, span));
                 this.emit_loop(|this| {
                     this.emit(Statement::Assign(variables.into_iter().map(Target::Local).collect(), values));
-                    this.statements(each.block());
+                    this.statements(for_loop.block());
                 });
             }),
             _ => self.emit(Statement::Assign(Vec::new(), vec![not_understood(Span::default())])),
