@@ -30,7 +30,7 @@ impl ByteSet {
         bytes.fold(Self::default(), |set, byte| set | Self::one(byte))
     }
 
-    /// Holds every byte that a value of `kind` can hold.
+    /// A superset of the bytes that can occur in an encoded value of `kind`.
     pub fn alphabet(kind: &FieldKind) -> Self {
         match kind {
             FieldKind::Integer(integer) => Self::of(&b"-0123456789"[usize::from(!integer.signed)..]),
@@ -59,9 +59,9 @@ impl ByteSet {
         if self.is_empty() {
             return None;
         }
-        let by_taste =
+        let most_readable_first =
             [b'a'..=b'z', b'1'..=b'9', b'0'..=b'0', b'A'..=b'Z', b'!'..=b'~', 0xa1..=0xff, 0..=0xa0];
-        by_taste.into_iter().flatten().find(|&byte| self.contains(byte))
+        most_readable_first.into_iter().flatten().find(|&byte| self.contains(byte))
     }
 }
 

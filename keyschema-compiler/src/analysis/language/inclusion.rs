@@ -5,12 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{Budget, Exhausted, Nfa, Side, walk::Walk};
+use super::{Budget, Exhausted, Nfa, OPERATIONS_PER_STEP, Side, walk::Walk};
 use crate::limits;
 
 /// A shortest byte string that the field `old` can put in a key and `new` cannot.
 pub(crate) fn value_outside(old: &Nfa, new: &Nfa) -> Result<Option<Vec<u8>>, Exhausted> {
-    // A bound that `old` keeps to as well cannot part them, and counting up to it would take long.
+    // If `old` already meets the length limit of `new`, that limit cannot reject an old value. Drop it,
+    // because counting up to it is slow.
     let (mut old, mut new) = (old.clone(), new.clone());
     let old_max = old.max_len;
     if old.max_len.is_some_and(|max| new.max_len.is_none_or(|new_max| max <= new_max)) {
@@ -22,44 +23,51 @@ pub(crate) fn value_outside(old: &Nfa, new: &Nfa) -> Result<Option<Vec<u8>>, Exh
     Ok(found.filter(|value| old_max.is_none_or(|max| value.len() <= max as usize)))
 }
 
-/// A shortest key of `old` that none of `news` gives. Each occurrence of a repeated field is taken to
-/// have a value of its own.
+/// A shortest key that `old` can produce and none of `new_sides` can. The occurrences of a repeated field are
+/// treated as independent.
 pub(crate) fn key_outside(
     old: &Side,
-    news: &[Side],
+    new_sides: &[Side],
     budget: &mut Budget,
 ) -> Result<Option<Vec<u8>>, Exhausted> {
-    shortest_outside(&old.walk, &news.iter().map(|side| &side.walk).collect::<Vec<_>>(), budget)
+    shortest_outside(&old.walk, &new_sides.iter().map(|side| &side.walk).collect::<Vec<_>>(), budget)
 }
 
-/// A breadth-first search of `old`, which carries along every place that the same bytes reach in `news`.
-fn shortest_outside(old: &Walk, news: &[&Walk], budget: &mut Budget) -> Result<Option<Vec<u8>>, Exhausted> {
-    let starts =
-        news.iter().enumerate().flat_map(|(which, new)| new.starts().into_iter().map(move |at| (which, at)));
-    let followers: BTreeSet<_> = starts.collect();
+/// A breadth-first search of `old` that tracks every cursor that the same bytes reach in `new_sides` (a
+/// subset construction).
+fn shortest_outside(
+    old: &Walk,
+    new_sides: &[&Walk],
+    budget: &mut Budget,
+) -> Result<Option<Vec<u8>>, Exhausted> {
+    let starts = new_sides
+        .iter()
+        .enumerate()
+        .flat_map(|(index, new)| new.starts().into_iter().map(move |at| (index, at)));
+    let new_cursors: BTreeSet<_> = starts.collect();
     let mut queue: VecDeque<_> =
-        old.starts().into_iter().map(|cursor| (cursor, followers.clone(), Vec::new())).collect();
+        old.starts().into_iter().map(|cursor| (cursor, new_cursors.clone(), Vec::new())).collect();
     let mut seen = HashSet::new();
-    while let Some((cursor, followers, value)) = queue.pop_front() {
-        if old.is_done(&cursor) && !followers.iter().any(|(which, at)| news[*which].is_done(at)) {
+    while let Some((cursor, new_cursors, value)) = queue.pop_front() {
+        if old.is_done(&cursor) && !new_cursors.iter().any(|(index, at)| new_sides[*index].is_done(at)) {
             return Ok(Some(value));
         }
-        let moves_of = |&(which, at): &(usize, _)| {
-            news[which].moves(&at).into_iter().map(move |(bytes, to)| (bytes, (which, to)))
+        let moves_of = |&(index, at): &(usize, _)| {
+            new_sides[index].moves(&at).into_iter().map(move |(bytes, to)| (bytes, (index, to)))
         };
-        let following: Vec<_> = followers.iter().flat_map(moves_of).collect();
+        let new_moves: Vec<_> = new_cursors.iter().flat_map(moves_of).collect();
         for (mut bytes, next) in old.moves(&cursor) {
-            // One byte stands for all that `news` treat alike.
+            // Try one byte from each class of bytes that `new_sides` cannot tell apart.
             while let Some(byte) = bytes.plainest() {
-                budget.spend(1 + (value.len() + following.len()) / 64)?;
-                let alike = following
+                budget.spend(1 + (value.len() + new_moves.len()) / OPERATIONS_PER_STEP)?;
+                let class = new_moves
                     .iter()
-                    .fold(bytes, |alike, &(set, _)| alike & if set.contains(byte) { set } else { !set });
-                bytes = bytes & !alike;
-                let followers: BTreeSet<_> =
-                    following.iter().filter(|(set, _)| set.contains(byte)).map(|&(_, to)| to).collect();
-                if seen.insert((next, followers.clone())) {
-                    queue.push_back((next, followers, [value.as_slice(), &[byte]].concat()));
+                    .fold(bytes, |class, &(set, _)| class & if set.contains(byte) { set } else { !set });
+                bytes = bytes & !class;
+                let new_cursors: BTreeSet<_> =
+                    new_moves.iter().filter(|(set, _)| set.contains(byte)).map(|&(_, to)| to).collect();
+                if seen.insert((next, new_cursors.clone())) {
+                    queue.push_back((next, new_cursors, [value.as_slice(), &[byte]].concat()));
                 }
             }
         }

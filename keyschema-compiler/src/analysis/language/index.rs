@@ -1,7 +1,7 @@
 //! A trie of patterns, which finds the few that can share a key without comparing all pairs.
 //!
-//! A field stands in it as "any bytes of its alphabet", so the trie may name too many patterns but
-//! never too few. An exact check follows.
+//! The trie approximates a field as "any bytes of its alphabet", so it may return too many patterns but never
+//! too few. Callers follow up with an exact check.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -10,23 +10,26 @@ use crate::model::{Atom, FieldId, FieldKind};
 
 type NodeId = u32;
 
-/// Most nodes are a byte of literal text and nothing else, and there may be millions.
+const ROOT: NodeId = 0;
+
+/// Kept small, because there may be millions and most are just one literal byte. The rest is in [`Details`].
 #[derive(Default)]
 struct Node {
     byte: u8,
-    /// A list of its literal children, linked by `sibling`. The root, 0, ends it.
+    /// The head of a list of literal children, linked by `sibling` and ended by `ROOT`.
     first_literal: NodeId,
     sibling: NodeId,
-    /// Its place in `details`, where the first is empty.
+    /// An index into `Index::details`. Index 0 is an empty entry shared by all plain literal nodes.
     details: u32,
 }
 
 #[derive(Default)]
 struct Details {
+    /// The children that are fields.
     fields: Vec<NodeId>,
-    /// For a field's node: its alphabet. It is entered on these bytes and can repeat them.
+    /// For a field node: the bytes that enter the node and loop on it.
     alphabet: ByteSet,
-    /// For a field's node: it can also be entered without a byte.
+    /// For a field node: whether the value may be empty, so that the node can be entered without a byte.
     optional: bool,
     /// The patterns that end here.
     entries: Vec<usize>,
@@ -37,41 +40,43 @@ pub(crate) struct Index {
     details: Vec<Details>,
 }
 
-/// Enums are spelt out, as long as a pattern has at most this many spellings.
-const MAX_SPELLINGS: usize = 16;
+/// An enum field is expanded into its literal values, which is more exact than its alphabet. These limits on
+/// the expansions of one pattern and on a value's length keep the trie small.
+const MAX_EXPANSIONS: usize = 16;
+const MAX_EXPANDED_VALUE_BYTES: usize = 64;
 
 impl Index {
     pub fn new() -> Self {
         Self { nodes: vec![Node::default()], details: vec![Details::default()] }
     }
 
-    /// `field` gives a field's kind and alphabet.
+    /// Adds `pattern` under the caller's number `entry`. `field` gives a field's kind and alphabet.
     pub fn insert<'k>(
         &mut self,
         pattern: &[Atom],
         entry: usize,
         field: impl Fn(FieldId) -> (&'k FieldKind, ByteSet),
     ) {
-        let mut ends = vec![0];
+        let mut ends = vec![ROOT];
         for &atom in pattern {
             match atom {
-                Atom::Byte(byte) => ends.iter_mut().for_each(|end| *end = self.literal(*end, byte)),
+                Atom::Byte(byte) => ends.iter_mut().for_each(|end| *end = self.add_literal(*end, byte)),
                 Atom::Field(id) => match field(id) {
                     (FieldKind::Enum { values }, _)
-                        if ends.len() * values.len() <= MAX_SPELLINGS
-                            && values.iter().all(|value| value.len() <= 64) =>
+                        if ends.len() * values.len() <= MAX_EXPANSIONS
+                            && values.iter().all(|value| value.len() <= MAX_EXPANDED_VALUE_BYTES) =>
                     {
-                        let spellings =
+                        let expansions =
                             ends.iter().flat_map(|&end| values.iter().map(move |value| (end, value)));
-                        ends = spellings
+                        ends = expansions
                             .map(|(end, value)| {
-                                value.bytes().fold(end, |node, byte| self.literal(node, byte))
+                                value.bytes().fold(end, |node, byte| self.add_literal(node, byte))
                             })
                             .collect();
                     }
                     (kind, alphabet) => {
                         let optional = kind.may_be_empty();
-                        ends.iter_mut().for_each(|end| *end = self.field(*end, alphabet, optional));
+                        ends.iter_mut().for_each(|end| *end = self.add_field(*end, alphabet, optional));
                     }
                 },
             }
@@ -86,26 +91,26 @@ impl Index {
     }
 
     fn details_mut(&mut self, id: NodeId) -> &mut Details {
-        let place = &mut self.nodes[id as usize].details;
-        if *place == 0 {
-            *place = self.details.len() as u32;
+        let index = &mut self.nodes[id as usize].details;
+        if *index == 0 {
+            *index = self.details.len() as u32;
             self.details.push(Details::default());
         }
-        &mut self.details[*place as usize]
+        &mut self.details[*index as usize]
     }
 
     fn literals(&self, id: NodeId) -> impl Iterator<Item = (u8, NodeId)> {
         let children = std::iter::successors(Some(self.nodes[id as usize].first_literal), |&child| {
             Some(self.nodes[child as usize].sibling)
         });
-        children.take_while(|&child| child != 0).map(|child| (self.nodes[child as usize].byte, child))
+        children.take_while(|&child| child != ROOT).map(|child| (self.nodes[child as usize].byte, child))
     }
 
     fn child(&self, id: NodeId, byte: u8) -> Option<NodeId> {
         self.literals(id).find(|&(known, _)| known == byte).map(|(_, child)| child)
     }
 
-    fn literal(&mut self, parent: NodeId, byte: u8) -> NodeId {
+    fn add_literal(&mut self, parent: NodeId, byte: u8) -> NodeId {
         self.child(parent, byte).unwrap_or_else(|| {
             let child = self.nodes.len() as NodeId;
             let sibling = std::mem::replace(&mut self.nodes[parent as usize].first_literal, child);
@@ -114,7 +119,7 @@ impl Index {
         })
     }
 
-    fn field(&mut self, parent: NodeId, alphabet: ByteSet, optional: bool) -> NodeId {
+    fn add_field(&mut self, parent: NodeId, alphabet: ByteSet, optional: bool) -> NodeId {
         let is_same = |&&child: &&NodeId| {
             self.details(child).alphabet == alphabet && self.details(child).optional == optional
         };
@@ -129,24 +134,25 @@ impl Index {
     }
 
     /// The field nodes that one byte can lead to from `id`, itself included.
-    fn wild_moves(&self, id: NodeId) -> impl Iterator<Item = (ByteSet, NodeId)> {
+    fn field_moves(&self, id: NodeId) -> impl Iterator<Item = (ByteSet, NodeId)> {
         let own = (!self.details(id).alphabet.is_empty()).then_some(id);
         own.into_iter()
             .chain(self.details(id).fields.iter().copied())
-            .map(|to| (self.details(to).alphabet, to))
+            .map(|next| (self.details(next).alphabet, next))
     }
 
-    fn skips(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+    fn optional_fields(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         self.details(id).fields.iter().copied().filter(|&child| self.details(child).optional)
     }
 
     /// The pairs of entries that may share a key, the lower first.
     pub fn overlaps(&self, budget: &mut Budget) -> Result<BTreeSet<(usize, usize)>, Exhausted> {
-        // Each node is trivially reached together with itself, and two walks part only at a field.
-        let can_part =
+        // Follows two paths through the trie on the same bytes. Both start at the same node, one where they
+        // can diverge: at a field, or where several patterns end.
+        let can_diverge =
             |node: &Details| !node.fields.is_empty() || !node.alphabet.is_empty() || node.entries.len() > 1;
         let mut pending: Vec<_> = (0..self.nodes.len() as NodeId)
-            .filter(|&id| can_part(self.details(id)))
+            .filter(|&id| can_diverge(self.details(id)))
             .map(|id| (id, id))
             .collect();
         let (mut seen, mut overlaps) = (HashSet::new(), BTreeSet::new());
@@ -155,34 +161,40 @@ impl Index {
             budget.spend(
                 first.entries.len() * second.entries.len() + first.fields.len() * second.fields.len(),
             )?;
-            for &one in &first.entries {
-                overlaps.extend(
-                    second
-                        .entries
-                        .iter()
-                        .filter(|&&other| other != one)
-                        .map(|&other| (one.min(other), one.max(other))),
-                );
+            for &entry in &first.entries {
+                for &other in &second.entries {
+                    if entry != other {
+                        overlaps.insert((entry.min(other), entry.max(other)));
+                    }
+                }
             }
             let mut tries = 0;
-            let mut reach = |a: NodeId, b: NodeId| {
+            let mut visit = |a: NodeId, b: NodeId| {
                 tries += usize::from(a != b);
                 if a != b && seen.insert((a.min(b), a.max(b))) {
                     pending.push((a, b));
                 }
             };
-            for (byte, to) in self.literals(a) {
-                self.child(b, byte).into_iter().for_each(|other| reach(to, other));
+            for (byte, next) in self.literals(a) {
+                if let Some(b_next) = self.child(b, byte) {
+                    visit(next, b_next);
+                }
             }
             for (a, b) in [(a, b), (b, a)] {
-                self.skips(a).for_each(|skipped| reach(skipped, b));
-                for (alphabet, to) in self.wild_moves(a) {
-                    self.literals(b)
-                        .filter(|&(byte, _)| alphabet.contains(byte))
-                        .for_each(|(_, other)| reach(to, other));
-                    self.wild_moves(b)
-                        .filter(|&(others, _)| !(alphabet & others).is_empty())
-                        .for_each(|(_, other)| reach(to, other));
+                for skipped in self.optional_fields(a) {
+                    visit(skipped, b);
+                }
+                for (alphabet, next) in self.field_moves(a) {
+                    for (byte, b_next) in self.literals(b) {
+                        if alphabet.contains(byte) {
+                            visit(next, b_next);
+                        }
+                    }
+                    for (b_alphabet, b_next) in self.field_moves(b) {
+                        if !(alphabet & b_alphabet).is_empty() {
+                            visit(next, b_next);
+                        }
+                    }
                 }
             }
             budget.spend(tries)?;
@@ -194,8 +206,9 @@ impl Index {
     #[cfg(feature = "reports")]
     pub fn candidates(&self, key: &[u8]) -> Vec<usize> {
         let (mut current, mut following) = (Vec::new(), Vec::new());
-        self.enter(0, &mut current);
-        // This runs for each byte of each key of a server, and most bytes are literal text with one way on.
+        self.enter(ROOT, &mut current);
+        // Fast path: this runs for every byte of every key on a server, and most bytes lead from one literal
+        // node to another.
         let is_plain = |id: NodeId| self.nodes[id as usize].details == 0;
         for &byte in key {
             if let [only] = &mut current[..]
@@ -240,7 +253,7 @@ impl Index {
         let mut next = nodes.len();
         nodes.push(node);
         while let Some(&added) = nodes.get(next) {
-            for skipped in self.skips(added) {
+            for skipped in self.optional_fields(added) {
                 if !nodes.contains(&skipped) {
                     nodes.push(skipped);
                 }

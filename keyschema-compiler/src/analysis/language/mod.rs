@@ -1,8 +1,8 @@
 //! The sets of keys that patterns can produce, and exact questions about them.
 //!
-//! Automata crates build a machine for each regular expression. Here byte-length bounds and
-//! reserved words would have to be unrolled into those, in an unoptimised macro; so fields get
-//! small automata of their own, and the searches keep count as they go.
+//! An automata crate would have to unroll length bounds and reserved words into states, and would do so
+//! inside an unoptimised proc macro. So each field gets a small hand-built automaton, and the searches track
+//! lengths and reserved words themselves.
 
 mod byte_set;
 #[cfg(feature = "reports")]
@@ -18,3 +18,6 @@ pub(crate) use inclusion::{key_outside, value_outside};
 pub(crate) use index::Index;
 pub(crate) use nfa::Nfa;
 pub(crate) use search::{Budget, Exhausted, Goal, Side, Witness, another_value, common_key};
+
+/// How many cheap operations, such as intersecting two byte sets, count as one step of a [`Budget`].
+const OPERATIONS_PER_STEP: usize = 64;

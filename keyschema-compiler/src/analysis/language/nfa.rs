@@ -9,15 +9,15 @@ use crate::model::{Chars, FieldKind, Integer};
 
 pub(crate) type Node = u32;
 
-/// A value is a path from `START` to `END`, or the empty string if `may_be_empty`. It must also
-/// keep to the lengths and not be reserved.
+/// A value is a path from `START` to `END`, or the empty string if `may_be_empty`. Its length must also be
+/// within `min_len..=max_len`, and it must not be in `reserved`.
 #[derive(Clone, Debug)]
 pub(crate) struct Nfa {
     pub edges: Vec<Vec<(ByteSet, Node)>>,
     pub may_be_empty: bool,
     pub min_len: u32,
     pub max_len: Option<u32>,
-    /// Sorted.
+    /// Words excluded from the language, sorted.
     pub reserved: Vec<Vec<u8>>,
 }
 
@@ -31,7 +31,7 @@ impl Nfa {
 
     pub fn literal(text: &[u8]) -> Self {
         let mut nfa = Self::new(text.is_empty());
-        nfa.text(START, text, END);
+        nfa.add_text(START, text, END);
         nfa
     }
 
@@ -39,44 +39,44 @@ impl Nfa {
         let mut nfa = Self::new(kind.may_be_empty());
         match kind {
             &FieldKind::Integer(Integer { max, signed, pad }) => {
-                nfa.number(START, max, pad, true, END);
+                nfa.add_number(START, max, pad, true, END);
                 if signed {
-                    let digits = nfa.node();
-                    nfa.text(START, b"-", digits);
-                    nfa.number(digits, max + 1, 0, false, END);
+                    let digits = nfa.add_node();
+                    nfa.add_text(START, b"-", digits);
+                    nfa.add_number(digits, max + 1, 0, false, END);
                 }
             }
             FieldKind::Uuid => {
-                let at = |at| ByteSet::of(if [8, 13, 18, 23].contains(&at) { b"-" } else { HEX });
-                nfa.chain(START, &(0..36).map(at).collect::<Vec<_>>(), END);
+                let bytes_at = |index| ByteSet::of(if UUID_HYPHENS.contains(&index) { b"-" } else { HEX });
+                nfa.add_chain(START, &(0..UUID_LEN).map(bytes_at).collect::<Vec<_>>(), END);
             }
             FieldKind::Ip => {
-                nfa.ipv4(START);
-                let mapped = nfa.node();
-                nfa.text(START, b"::ffff:", mapped);
-                nfa.ipv4(mapped);
-                nfa.ipv6(
+                nfa.add_ipv4(START);
+                let mapped = nfa.add_node();
+                nfa.add_text(START, b"::ffff:", mapped);
+                nfa.add_ipv4(mapped);
+                nfa.add_ipv6(
                     START,
                     &ipv6_templates().iter().map(String::as_bytes).collect::<Vec<_>>(),
                     &mut BTreeMap::new(),
                 );
             }
-            FieldKind::Enum { values } => nfa.words(values.iter().map(|value| value.as_bytes())),
+            FieldKind::Enum { values } => nfa.add_words(values.iter().map(|value| value.as_bytes())),
             FieldKind::Str(field) => {
-                nfa.repeat(|nfa, from, to| nfa.character(from, &field.chars, to));
+                nfa.add_repetition(|nfa, from, to| nfa.add_character(from, &field.chars, to));
                 (nfa.min_len, nfa.max_len) = (field.min_len, field.max_len);
                 nfa.reserve(field.reserved.iter().map(|word| word.as_bytes()));
             }
             &FieldKind::Escaped { separator } => {
                 let special = [b'%', b'{', b'}', separator];
                 let plain = Chars::new(&special.map(|byte| (byte.into(), byte.into())), true);
-                nfa.text(START, b"%", END);
-                nfa.repeat(|nfa, from, to| {
-                    nfa.character(from, &plain, to);
-                    special.iter().for_each(|byte| nfa.text(from, format!("%{byte:02X}").as_bytes(), to));
+                nfa.add_text(START, b"%", END);
+                nfa.add_repetition(|nfa, from, to| {
+                    nfa.add_character(from, &plain, to);
+                    special.iter().for_each(|byte| nfa.add_text(from, format!("%{byte:02X}").as_bytes(), to));
                 });
             }
-            FieldKind::Raw => nfa.repeat(|nfa, from, to| nfa.edge(from, ByteSet::ALL, to)),
+            FieldKind::Raw => nfa.add_repetition(|nfa, from, to| nfa.add_edge(from, ByteSet::ALL, to)),
         }
         nfa
     }
@@ -89,12 +89,12 @@ impl Nfa {
         self.may_be_empty &= !self.reserved.first().is_some_and(Vec::is_empty);
     }
 
-    fn node(&mut self) -> Node {
+    fn add_node(&mut self) -> Node {
         self.edges.push(Vec::new());
         self.edges.len() as Node - 1
     }
 
-    fn edge(&mut self, from: Node, bytes: ByteSet, to: Node) {
+    fn add_edge(&mut self, from: Node, bytes: ByteSet, to: Node) {
         let edges = &mut self.edges[from as usize];
         match edges.iter_mut().find(|(_, known)| *known == to) {
             Some((known, _)) => *known = *known | bytes,
@@ -102,36 +102,36 @@ impl Nfa {
         }
     }
 
-    fn chain(&mut self, mut from: Node, sets: &[ByteSet], to: Node) {
+    fn add_chain(&mut self, mut from: Node, sets: &[ByteSet], to: Node) {
         for (index, &set) in sets.iter().enumerate() {
-            let next = if index + 1 == sets.len() { to } else { self.node() };
-            self.edge(from, set, next);
+            let next = if index + 1 == sets.len() { to } else { self.add_node() };
+            self.add_edge(from, set, next);
             from = next;
         }
     }
 
-    fn text(&mut self, from: Node, text: &[u8], to: Node) {
-        self.chain(from, &text.iter().map(|&byte| ByteSet::one(byte)).collect::<Vec<_>>(), to);
+    fn add_text(&mut self, from: Node, text: &[u8], to: Node) {
+        self.add_chain(from, &text.iter().map(|&byte| ByteSet::one(byte)).collect::<Vec<_>>(), to);
     }
 
-    /// A trie, so that a large enum does not multiply the states of a search.
-    fn words<'a>(&mut self, words: impl Iterator<Item = &'a [u8]>) {
+    /// Adds `words` as a trie, so that a large enum does not multiply the states of a search.
+    fn add_words<'a>(&mut self, words: impl Iterator<Item = &'a [u8]>) {
         let mut children = BTreeMap::new();
         for (&last, stem) in words.filter_map(<[u8]>::split_last) {
             let node = stem.iter().fold(START, |from, &byte| {
                 *children.entry((from, byte)).or_insert_with(|| {
-                    let child = self.node();
-                    self.edge(from, ByteSet::one(byte), child);
+                    let child = self.add_node();
+                    self.add_edge(from, ByteSet::one(byte), child);
                     child
                 })
             });
-            self.edge(node, ByteSet::one(last), END);
+            self.add_edge(node, ByteSet::one(last), END);
         }
     }
 
-    /// One or more of what `unit` adds between two nodes.
-    fn repeat(&mut self, unit: impl Fn(&mut Self, Node, Node)) {
-        let hub = self.node();
+    /// Accepts one or more repetitions of the paths that `unit` adds between two nodes.
+    fn add_repetition(&mut self, unit: impl Fn(&mut Self, Node, Node)) {
+        let hub = self.add_node();
         unit(self, hub, hub);
         for edges in &mut self.edges {
             let closing = edges.iter().find(|&&(_, to)| to == hub).map(|&(bytes, _)| (bytes, END));
@@ -141,33 +141,35 @@ impl Nfa {
         self.edges[START as usize].extend(first_steps);
     }
 
-    fn character(&mut self, from: Node, chars: &Chars, to: Node) {
-        self.edge(from, ByteSet::ascii(chars.ascii), to);
+    fn add_character(&mut self, from: Node, chars: &Chars, to: Node) {
+        self.add_edge(from, ByteSet::ascii(chars.ascii), to);
         for sequence in chars.beyond_ascii.iter().flat_map(|&(first, last)| Utf8Sequences::new(first, last)) {
             let sets: Vec<_> =
                 sequence.as_slice().iter().map(|range| ByteSet::range(range.start..=range.end)).collect();
-            self.chain(from, &sets, to);
+            self.add_chain(from, &sets, to);
         }
     }
 
     /// Decimal numbers up to `max`, with leading zeros only to fill `pad` digits.
-    fn number(&mut self, from: Node, max: u128, pad: usize, with_zero: bool, to: Node) {
+    fn add_number(&mut self, from: Node, max: u128, pad: usize, with_zero: bool, to: Node) {
         let width = pad.max(1);
         let limit = format!("{max:0width$}").into_bytes();
         // A state: how the digits so far compare with the limit's, and whether they began with 0.
         let mut states = BTreeMap::from([((Ordering::Equal, false), from)]);
         for (index, limit_digit) in limit.iter().enumerate() {
             let (len, mut next_states) = (index + 1, BTreeMap::new());
-            for (&(order, zero_led), &node) in &states {
+            for (&(order, has_leading_zero), &node) in &states {
                 for digit in (b'0'..=b'9').filter(|&digit| with_zero || index > 0 || digit > b'0') {
-                    let state =
-                        (order.then(digit.cmp(limit_digit)), zero_led || (index == 0 && digit == b'0'));
+                    let state = (
+                        order.then(digit.cmp(limit_digit)),
+                        has_leading_zero || (index == 0 && digit == b'0'),
+                    );
                     if len >= width && (len < limit.len() || state.0 != Ordering::Greater) {
-                        self.edge(node, ByteSet::one(digit), to);
+                        self.add_edge(node, ByteSet::one(digit), to);
                     }
                     if len < if state.1 { width } else { limit.len() } {
-                        let next = *next_states.entry(state).or_insert_with(|| self.node());
-                        self.edge(node, ByteSet::one(digit), next);
+                        let next = *next_states.entry(state).or_insert_with(|| self.add_node());
+                        self.add_edge(node, ByteSet::one(digit), next);
                     }
                 }
             }
@@ -175,18 +177,23 @@ impl Nfa {
         }
     }
 
-    fn ipv4(&mut self, mut from: Node) {
+    fn add_ipv4(&mut self, mut from: Node) {
         for _ in 0..3 {
-            let (dot, next) = (self.node(), self.node());
-            self.number(from, 255, 0, true, dot);
-            self.text(dot, b".", next);
+            let (dot, next) = (self.add_node(), self.add_node());
+            self.add_number(from, 255, 0, true, dot);
+            self.add_text(dot, b".", next);
             from = next;
         }
-        self.number(from, 255, 0, true, END);
+        self.add_number(from, 255, 0, true, END);
     }
 
     /// Adds the paths from `from` that spell `templates`. Equal sets of endings share their nodes.
-    fn ipv6<'a>(&mut self, from: Node, templates: &[&'a [u8]], shared: &mut BTreeMap<Vec<&'a [u8]>, Node>) {
+    fn add_ipv6<'a>(
+        &mut self,
+        from: Node,
+        templates: &[&'a [u8]],
+        shared: &mut BTreeMap<Vec<&'a [u8]>, Node>,
+    ) {
         for token in *b":01f" {
             let mut endings: Vec<_> =
                 templates.iter().filter_map(|template| template.strip_prefix(&[token])).collect();
@@ -196,42 +203,44 @@ impl Nfa {
             endings.sort();
             if !endings.is_empty() {
                 targets.push(shared.get(&endings).copied().unwrap_or_else(|| {
-                    let node = self.node();
-                    self.ipv6(node, &endings, shared);
+                    let node = self.add_node();
+                    self.add_ipv6(node, &endings, shared);
                     shared.insert(endings, node);
                     node
                 }));
             }
             for to in targets {
                 match token {
-                    b'1' => self.hex_group(from, true, to),
-                    b'f' => self.hex_group(from, false, to),
-                    literal => self.text(from, &[literal], to),
+                    b'1' => self.add_hex_group(from, true, to),
+                    b'f' => self.add_hex_group(from, false, to),
+                    literal => self.add_text(from, &[literal], to),
                 }
             }
         }
     }
 
-    /// One to four hex digits, not starting with 0.
-    fn hex_group(&mut self, from: Node, with_ffff: bool, to: Node) {
+    /// One to four hex digits, not starting with 0. `ffff` is accepted only if `with_ffff`.
+    fn add_hex_group(&mut self, from: Node, with_ffff: bool, to: Node) {
         let (any, f) = (ByteSet::of(HEX), ByteSet::one(b'f'));
         let first = ByteSet::of(&HEX[1..]);
-        (0..3).for_each(|more| self.chain(from, &[&[first], &[any; 2][..more]].concat(), to));
+        (0..3).for_each(|more| self.add_chain(from, &[&[first], &[any; 2][..more]].concat(), to));
         if with_ffff {
-            return self.chain(from, &[first, any, any, any], to);
+            return self.add_chain(from, &[first, any, any, any], to);
         }
-        for other_at in 0..4 {
-            let set = |at: usize| match at.cmp(&other_at) {
+        for first_non_f in 0..4 {
+            let set = |at: usize| match at.cmp(&first_non_f) {
                 Ordering::Less => f,
                 Ordering::Equal => (if at == 0 { first } else { any }) & !f,
                 Ordering::Greater => any,
             };
-            self.chain(from, &[0, 1, 2, 3].map(set), to);
+            self.add_chain(from, &[0, 1, 2, 3].map(set), to);
         }
     }
 }
 
 const HEX: &[u8] = b"0123456789abcdef";
+const UUID_LEN: usize = 36;
+const UUID_HYPHENS: [usize; 4] = [8, 13, 18, 23];
 
 /// How IPv6 addresses display, for each choice of zero groups. `1` stands for a group that is not
 /// zero, and `f` for one that is not `ffff` either, which would make the address a mapped IPv4.

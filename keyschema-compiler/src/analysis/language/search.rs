@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    Nfa,
+    Nfa, OPERATIONS_PER_STEP,
     walk::{Cursor, Walk},
 };
 use crate::{
@@ -11,10 +11,13 @@ use crate::{
     model::{Atom, FieldId, FieldKind, Piece},
 };
 
+/// Reserving a word sorts the reserved words again, which is charged to the budget at this rate.
+const RESERVED_WORDS_PER_STEP: usize = 8;
+
 /// How many more steps a search may take.
 pub(crate) struct Budget(pub usize);
 
-/// The search was given up, so nothing is known.
+/// The search ran out of budget, so the answer is unknown.
 #[derive(Debug)]
 pub(crate) struct Exhausted;
 
@@ -22,10 +25,10 @@ impl Budget {
     pub fn spend(&mut self, steps: usize) -> Result<(), Exhausted> {
         let left = self.0.checked_sub(steps);
         self.0 = left.unwrap_or(0);
-        left.map(drop).ok_or(Exhausted)
+        if left.is_some() { Ok(()) } else { Err(Exhausted) }
     }
 
-    /// Runs one search on its share of this budget.
+    /// Runs one search with at most `STEPS_PER_SEARCH` of this budget, and deducts what it used.
     pub fn share<T>(&mut self, search: impl FnOnce(&mut Self) -> T) -> T {
         let granted = self.0.min(limits::STEPS_PER_SEARCH);
         let mut share = Self(granted);
@@ -37,13 +40,13 @@ impl Budget {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Goal {
-    /// Any key of both patterns.
+    /// Any key that both patterns can produce.
     Common,
-    /// A key that the two sides, of one pattern, divide among the fields in different ways.
+    /// A key that one pattern, given as both sides, can split into field values in two ways.
     Ambiguous,
 }
 
-/// A field, and whether its value is one and the same on both sides.
+/// An unknown of the search: a field of one side, or a value that both sides share.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Variable {
     Own { is_second: bool, field: FieldId },
@@ -54,12 +57,12 @@ enum Variable {
 #[derive(Clone)]
 pub(crate) struct Side {
     pub(super) walk: Walk,
-    /// For each piece that is a field: the field, and its place in the shared prefix if it has one.
+    /// For each piece that is a field: its id, and its index in the `shared` list if it is there.
     fields: Vec<Option<(FieldId, Option<usize>)>>,
 }
 
 impl Side {
-    /// The `n`th of `shared` has the same value as the `n`th of the other side's.
+    /// `shared[n]` must take the same value as `shared[n]` of the other side.
     pub fn new(atoms: &[Atom], shared: &[FieldId], nfa_of: impl Fn(FieldId) -> Arc<Nfa>) -> Self {
         let (automata, fields) = Piece::split(atoms)
             .into_iter()
@@ -74,10 +77,10 @@ impl Side {
     /// Gives `field` another language, to try what a change to the schema would do.
     pub fn replace(&mut self, field: FieldId, kind: &FieldKind) {
         let nfa = Arc::new(Nfa::of(kind));
-        for (automaton, _) in
-            self.walk.0.iter_mut().zip(&self.fields).filter(|(_, of)| of.is_some_and(|(id, _)| id == field))
-        {
-            *automaton = Arc::clone(&nfa);
+        for (automaton, piece) in self.walk.0.iter_mut().zip(&self.fields) {
+            if piece.is_some_and(|(id, _)| id == field) {
+                *automaton = Arc::clone(&nfa);
+            }
         }
     }
 
@@ -92,9 +95,10 @@ pub(crate) type Witness = [Vec<(FieldId, Vec<u8>)>; 2];
 
 /// Values for which both sides give one key, if there are any.
 ///
-/// A repeated field makes a language irregular. So each occurrence first gets a value of its own;
-/// where those differ, each is tried for all occurrences and then ruled out. That ends whenever
-/// finitely many values are in question, and otherwise runs out of budget.
+/// A pattern that repeats a field is not a regular language. So the search first treats the occurrences as
+/// independent. If they get different values, it pins all of them to each of those values in turn, then
+/// excludes those values and retries. This ends if there are finitely many candidates, and otherwise runs out
+/// of budget.
 pub(crate) fn common_key(
     mut sides: [Side; 2],
     goal: Goal,
@@ -104,12 +108,15 @@ pub(crate) fn common_key(
         .flat_map(|side| (0..sides[side].fields.len()).map(move |piece| (side, piece)))
         .filter_map(|(side, piece)| Some((side, piece, sides[side].variable(piece, side == 1)?)))
         .collect();
-    while let Some(values) = shortest([&sides[0].walk, &sides[1].walk], goal, budget)? {
-        let places = |variable| {
-            occurrences.iter().filter(move |&&(.., of)| of == variable).map(|&(side, piece, _)| (side, piece))
+    while let Some(values) = shortest_common([&sides[0].walk, &sides[1].walk], goal, budget)? {
+        let occurrences_of = |variable| {
+            occurrences
+                .iter()
+                .filter(move |&&(.., other)| other == variable)
+                .map(|&(side, piece, _)| (side, piece))
         };
         let disagrees = |&&(side, piece, variable): &&(usize, usize, Variable)| {
-            places(variable).any(|(s, p)| values[s][p] != values[side][piece])
+            occurrences_of(variable).any(|(s, p)| values[s][p] != values[side][piece])
         };
         let Some(&(.., variable)) = occurrences.iter().find(disagrees) else {
             let of_side = |side: usize| {
@@ -119,15 +126,15 @@ pub(crate) fn common_key(
             return Ok(Some([of_side(0), of_side(1)]));
         };
         let mut candidates: Vec<&[u8]> =
-            places(variable).map(|(side, piece)| values[side][piece].as_slice()).collect();
+            occurrences_of(variable).map(|(side, piece)| values[side][piece].as_slice()).collect();
         candidates.sort();
         candidates.dedup();
         for value in candidates {
             let mut pinned = sides.clone();
-            for (side, piece) in places(variable) {
+            for (side, piece) in occurrences_of(variable) {
                 pinned[side].walk.0[piece] = Arc::new(Nfa::literal(value));
                 let nfa = Arc::make_mut(&mut sides[side].walk.0[piece]);
-                budget.spend(occurrences.len() + nfa.reserved.len() / 8)?;
+                budget.spend(occurrences.len() + nfa.reserved.len() / RESERVED_WORDS_PER_STEP)?;
                 nfa.reserve([value]);
             }
             if let Some(witness) = common_key(pinned, goal, budget)? {
@@ -139,7 +146,7 @@ pub(crate) fn common_key(
 }
 
 /// For each side, the bytes of each piece.
-type Division = [Vec<Vec<u8>>; 2];
+type Split = [Vec<Vec<u8>>; 2];
 
 #[derive(Clone, Copy)]
 struct State {
@@ -151,15 +158,15 @@ struct State {
 }
 
 /// A breadth-first search of both walks in step.
-fn shortest(walks: [&Walk; 2], goal: Goal, budget: &mut Budget) -> Result<Option<Division>, Exhausted> {
+fn shortest_common(walks: [&Walk; 2], goal: Goal, budget: &mut Budget) -> Result<Option<Split>, Exhausted> {
     let mut states = Vec::new();
     let mut seen = HashMap::<_, Vec<[u32; 2]>>::new();
     let mut visit = |states: &mut Vec<State>, state: State| {
-        let [(first, first_use), (second, second_use)] =
-            [0, 1].map(|side| walks[side].split_use(&state.cursors[side]));
-        let uses = seen.entry((first, second, state.diverged)).or_default();
-        if !uses.iter().any(|known| known[0] <= first_use && known[1] <= second_use) {
-            uses.push([first_use, second_use]);
+        let [(first, first_len), (second, second_len)] =
+            [0, 1].map(|side| walks[side].without_length(&state.cursors[side]));
+        let seen_lengths = seen.entry((first, second, state.diverged)).or_default();
+        if !seen_lengths.iter().any(|known| known[0] <= first_len && known[1] <= second_len) {
+            seen_lengths.push([first_len, second_len]);
             states.push(state);
         }
     };
@@ -175,13 +182,13 @@ fn shortest(walks: [&Walk; 2], goal: Goal, budget: &mut Budget) -> Result<Option
     let mut next = 0;
     while let Some(&State { cursors: [first, second], diverged, .. }) = states.get(next) {
         if diverged && walks[0].is_done(&first) && walks[1].is_done(&second) {
-            return Ok(Some(division(walks, &states, next)));
+            return Ok(Some(trace_back(walks, &states, next)));
         }
-        let (firsts, seconds) = (walks[0].moves(&first), walks[1].moves(&second));
-        budget.spend(1 + firsts.len() * seconds.len() / 64)?;
+        let (first_moves, second_moves) = (walks[0].moves(&first), walks[1].moves(&second));
+        budget.spend(1 + first_moves.len() * second_moves.len() / OPERATIONS_PER_STEP)?;
         let diverged = diverged || first.piece != second.piece;
-        for &(first_bytes, first) in &firsts {
-            for &(second_bytes, second) in &seconds {
+        for &(first_bytes, first) in &first_moves {
+            for &(second_bytes, second) in &second_moves {
                 let bytes = first_bytes & second_bytes;
                 if !bytes.is_empty() {
                     budget.spend(1)?;
@@ -197,25 +204,27 @@ fn shortest(walks: [&Walk; 2], goal: Goal, budget: &mut Budget) -> Result<Option
     Ok(None)
 }
 
-fn division(walks: [&Walk; 2], states: &[State], mut last: usize) -> Division {
-    let mut division = walks.map(|walk| vec![Vec::new(); walk.0.len()]);
+/// Follows the links back from the state `last` to recover the bytes of each piece.
+fn trace_back(walks: [&Walk; 2], states: &[State], mut last: usize) -> Split {
+    let mut split = walks.map(|walk| vec![Vec::new(); walk.0.len()]);
     while let Some((before, bytes)) = states[last].from {
-        for (pieces, cursor) in division.iter_mut().zip(states[before].cursors) {
+        for (pieces, cursor) in split.iter_mut().zip(states[before].cursors) {
             pieces[cursor.piece as usize].extend(bytes.plainest());
         }
         last = before;
     }
-    division.iter_mut().flatten().for_each(|piece| piece.reverse());
-    division
+    split.iter_mut().flatten().for_each(|piece| piece.reverse());
+    split
 }
 
-/// A shortest value of a field that is not among `known`, the empty one last.
+/// A shortest value of a field that is not among `known`. The empty value is the last resort.
 pub(crate) fn another_value(field: &Nfa, known: &[Vec<u8>]) -> Option<Vec<u8>> {
     let mut others = field.clone();
     others.reserve(known.iter().map(Vec::as_slice));
     let empty = others.may_be_empty.then(Vec::new);
     others.may_be_empty = false;
     let walks = [others, Nfa::of(&FieldKind::Raw)].map(|nfa| Walk(vec![Arc::new(nfa)]));
-    let found = shortest([&walks[0], &walks[1]], Goal::Common, &mut Budget(limits::STEPS_PER_KEYSPACE));
+    let found =
+        shortest_common([&walks[0], &walks[1]], Goal::Common, &mut Budget(limits::STEPS_PER_KEYSPACE));
     found.ok().flatten().map(|[pieces, _]| pieces.concat()).or(empty)
 }

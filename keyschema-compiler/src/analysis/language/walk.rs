@@ -11,20 +11,21 @@ use super::{
 #[derive(Clone)]
 pub(super) struct Walk(pub Vec<Arc<Nfa>>);
 
-/// A place in a walk, about to read a byte of the piece `piece`.
+/// A position in a walk, about to read a byte of the piece at index `piece`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Cursor {
     pub piece: u32,
     node: Node,
-    /// The bytes of this piece so far, counted only as far as anything depends on them.
+    /// How many bytes of this piece have been read. Capped at `min_len` when neither `max_len` nor a reserved
+    /// word needs the count, to keep the number of cursors finite.
     len: u32,
-    /// The range of reserved words that start with those bytes.
+    /// The index range of the reserved words that start with the bytes read.
     words: (u32, u32),
 }
 
 impl Walk {
     pub fn starts(&self) -> Vec<Cursor> {
-        self.entries(0).collect()
+        self.piece_starts(0).collect()
     }
 
     pub fn is_done(&self, cursor: &Cursor) -> bool {
@@ -32,7 +33,7 @@ impl Walk {
     }
 
     /// The start of piece `first`, and of each later one that empty values can reach.
-    fn entries(&self, first: usize) -> impl Iterator<Item = Cursor> {
+    fn piece_starts(&self, first: usize) -> impl Iterator<Item = Cursor> {
         let skippable = self.0[first..].iter().take_while(|nfa| nfa.may_be_empty).count();
         (first..=first + skippable).map(|piece| {
             let words = self.0.get(piece).map_or(0, |nfa| nfa.reserved.len() as u32);
@@ -48,28 +49,28 @@ impl Walk {
             return moves;
         };
         let len = cursor.len + 1;
-        for (following, words) in word_branches(nfa, cursor) {
+        for (allowed, words) in word_branches(nfa, cursor) {
             let spells_word = words.0 < words.1 && nfa.reserved[words.0 as usize].len() == len as usize;
             for &(bytes, node) in &nfa.edges[cursor.node as usize] {
-                let bytes = bytes & following;
+                let bytes = bytes & allowed;
                 if bytes.is_empty() {
                     continue;
                 }
                 if node != END {
-                    let counts = nfa.max_len.is_some() || words.0 < words.1;
-                    let len = if counts { len } else { len.min(nfa.min_len) };
+                    let needs_exact_len = nfa.max_len.is_some() || words.0 < words.1;
+                    let len = if needs_exact_len { len } else { len.min(nfa.min_len) };
                     moves.push((bytes, Cursor { piece: cursor.piece, node, len, words }));
                 } else if len >= nfa.min_len && !spells_word {
-                    moves.extend(self.entries(cursor.piece as usize + 1).map(|next| (bytes, next)));
+                    moves.extend(self.piece_starts(cursor.piece as usize + 1).map(|next| (bytes, next)));
                 }
             }
         }
         moves
     }
 
-    /// Splits off what only counts towards `max_len`. Of two cursors that are otherwise equal, the
-    /// one that has used less can do all that the other can.
-    pub fn split_use(&self, cursor: &Cursor) -> (Cursor, u32) {
+    /// Separates the length read from the cursor, where it matters only for `max_len`. Of two otherwise equal
+    /// cursors, the shorter accepts all that the longer does, so a search can skip the longer.
+    pub fn without_length(&self, cursor: &Cursor) -> (Cursor, u32) {
         match self.0.get(cursor.piece as usize) {
             Some(nfa) if cursor.words.0 == cursor.words.1 => {
                 (Cursor { len: cursor.len.min(nfa.min_len), ..*cursor }, cursor.len)
@@ -79,7 +80,8 @@ impl Walk {
     }
 }
 
-/// For each next byte of a reserved word, the words that go on with it; then all other bytes.
+/// Groups the next byte by which reserved words it continues: the bytes that continue none, then each byte
+/// that does, with the index range of its words.
 fn word_branches(nfa: &Nfa, cursor: &Cursor) -> Vec<(ByteSet, (u32, u32))> {
     let (mut branches, mut others) = (Vec::new(), ByteSet::ALL);
     let (mut first, depth) = (cursor.words.0, cursor.len as usize);

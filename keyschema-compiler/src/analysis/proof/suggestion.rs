@@ -1,4 +1,4 @@
-//! The pattern to type instead.
+//! Suggests a corrected pattern for a family whose hash tag is wrong.
 
 use crate::model::{Atom, Family, Group, HashedPart, Pattern, Schema};
 
@@ -19,31 +19,32 @@ pub(crate) fn suggested_tag(schema: &Schema, group: &Group, reference: &Family) 
     }
 }
 
-/// The text of a pattern for `family` that has the tag `tag`, if there is one under the prefix.
+/// The pattern of `family`, rewritten to have the hash tag `tag` and without the schema's prefix. `None` if
+/// no rewrite makes Redis hash `tag`, as when the prefix has a tag of its own.
 pub(crate) fn retagged(schema: &Schema, family: &Family, tag: &[Atom]) -> Option<String> {
-    let mut own = family.pattern[schema.prefix.len()..].to_vec();
+    let mut unprefixed = family.pattern[schema.prefix.len()..].to_vec();
     // `{a}{b}` without its braces would run together.
-    while let Some(at) = own.windows(2).position(|pair| pair == [Atom::CLOSE, Atom::OPEN]) {
-        own.splice(at..at + 2, separator(schema));
+    while let Some(at) = unprefixed.windows(2).position(|pair| pair == [Atom::CLOSE, Atom::OPEN]) {
+        unprefixed.splice(at..at + 2, separator(schema));
     }
-    own.retain(|atom| ![Atom::OPEN, Atom::CLOSE].contains(atom));
+    unprefixed.retain(|atom| ![Atom::OPEN, Atom::CLOSE].contains(atom));
     let braced = [&[Atom::OPEN], tag, &[Atom::CLOSE]].concat();
-    let in_place = own
+    let in_place = unprefixed
         .windows(tag.len())
         .position(|window| window == tag)
-        .map(|at| [&own[..at], &braced, &own[at + tag.len()..]].concat());
-    let behind = [own.as_slice(), &separator(schema), &braced].concat();
-    let before = [braced.as_slice(), &separator(schema), &own].concat();
+        .map(|at| [&unprefixed[..at], &braced, &unprefixed[at + tag.len()..]].concat());
+    let appended = [unprefixed.as_slice(), &separator(schema), &braced].concat();
+    let prepended = [braced.as_slice(), &separator(schema), &unprefixed].concat();
     let has_tag = |candidate: &Pattern| {
         let whole = [schema.prefix.as_slice(), candidate].concat();
         let hashed = HashedPart::of(&whole);
-        // A `raw` field in the tag has an error of its own, and no other pattern mends that.
+        // A `raw` field inside the tag is reported separately, and moving the tag would not fix it.
         let raw_before = whole[..hashed.range.start]
             .iter()
             .any(|atom| atom.field().is_some_and(|id| schema[id].kind.may_hold_braces()));
         hashed.is_tag && whole[hashed.range] == *tag && !raw_before
     };
-    in_place.into_iter().chain([behind, before]).find(has_tag).map(|pattern| schema.spell(&pattern))
+    in_place.into_iter().chain([appended, prepended]).find(has_tag).map(|pattern| schema.spell(&pattern))
 }
 
 fn separator(schema: &Schema) -> Pattern {
