@@ -9,7 +9,8 @@ use std::{
 use super::language::{self, ByteSet, Index, Nfa, Side};
 use crate::model::{Atom, FieldId, FieldKind, Schema};
 
-/// A schema as a description of keys. It may break rules, as the layout that a team starts from does.
+/// A schema that has not been checked against the rules, so it can also describe a legacy key layout that
+/// breaks them.
 #[derive(Debug)]
 pub struct Description {
     schema: Schema,
@@ -19,9 +20,9 @@ pub struct Description {
 #[derive(Debug)]
 struct FieldValues {
     alphabet: ByteSet,
-    /// Most fields never need theirs.
+    /// Built on first use, because most fields never need an automaton.
     nfa: OnceLock<Arc<Nfa>>,
-    /// As it stands in a key. `None` if the field has no value at all.
+    /// The example value, encoded as in a key. `None` if the field accepts no value.
     example: OnceLock<Option<Vec<u8>>>,
 }
 
@@ -43,7 +44,7 @@ impl Description {
         Self { fields: schema.fields.iter().map(|field| values(&field.kind)).collect(), schema }
     }
 
-    /// Holds every byte that a value of the field can hold.
+    /// A superset of the bytes that can occur in the field's encoded values.
     pub(crate) fn alphabet(&self, id: FieldId) -> ByteSet {
         self.fields[id.0 as usize].alphabet
     }
@@ -52,23 +53,24 @@ impl Description {
         self.fields[id.0 as usize].nfa.get_or_init(|| Arc::new(Nfa::of(&self[id].kind)))
     }
 
-    /// The encoded value that stands for the field in docs and messages, if it has any value.
+    /// The encoded value that docs and messages show for the field. `None` if the field accepts no value.
     pub(crate) fn example_value(&self, id: FieldId) -> Option<&[u8]> {
         let find = || self[id].declared_example.clone().or_else(|| self.plain_values(id, 1).pop());
         self.fields[id.0 as usize].example.get_or_init(find).as_deref()
     }
 
-    /// Distinct encoded values, plain ones first. Empty only if the field has no value at all.
+    /// Up to `wanted` distinct encoded values, readable ones such as `user1` first. Empty only if the field
+    /// accepts no value.
     pub(crate) fn plain_values(&self, id: FieldId, wanted: usize) -> Vec<Vec<u8>> {
         let (kind, stem) = (&self[id].kind, self[id].name.value.trim_end_matches("_id"));
-        let written = |number: usize| match kind {
+        let sample = |number: usize| match kind {
             FieldKind::Integer(_) => number.to_string(),
             FieldKind::Uuid => format!("550e8400-e29b-41d4-a716-4466554400{number:02}"),
             FieldKind::Ip => format!("192.0.2.{number}"),
             FieldKind::Enum { values } => values.get(number - 1).map(Cow::to_string).unwrap_or_default(),
             FieldKind::Str(_) | FieldKind::Escaped { .. } | FieldKind::Raw => format!("{stem}{number}"),
         };
-        let mut values: Vec<_> = (1..=wanted).filter_map(|number| kind.encode(&written(number))).collect();
+        let mut values: Vec<_> = (1..=wanted).filter_map(|number| kind.encode(&sample(number))).collect();
         while values.len() < wanted
             && let Some(value) = language::another_value(self.nfa(id), &values)
         {
@@ -77,12 +79,13 @@ impl Description {
         values
     }
 
-    /// For each of `fields` a second value, with which to show another key than the example.
+    /// A second sample value for each of `fields`, for showing a key that differs from the example key.
     pub(crate) fn other_values(&self, fields: &[FieldId]) -> Vec<(FieldId, Vec<u8>)> {
         fields.iter().filter_map(|&id| Some((id, self.plain_values(id, 2).pop()?))).collect()
     }
 
-    /// `atoms` for a search. The `n`th of `shared` has the same value as the `n`th of the other side's.
+    /// Prepares `atoms` as one side of a [`language::common_key`] search. `shared[n]` must take the same
+    /// value as `shared[n]` of the other side.
     pub(crate) fn side(&self, atoms: &[Atom], shared: &[FieldId]) -> Side {
         Side::new(atoms, shared, |id| Arc::clone(self.nfa(id)))
     }
@@ -91,8 +94,7 @@ impl Description {
         index.insert(pattern, entry, |id| (&self[id].kind, self.alphabet(id)));
     }
 
-    /// The key that `atoms` give when the fields in `values` have those encoded values, and all
-    /// others their examples.
+    /// Builds a key from `atoms`. Fields take their encoded value from `values`, or else their example value.
     pub(crate) fn fill(&self, atoms: &[Atom], values: &[(FieldId, Vec<u8>)]) -> Vec<u8> {
         let mut key =
             Vec::with_capacity(atoms.len() + values.iter().map(|(_, value)| value.len()).sum::<usize>());

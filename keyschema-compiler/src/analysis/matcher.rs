@@ -10,12 +10,12 @@ use crate::model::{Family, FieldId, Piece, fields_of};
 /// The families of some schemas, ready to be matched against keys.
 pub struct Matcher<'a> {
     families: Vec<&'a Family>,
-    /// The first that matches a key counts.
+    /// Sorted by number of fields, so that the first match is the most specific.
     pub(crate) forms: Vec<Form<'a>>,
     index: Index,
 }
 
-/// A family's pattern, or its spread one.
+/// One pattern of a family: the declared one, or the spread one (without braces) that hot tenants use.
 pub(crate) struct Form<'a> {
     pub schema: &'a Description,
     pub family: usize,
@@ -25,28 +25,29 @@ pub(crate) struct Form<'a> {
     formats: Vec<keyschema_runtime::__private::Format<'a>>,
 }
 
-/// A part of a key that differs from key to key.
+/// The part of a key that a field's value occupies.
 pub struct Variable<'a> {
-    /// Where it stands.
+    /// The value's byte range in the key.
     pub range: Range<usize>,
-    /// What it is called.
+    /// The field's name.
     pub name: &'a str,
-    /// It follows the clock, or may hold braces.
+    /// Whether the field is unfit for a hash tag, because it is time-based or may contain braces.
     pub makes_poor_tag: bool,
 }
 
-/// One way to read a key.
+/// One way to parse a key: a family, and a value for each of its fields.
 pub(super) struct Reading<'k> {
-    /// The place of its family in [`Matcher::families`].
+    /// An index into [`Matcher::families`].
     pub family: usize,
-    /// It is a hot tenant's key.
+    /// Whether the key matched the spread pattern, which hot tenants use.
     pub is_spread: bool,
-    /// As they stand in the key.
+    /// The fields' values, still encoded.
     pub values: Vec<(FieldId, &'k [u8])>,
 }
 
 impl<'a> Matcher<'a> {
-    /// For the families of `schemas` that are stored or, with `channels`, for all.
+    /// Builds a matcher for the families of `schemas`. Pub/Sub channels are included only if `channels` is
+    /// set.
     pub fn new(schemas: impl IntoIterator<Item = &'a Description>, channels: bool) -> Self {
         let (mut families, mut forms) = (Vec::new(), Vec::new());
         for schema in schemas {
@@ -82,50 +83,52 @@ impl<'a> Matcher<'a> {
         &self.families
     }
 
-    /// The place in `families` of the one that can produce `key`.
+    /// The index in [`Self::families`] of the most specific family that can produce `key`.
     pub fn family_of(&self, key: &[u8]) -> Option<usize> {
         self.matches(key).next().map(|(form, _)| form.family)
     }
 
-    /// The fields of the family of `key`, as they stand in it.
+    /// Where each field's value is in `key`. Empty if no family matches.
     pub fn fields_in(&self, key: &[u8]) -> Vec<Variable<'a>> {
         let Some((form, values)) = self.matches(key).next() else { return Vec::new() };
-        let (mut fields, mut at) = (Vec::new(), 0);
+        let (mut fields, mut offset) = (Vec::new(), 0);
         for piece in &form.pieces {
             match piece {
-                Piece::Text(text) => at += text.len(),
+                Piece::Text(text) => offset += text.len(),
                 Piece::Field(id) => {
-                    let end = at + values[form.place(*id)].map_or(0, <[u8]>::len);
+                    let end = offset + values[form.field_index(*id)].map_or(0, <[u8]>::len);
                     let field = &form.schema[*id];
                     fields.push(Variable {
-                        range: std::mem::replace(&mut at, end)..end,
+                        range: offset..end,
                         name: &field.name.value,
                         makes_poor_tag: field.clock || field.kind.may_hold_braces(),
                     });
+                    offset = end;
                 }
             }
         }
         fields
     }
 
-    /// Every stored family that can produce `key`, with the values that do. Where several sets of values do, as
-    /// `ambiguous-key` warns, it gives two of them.
+    /// Parses `key` with every family that matches it, except channels. If a family can split the key in
+    /// several ways (see the rule `ambiguous-key`), the longest-first and shortest-first splits are both
+    /// returned.
     pub(super) fn stored_readings<'k>(&self, key: &'k [u8]) -> Vec<Reading<'k>> {
-        let of_form = |entry: usize| {
+        let readings_of_form = |entry: usize| {
             let form = &self.forms[entry];
             let longest = form.split(key, Greed::Longest);
-            // The length of the key leaves a lone field no choice.
+            // With a single field there is only one way to split the key.
             let may_differ = longest.is_some() && form.fields.len() > 1;
             let shortest = may_differ.then(|| form.split(key, Greed::Shortest)).flatten();
-            let other = shortest.filter(|shortest| Some(shortest) != longest.as_ref());
-            longest.into_iter().chain(other).map(move |values| Reading {
+            let alternative = shortest.filter(|shortest| Some(shortest) != longest.as_ref());
+            longest.into_iter().chain(alternative).map(move |values| Reading {
                 family: form.family,
                 is_spread: form.is_spread,
                 values: form.fields.iter().copied().zip(values.into_iter().flatten()).collect(),
             })
         };
         let is_stored = |&entry: &usize| !self.families[self.forms[entry].family].is_channel();
-        self.index.candidates(key).into_iter().filter(is_stored).flat_map(of_form).collect()
+        self.index.candidates(key).into_iter().filter(is_stored).flat_map(readings_of_form).collect()
     }
 
     /// The forms that can produce `key`, each with the values of its fields.
@@ -145,13 +148,13 @@ impl Form<'_> {
     fn split<'k>(&self, key: &'k [u8], greed: Greed) -> Option<Vec<Option<&'k [u8]>>> {
         let parts = self.pieces.iter().map(|piece| match piece {
             Piece::Text(text) => Part::Text(text),
-            Piece::Field(id) => Part::Field(self.place(*id), &self.formats[self.place(*id)]),
+            Piece::Field(id) => Part::Field(self.field_index(*id), &self.formats[self.field_index(*id)]),
         });
         let mut values = vec![None; self.fields.len()];
         split_into(key, &parts.collect::<Vec<_>>(), greed, &mut values).then_some(values)
     }
 
-    fn place(&self, id: FieldId) -> usize {
+    fn field_index(&self, id: FieldId) -> usize {
         self.fields.iter().position(|&field| field == id).unwrap_or_default()
     }
 }

@@ -1,5 +1,5 @@
-//! What follows from a model: which keys it can make, whether they share a slot, and which keys
-//! commands and scripts use. It gives facts; `rules` judges them and finds the words.
+//! Analyses of a schema: which keys it can produce, whether they share a slot, and which keys commands and
+//! scripts use. This layer computes facts; `rules` turns them into diagnostics.
 
 #[cfg(feature = "commands")]
 pub mod commands;

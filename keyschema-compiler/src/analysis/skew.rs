@@ -1,4 +1,4 @@
-//! How unevenly chance deals tag values to nodes.
+//! Estimates how unevenly hash tag values spread over the nodes of a cluster.
 
 /// The cluster sizes for which estimates are given.
 pub(crate) const NODE_COUNTS: [u32; 3] = [3, 10, 100];
@@ -11,30 +11,31 @@ pub(crate) fn busiest(values: u64) -> [f64; 3] {
     let values = values.max(1) as f64;
     let counted = values.min(MAX_COUNTED);
     NODE_COUNTS.map(|nodes| {
-        let ratio = median_of_most(counted, nodes.into()) * f64::from(nodes) / counted;
+        let ratio = median_max_count(counted, nodes.into()) * f64::from(nodes) / counted;
         1.0 + (ratio - 1.0) * (counted / values).sqrt()
     })
 }
 
-/// The least `most` such that, half the time, no node has more values.
+/// The median number of values on the busiest node: the smallest `max_count` that no node exceeds with a
+/// probability of at least 0.5.
 ///
-/// The nodes' counts are independent Poisson counts, given that they add up to `values`. So the
-/// chance is that of each count staying within `most`, times the chance of that sum from counts so
-/// cut off, over its chance without the cut. Both sums are taken as normal.
-fn median_of_most(values: f64, nodes: f64) -> f64 {
+/// The per-node counts are independent Poisson variables, conditioned on their sum being `values`. So that
+/// probability is P(every count <= `max_count`) * P(sum = `values` | counts truncated at `max_count`) / P(sum
+/// = `values`). Both sums are approximated as normal.
+fn median_max_count(values: f64, nodes: f64) -> f64 {
     let mean = values / nodes;
-    let (mut most, mut exactly) = (0.0, (-mean).exp());
-    let (mut within, mut sum, mut squares) = (exactly, 0.0, 0.0);
+    let (mut max_count, mut pmf) = (0.0, (-mean).exp());
+    let (mut cdf, mut sum, mut squares) = (pmf, 0.0, 0.0);
     loop {
-        most += 1.0;
-        exactly *= mean / most;
-        (within, sum, squares) = (within + exactly, sum + exactly * most, squares + exactly * most * most);
-        let (cut_mean, cut_variance) =
-            (nodes * sum / within, nodes * (squares / within - (sum / within).powi(2)));
-        let likelihood =
-            (values / cut_variance).sqrt() * (-(values - cut_mean).powi(2) / (2.0 * cut_variance)).exp();
-        if most >= values || (most >= mean && within.powf(nodes) * likelihood >= 0.5) {
-            return most;
+        max_count += 1.0;
+        pmf *= mean / max_count;
+        (cdf, sum, squares) = (cdf + pmf, sum + pmf * max_count, squares + pmf * max_count * max_count);
+        let (truncated_mean, truncated_variance) =
+            (nodes * sum / cdf, nodes * (squares / cdf - (sum / cdf).powi(2)));
+        let likelihood = (values / truncated_variance).sqrt()
+            * (-(values - truncated_mean).powi(2) / (2.0 * truncated_variance)).exp();
+        if max_count >= values || (max_count >= mean && cdf.powf(nodes) * likelihood >= 0.5) {
+            return max_count;
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Where each Redis command has its keys. Call sites, scripts and captured traffic are all read
-//! through this one table, by the one `walk`.
+//! Where each Redis command has its keys. Call sites, scripts and captured traffic all use this table,
+//! through [`Command::walk`].
 
 mod needs;
 mod options;
@@ -24,28 +24,28 @@ use crate::model::RedisType;
 pub struct Command {
     /// In upper case. A subcommand follows its container after a space.
     pub name: &'static str,
-    /// The number of arguments with the name's words, or minus the least number.
+    /// As in `COMMAND INFO`: the number of arguments including the name, or `-n` for at least `n`.
     pub arity: isize,
-    /// In the order of the arguments.
+    /// The key specs, in argument order.
     pub keys: Vec<KeySpec>,
     /// Whether the next argument names a subcommand.
     pub is_container: bool,
     /// Whether a replica may run it.
     pub is_read_only: bool,
-    /// Where it cannot do without a value.
+    /// Which arguments require a value.
     pub needs: Needs,
     /// Which nodes of a cluster it is for, if several: the server's `request_policy` tip, such as `all_shards`.
     pub request_policy: Option<&'static str>,
-    /// How their replies become one: the server's `response_policy` tip, such as `agg_sum`.
+    /// How to combine the nodes' replies: the server's `response_policy` tip, such as `agg_sum`.
     pub response_policy: Option<&'static str>,
 }
 
-/// Some of a command's keys.
+/// The position and types of one run of a command's keys.
 #[derive(Debug)]
 pub struct KeySpec {
-    /// Where they stand.
+    /// Where the keys are among the arguments.
     pub position: KeyPosition,
-    /// The types they may have. Empty for types that a schema cannot name.
+    /// The types that the keys may have. Empty for types that a schema cannot name.
     pub types: Vec<RedisType>,
 }
 
@@ -57,11 +57,14 @@ pub enum KeyPosition {
     At(usize),
     /// Every `step`th argument from `first` on, but for the last `trailing`.
     Rest { first: usize, step: usize, trailing: usize },
-    /// As many as the argument `count` says, right after it.
+    /// The argument at position `count` is `numkeys`, and that many keys follow it.
     Counted { count: usize, step: usize },
     /// After a keyword among the command's [`Options`].
     AfterKeyword,
 }
+
+/// The size of the stack buffer in which a name is upper-cased. Every name in the table fits.
+const MAX_NAME_BYTES: usize = 48;
 
 fn rows() -> impl Iterator<Item = &'static str> {
     let lines = include_str!("table.tsv").lines().chain(include_str!("modules.tsv").lines());
@@ -75,16 +78,16 @@ static TABLE: LazyLock<HashMap<&'static [u8], Command>> = LazyLock::new(|| {
 impl Command {
     /// The command called `name`, in any letter case.
     pub fn named(name: &[u8]) -> Option<&'static Self> {
-        Self::joined(&[name])
+        Self::look_up(&[name])
     }
 
     /// The subcommand `name` of this container.
     pub fn subcommand(&self, name: &[u8]) -> Option<&'static Self> {
-        Self::joined(&[self.name.as_bytes(), b" ", name])
+        Self::look_up(&[self.name.as_bytes(), b" ", name])
     }
 
-    fn joined(words: &[&[u8]]) -> Option<&'static Self> {
-        let (mut name, mut len) = ([0; 48], 0);
+    fn look_up(words: &[&[u8]]) -> Option<&'static Self> {
+        let (mut name, mut len) = ([0; MAX_NAME_BYTES], 0);
         for word in words {
             name.get_mut(len..len + word.len())?.copy_from_slice(word);
             len += word.len();
@@ -100,7 +103,7 @@ impl Command {
 
     /// The known command whose name is nearest to the unknown `name`, if one is near.
     pub fn nearest(name: &str) -> Option<&'static str> {
-        // `FT.SEARCH` is of another module, and no slip for `GEOSEARCH`.
+        // Stay within a module: `FT.SEARCH` is not a typo for `GEOSEARCH`.
         let module = |name: &str| name.split_once('.').map(|(module, _)| module.to_uppercase());
         let is_alike =
             |known: &&str| !known.contains(' ') && (!name.contains('.') || module(known) == module(name));
@@ -109,7 +112,7 @@ impl Command {
         crate::text::nearest(&name.to_uppercase(), known)
     }
 
-    /// Whether it finds its keys by looking through a server, which on a cluster is one node.
+    /// Whether it works on a server's whole keyspace, and so covers only one node of a cluster.
     pub fn is_node_local(&self) -> bool {
         matches!(self.name, "KEYS" | "SCAN" | "RANDOMKEY" | "DBSIZE" | "FLUSHDB" | "FLUSHALL")
     }

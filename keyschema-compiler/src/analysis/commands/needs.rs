@@ -1,21 +1,21 @@
-//! Where a command cannot do without a value. If a `None` writes nothing there, the next argument takes
-//! its place, and the server may well accept that.
+//! Which arguments of a command require a value. A `None` there would send nothing and shift the later
+//! arguments left, which the server may accept without an error.
 
-/// The places of one command that need a value.
+/// The arguments of one command that require a value.
 #[derive(Debug)]
 pub struct Needs {
-    /// So many arguments at the start, the name among them, are one value each.
+    /// How many leading arguments, including the name, must be exactly one value each.
     pub leading: usize,
     /// Keywords, each with how many values follow it.
     pub keywords: Vec<(&'static str, usize)>,
     /// Keywords after which no value is required, such as NX.
     pub flags: Vec<&'static str>,
-    /// What its last arguments are, if they come in pairs or triples.
+    /// The shape of the trailing arguments, if they come in pairs or triples.
     pub tuples: Option<Tuples>,
 }
 
-/// Arguments that repeat in pairs or triples to the end of a command. Commands that state the number
-/// of theirs are not among these, since the server notices a missing part.
+/// Arguments that repeat in pairs or triples to the end of a command. Commands with an explicit count are
+/// left out, since the server notices a missing part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tuples {
     /// Pairs right after the key.

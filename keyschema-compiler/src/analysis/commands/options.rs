@@ -20,15 +20,16 @@ pub enum Keyword {
     Keys,
 }
 
-/// The keywords that steer a server's search for keys, in every command that can store its result.
+/// The keywords that a server looks for when it locates the keys of SORT and GEORADIUS. An argument that
+/// spells one can change which arguments the server takes for keys.
 pub const STEERING_WORDS: [&str; 5] = ["STORE", "STOREDIST", "BY", "GET", "LIMIT"];
 
 /// The grammar of a command's options.
 #[derive(Debug)]
 pub struct Options {
-    /// The position of the first.
+    /// The argument position of the first option.
     pub first: usize,
-    /// In upper case.
+    /// Each keyword in upper case, and what follows it.
     pub keywords: &'static [(&'static str, Keyword)],
 }
 

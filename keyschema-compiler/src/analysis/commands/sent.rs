@@ -5,19 +5,20 @@ use crate::model::RedisType;
 
 /// The arguments of a call, the command's name first.
 pub trait Arguments {
-    /// How many are described one by one.
+    /// The number of arguments, not counting an open-ended tail (see [`Self::is_open`]).
     fn count(&self) -> usize;
 
-    /// The bytes of one, if they are known.
+    /// The bytes of the argument at `position`, if they are known.
     fn known(&self, position: usize) -> Option<&[u8]>;
 
-    /// Whether one of them may be a word of [`STEERING_WORDS`].
+    /// Whether the argument at `position` may be one of the [`STEERING_WORDS`].
     fn may_steer(&self, position: usize) -> bool {
         self.known(position)
             .is_none_or(|word| STEERING_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
     }
 
-    /// Whether their number is unknown. The position `count()` then stands for all further ones.
+    /// Whether any number of further arguments may follow. The position `count()` then stands for all of
+    /// those.
     fn is_open(&self) -> bool {
         false
     }
@@ -26,22 +27,22 @@ pub trait Arguments {
 /// An argument that is or may be a key.
 #[derive(Clone, Copy, Debug)]
 pub struct FoundKey {
-    /// The command's name is 0.
+    /// The argument's position; the command's name is at 0.
     pub position: usize,
     /// The types that it may have.
     pub types: &'static [RedisType],
-    /// False where it takes an unknown length or `numkeys` to tell whether this is a key at all.
+    /// False if being a key depends on an unknown argument count or `numkeys`.
     pub is_certain: bool,
 }
 
 /// Why a call may use more keys than were found, and the position of the argument that is to blame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unclear {
-    /// It should be a keyword, and is unknown or none.
+    /// A keyword is expected here, but the argument's value is unknown or is not a keyword.
     Keyword(usize),
-    /// It is a BY or GET pattern.
+    /// The argument is a BY or GET pattern of SORT.
     Pattern(usize),
-    /// It is a destination that may spell a keyword, and options follow it.
+    /// The argument is a STORE destination that may spell a keyword, and options follow it.
     Destination(usize),
 }
 
@@ -49,15 +50,15 @@ impl Command {
     /// Adds to `found` every argument that is or may be a key.
     ///
     /// # Errors
-    /// If there may be more.
+    /// If the call may use keys that were not found.
     pub fn find_keys(&'static self, args: &impl Arguments, found: &mut Vec<FoundKey>) -> Result<(), Unclear> {
-        let mut reader = Sent { args, next: 1, found, unclear: None };
+        let mut reader = KeyFinder { args, next: 1, found, unclear: None };
         self.walk(&mut reader)?;
         reader.unclear.map_or(Ok(()), Err)
     }
 }
 
-struct Sent<'a, A> {
+struct KeyFinder<'a, A> {
     args: &'a A,
     next: usize,
     found: &'a mut Vec<FoundKey>,
@@ -65,12 +66,12 @@ struct Sent<'a, A> {
     unclear: Option<Unclear>,
 }
 
-impl<A: Arguments> Sent<'_, A> {
+impl<A: Arguments> KeyFinder<'_, A> {
     /// Takes every `step`th argument before `end` as a key. With `usize::MAX`, that is all of them.
-    fn take(&mut self, end: usize, step: usize, types: &'static [RedisType], is_certain: bool) {
+    fn take_keys(&mut self, end: usize, step: usize, types: &'static [RedisType], is_certain: bool) {
         let count = self.args.count();
-        let described = (self.next..end.min(count)).step_by(step);
-        self.found.extend(described.map(|position| FoundKey { position, types, is_certain }));
+        let positions = (self.next..end.min(count)).step_by(step);
+        self.found.extend(positions.map(|position| FoundKey { position, types, is_certain }));
         if self.args.is_open() && end > count {
             let are_all_keys = is_certain && step == 1 && end == usize::MAX;
             self.found.push(FoundKey { position: count, types, is_certain: are_all_keys });
@@ -83,7 +84,7 @@ impl<A: Arguments> Sent<'_, A> {
     }
 }
 
-impl<A: Arguments> Reader for Sent<'_, A> {
+impl<A: Arguments> Reader for KeyFinder<'_, A> {
     type Error = Unclear;
 
     fn values_up_to(&mut self, position: usize) -> Result<(), Unclear> {
@@ -96,31 +97,31 @@ impl<A: Arguments> Reader for Sent<'_, A> {
     }
 
     fn key(&mut self, types: &'static [RedisType]) -> Result<(), Unclear> {
-        self.take(self.next + 1, 1, types, true);
+        self.take_keys(self.next + 1, 1, types, true);
         Ok(())
     }
 
     fn keys(&mut self, step: usize, trailing: usize, types: &'static [RedisType]) -> Result<(), Unclear> {
         match self.args.is_open() {
-            true => self.take(usize::MAX, step, types, trailing == 0),
-            false => self.take(self.args.count().saturating_sub(trailing), step, types, true),
+            true => self.take_keys(usize::MAX, step, types, trailing == 0),
+            false => self.take_keys(self.args.count().saturating_sub(trailing), step, types, true),
         }
         Ok(())
     }
 
     fn counted_keys(&mut self, step: usize, types: &'static [RedisType]) -> Result<(), Unclear> {
-        let stated = self.next_known().and_then(|number| str::from_utf8(number).ok()?.parse::<u32>().ok());
+        let numkeys = self.next_known().and_then(|number| str::from_utf8(number).ok()?.parse::<u32>().ok());
         self.next += 1;
         let end =
-            stated.map_or(usize::MAX, |keys| (keys as usize).saturating_mul(step).saturating_add(self.next));
-        self.take(end, step, types, stated.is_some());
+            numkeys.map_or(usize::MAX, |keys| (keys as usize).saturating_mul(step).saturating_add(self.next));
+        self.take_keys(end, step, types, numkeys.is_some());
         Ok(())
     }
 
     fn streams(&mut self, types: &'static [RedisType]) -> Result<(), Unclear> {
         match self.args.is_open() {
-            true => self.take(usize::MAX, 1, types, false),
-            false => self.take(self.next + (self.args.count() - self.next) / 2, 1, types, true),
+            true => self.take_keys(usize::MAX, 1, types, false),
+            false => self.take_keys(self.next + (self.args.count() - self.next) / 2, 1, types, true),
         }
         Ok(())
     }
@@ -150,7 +151,7 @@ impl<A: Arguments> Reader for Sent<'_, A> {
     fn hazard(&mut self, hazard: Hazard) -> Result<(), Unclear> {
         match hazard {
             Hazard::Pattern(_) => self.unclear = Some(Unclear::Pattern(self.next.min(self.args.count() - 1))),
-            // Both are found as keys, so it does not matter which the server goes by.
+            // Both destinations are reported as keys, so it does not matter which one the server uses.
             Hazard::SecondDestination => {}
             Hazard::DestinationAsKeyword => {
                 if self.next_known().is_some_and(|key| key.eq_ignore_ascii_case(b"STORE")) {

@@ -1,4 +1,5 @@
-//! What to use in place of a command whose keys are in different slots. Compile errors and `triage` both say it.
+//! What to use instead of a command whose keys are in different slots. Compile errors and `triage` share this
+//! advice.
 
 use super::Command;
 
@@ -14,16 +15,16 @@ pub enum Substitute {
 /// The advice for one command.
 #[derive(Clone, Copy, Debug)]
 pub struct Advice {
-    /// The way to do it.
+    /// How to do the command's work across slots.
     pub substitute: Substitute,
-    /// The item of `keyschema::redis` that does it that way.
+    /// The helper in `keyschema::redis` that implements it.
     pub helper: &'static str,
     /// Callers are likely to rely on the atomicity that is lost.
     pub loses_atomicity: bool,
 }
 
 impl Command {
-    /// `None` if its keys must share a slot for it to mean the same, as those of RENAME do.
+    /// How to run this command on keys in different slots. `None` if there is no equivalent, as for RENAME.
     pub fn across_slots(&self) -> Option<Advice> {
         let (substitute, helper) = match self.name {
             "MGET" => (Substitute::Batch, "get_many"),

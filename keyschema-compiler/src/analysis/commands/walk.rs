@@ -1,5 +1,5 @@
-//! The one walk over a command's arguments. It knows what stands where and what can go wrong; a
-//! [`Reader`] knows only how its own arguments are written.
+//! Walks over a command's arguments. The walk knows the command's grammar and hazards; a [`Reader`] knows
+//! only how its arguments are represented.
 
 use super::{Command, KeyPosition, Keyword, Options};
 use crate::model::RedisType;
@@ -9,10 +9,10 @@ pub trait Reader {
     /// What ends the walk early.
     type Error;
 
-    /// Takes values that are no keys, until the next argument is the one at `position`.
+    /// Takes non-key arguments until the next one is at `position`.
     fn values_up_to(&mut self, position: usize) -> Result<(), Self::Error>;
 
-    /// Takes `count` values that are no keys.
+    /// Takes `count` non-key arguments.
     fn values(&mut self, count: usize) -> Result<(), Self::Error>;
 
     /// Takes one key.
@@ -40,11 +40,11 @@ pub trait Reader {
     /// are sent after it.
     fn next_may_steer(&self) -> bool;
 
-    /// Learns of a hazard in the next argument.
+    /// Called when the next argument is a hazard.
     fn hazard(&mut self, hazard: Hazard) -> Result<(), Self::Error>;
 }
 
-/// A way in which a server may go by other keys than those that the call seems to have.
+/// A way in which a server may use, or route by, other keys than the call appears to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hazard {
     /// A pattern after this keyword, from which the server makes keys in any slot.
@@ -66,7 +66,7 @@ impl Command {
             match spec.position {
                 KeyPosition::At(position) => {
                     reader.values_up_to(position)?;
-                    // An empty key there says that KEYS follows.
+                    // MIGRATE takes an empty key to mean that the keys follow the KEYS option.
                     if !(self.name == "MIGRATE" && reader.next_bytes().is_some_and(|key| key.is_empty())) {
                         reader.key(&spec.types)?;
                     }

@@ -1,7 +1,7 @@
-//! Tells a person what a key is, or what it nearly is.
+//! Looks up a key: its family and field values or, if it is undeclared, the most similar families.
 //!
-//! The HTML reference does the same in `lookup.js`, from the data that `emit/docs/html.rs` gives it. A test holds the two
-//! to the same answers.
+//! The HTML reference repeats this logic in `lookup.js`, with data from `emit/docs/lookup_data.rs`. A test
+//! checks that both give the same answers.
 
 mod near;
 
@@ -18,7 +18,7 @@ use crate::{
     text::{show, unescape_into},
 };
 
-/// The families of some schemas.
+/// Looks up keys in the families of one or more schemas.
 pub struct Lookup<'a> {
     pub(crate) matcher: Matcher<'a>,
 }
@@ -30,7 +30,7 @@ pub struct Facts<'a> {
     pub family: Option<&'a str>,
     pub file: Option<&'a str>,
     pub pattern: Option<String>,
-    /// It is a hot tenant's pattern, without the braces.
+    /// Whether this is the spread pattern (without braces) that hot tenants use.
     pub spread: bool,
     pub groups: Vec<&'a str>,
     #[serde(rename = "type")]
@@ -40,22 +40,22 @@ pub struct Facts<'a> {
     pub doc: Option<&'a str>,
 }
 
-/// What there is to say about one key.
+/// The result of looking up one key.
 pub struct Answer<'a> {
-    /// Without the quotes that it was given in.
+    /// The key, with any surrounding quotes removed.
     pub key: Vec<u8>,
     /// Empty for an undeclared key.
     pub facts: Facts<'a>,
-    /// Names and values, in the pattern's order.
+    /// Field names and decoded values, in the pattern's order.
     pub fields: Vec<(&'a str, String)>,
-    /// The other families that can produce it.
+    /// Other families that can also produce the key.
     pub also: Vec<&'a str>,
-    /// For an undeclared key, the nearest first.
+    /// Similar families, the nearest first. Empty for a declared key.
     pub nearest: Vec<Near<'a>>,
 }
 
 impl<'a> Lookup<'a> {
-    /// For keys and channels of `schemas`.
+    /// Builds a lookup over the keys and channels of `schemas`.
     pub fn new(schemas: impl IntoIterator<Item = &'a Description>) -> Self {
         Self { matcher: Matcher::new(schemas, true) }
     }
@@ -120,7 +120,7 @@ impl<'a> Lookup<'a> {
 }
 
 impl Facts<'_> {
-    /// Labels and texts for people, of all but the family's name and file.
+    /// `(label, text)` rows for display. The family's name and file are left out.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let rows = [
             ("pattern", self.pattern.clone()),
@@ -135,7 +135,8 @@ impl Facts<'_> {
     }
 }
 
-/// What stands between the quotes of `"key"`, `'key'` or `` `key` ``, after any number such as `12)`.
+/// The key inside double quotes, single quotes or backticks, after an optional `redis-cli` list number such
+/// as `12)`. `None` if `text` is not quoted.
 fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
     let text = text.trim_ascii();
     let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();

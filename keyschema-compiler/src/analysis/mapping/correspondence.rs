@@ -1,4 +1,4 @@
-//! Which new family takes the place of each old one, and which new field that of each old field.
+//! Pairs each family and field of the old schema with its counterpart in the new schema.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,43 +12,45 @@ use crate::{
     model::{Atom, Family, FieldId, Pattern, fields_of},
 };
 
+/// The new family that replaces an old one.
 pub(crate) struct Successor<'a> {
     pub family: &'a Family,
-    /// For each field of the old pattern that has one, its counterpart in the new pattern.
+    /// Maps old fields to new fields. A dropped field has no entry.
     pub fields: BTreeMap<FieldId, FieldId>,
-    /// New fields that stand where the old pattern has literal text, with that text.
+    /// New fields that replace literal text of the old pattern, with that text: `v1` for `v1:<id>` becoming
+    /// `<version>:<id>`.
     pub literals: BTreeMap<FieldId, Vec<u8>>,
-    /// With those values, both patterns have the same text around the same fields.
+    /// Whether the two patterns are equal once `literals` are filled in.
     pub has_same_text: bool,
 }
 
-/// The names in one table of the two schemas.
+/// The family names, or the field names, of both schemas.
 struct Names<'a> {
     old: BTreeSet<&'a str>,
     new: BTreeSet<&'a str>,
-    /// Pairs of an old name and the new name whose `was` has it.
+    /// `(old name, new name)` for each rename declared with `was`.
     renamed: BTreeSet<(&'a str, &'a str)>,
 }
 
 /// A declaration's name and its `was`.
-type Named<'a> = (&'a At<String>, &'a Vec<At<String>>);
+type NameAndWas<'a> = (&'a At<String>, &'a Vec<At<String>>);
 
 impl<'a> Names<'a> {
-    fn new(olds: Vec<Named<'a>>, news: Vec<Named<'a>>) -> Self {
+    fn new(old_names: Vec<NameAndWas<'a>>, new_names: Vec<NameAndWas<'a>>) -> Self {
         let names =
-            |all: &[Named<'a>]| all.iter().map(|(name, _)| name.value.as_str()).collect::<BTreeSet<_>>();
-        let renames = |all: &[Named<'a>]| -> BTreeSet<_> {
+            |all: &[NameAndWas<'a>]| all.iter().map(|(name, _)| name.value.as_str()).collect::<BTreeSet<_>>();
+        let renames = |all: &[NameAndWas<'a>]| -> BTreeSet<_> {
             all.iter()
                 .flat_map(|(name, was)| was.iter().map(|former| (former.value.as_str(), name.value.as_str())))
                 .collect()
         };
-        // A `was` that the old schema has too tells of an earlier change.
-        let (old, earlier, mut renamed) = (names(&olds), renames(&olds), renames(&news));
+        // A `was` that is already in the old schema describes an earlier rename.
+        let (old, earlier, mut renamed) = (names(&old_names), renames(&old_names), renames(&new_names));
         renamed.retain(|pair| old.contains(pair.0) && !earlier.contains(pair));
-        Self { old, new: names(&news), renamed }
+        Self { old, new: names(&new_names), renamed }
     }
 
-    /// The new names whose `was` has `old`.
+    /// The new names that list `old` in their `was`.
     fn renames_of(&self, old: &'a str) -> impl Iterator<Item = &'a str> {
         self.renamed.range((old, "")..).take_while(move |(from, _)| *from == old).map(|&(_, to)| to)
     }
@@ -58,7 +60,8 @@ impl<'a> Names<'a> {
         self.renames_of(name).next().is_none() || self.renamed.iter().all(|&(_, to)| to != name)
     }
 
-    /// Whether nothing is said of either name, and each is in one schema only.
+    /// Whether `old` may have become `new` without a `was`: each name is in one schema only, and no declared
+    /// rename involves either.
     fn may_be_renamed(&self, old: &'a str, new: &str) -> bool {
         !self.new.contains(old)
             && !self.old.contains(new)
@@ -97,8 +100,8 @@ pub(super) fn successors<'a>(old: &'a Description, new: &'a Description) -> Vec<
         // A family that is gone was renamed if a new one has the same text and fields.
         None => {
             let candidates = added.get_mut(&literal_text(family))?;
-            let place = candidates.iter().position(|candidate| pairing.are_alike(family, candidate))?;
-            Some(pairing.successor(family, candidates.remove(place)))
+            let index = candidates.iter().position(|candidate| pairing.are_alike(family, candidate))?;
+            Some(pairing.successor(family, candidates.remove(index)))
         }
     };
     old.families.iter().map(successor).collect()
@@ -110,32 +113,37 @@ fn literal_text(family: &Family) -> Vec<Option<u8>> {
 }
 
 impl<'a> Pairing<'a> {
-    /// Whether each field has its counterpart, which is of the same kind if only its place tells.
+    /// Whether every old field has a counterpart. Fields paired only by position must also be of the same
+    /// kind.
     fn are_alike(&self, before: &Family, after: &Family) -> bool {
-        let (pairs, news) = (self.field_pairs(before, after), fields_of(&after.pattern));
+        let (pairs, new_fields) = (self.field_pairs(before, after), fields_of(&after.pattern));
         let fits = |(&from, &to): (&FieldId, &FieldId)| {
-            self.declared_field(from, &news).is_some() || self.old[from].kind == self.new[to].kind
+            self.declared_field(from, &new_fields).is_some() || self.old[from].kind == self.new[to].kind
         };
         pairs.len() == fields_of(&before.pattern).len() && pairs.iter().all(fits)
     }
 
-    /// The one of `news` that is the field `from`, by its `was` or else by its name.
-    fn declared_field(&self, from: FieldId, news: &[FieldId]) -> Option<FieldId> {
+    /// The counterpart of the old field `from` among `new_fields`, found by `was` or else by name.
+    fn declared_field(&self, from: FieldId, new_fields: &[FieldId]) -> Option<FieldId> {
         let name = self.old[from].name.value.as_str();
         let mut names = self.fields.renames_of(name).chain(self.fields.is_kept(name).then_some(name));
-        names.find_map(|name| news.iter().copied().find(|&to| self.new[to].name.value == name))
+        names.find_map(|name| new_fields.iter().copied().find(|&to| self.new[to].name.value == name))
     }
 
     fn field_pairs(&self, before: &Family, after: &Family) -> BTreeMap<FieldId, FieldId> {
-        let (olds, news) = (fields_of(&before.pattern), fields_of(&after.pattern));
-        let counterpart = |(place, &from): (usize, &FieldId)| {
+        let (old_fields, new_fields) = (fields_of(&before.pattern), fields_of(&after.pattern));
+        let counterpart = |(index, &from): (usize, &FieldId)| {
             let is_renamed = |to: &FieldId| {
-                olds.len() == news.len()
+                old_fields.len() == new_fields.len()
                     && self.fields.may_be_renamed(&self.old[from].name.value, &self.new[*to].name.value)
             };
-            Some((from, self.declared_field(from, &news).or(news.get(place).copied().filter(is_renamed))?))
+            Some((
+                from,
+                self.declared_field(from, &new_fields)
+                    .or(new_fields.get(index).copied().filter(is_renamed))?,
+            ))
         };
-        olds.iter().enumerate().filter_map(counterpart).collect()
+        old_fields.iter().enumerate().filter_map(counterpart).collect()
     }
 
     fn successor(&self, before: &Family, family: &'a Family) -> Successor<'a> {
@@ -149,7 +157,8 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    /// Values for the fields that only `after` has, with which it is the pattern of `before`.
+    /// Values for the fields that only `after` has, chosen so that its pattern equals that of `before`.
+    /// `None` if none are found.
     fn literals(
         &self,
         before: &Family,

@@ -10,15 +10,16 @@ use crate::{
     text::show,
 };
 
-/// A reason not to start.
+/// A reason to refuse a migration before it starts.
 #[derive(Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Hazard<'a> {
-    /// Old keys do not tell the value of a new field.
+    /// The new pattern has a field for which old keys contain no value.
     NewField { family: &'a str, field: &'a str },
-    /// Two keys would get one name. With `dropped`, that is because the new pattern lacks this field.
+    /// Two keys would be renamed to the same name. `dropped` is the field whose removal causes that, if any.
     OneName { keys: [Vec<u8>; 2], name: Vec<u8>, dropped: Option<&'a str> },
-    /// The new name of `key` is also a name in the old schema, so nobody could tell whether that key has moved.
+    /// The new name of `key` also matches the old schema, so a moved key would look like one still to be
+    /// moved.
     Chain { key: Vec<u8>, name: Vec<u8> },
 }
 
@@ -29,8 +30,14 @@ impl fmt::Display for Hazard<'_> {
                 f,
                 "the keys of `{family}` hold no value for the new field `{field}`. If that is an old field, give it `was`; if all keys get one value, make it an enum of that value for the move"
             ),
-            Self::OneName { keys: [one, other], name, dropped } => {
-                write!(f, "`{}` and `{}` would both get the name `{}`", show(one), show(other), show(name))?;
+            Self::OneName { keys: [first, second], name, dropped } => {
+                write!(
+                    f,
+                    "`{}` and `{}` would both get the name `{}`",
+                    show(first),
+                    show(second),
+                    show(name)
+                )?;
                 dropped.map_or(Ok(()), |field| {
                     write!(f, ". If `{field}` was renamed, say so with `was`; if it has only one value, make it an enum of that value in the old schema")
                 })
@@ -46,8 +53,8 @@ impl fmt::Display for Hazard<'_> {
 }
 
 impl<'a> Mapping<'a> {
-    /// The hazards that the two schemas show. Others show only in stored keys: see [`Self::chain`] and
-    /// [`Self::origins`].
+    /// The hazards that follow from the two schemas alone. Use [`Self::chain`] and [`Self::origins`] to find
+    /// those that depend on the stored keys.
     pub fn hazards(&self) -> Vec<Hazard<'a>> {
         if !self.tenants.is_empty() {
             return Vec::new();
@@ -60,9 +67,9 @@ impl<'a> Mapping<'a> {
                 Vec::from_iter(fields.iter().filter_map(|&id| Some((id, self.old.example_value(id)?))));
             let name = self.new_key(successor, false, &examples);
             let mut dropped = fields.into_iter().filter(|id| !successor.fields.contains_key(id));
-            let twins =
+            let colliding_values =
                 dropped.find_map(|id| Some((id, <[_; 2]>::try_from(self.old.plain_values(id, 2)).ok()?)));
-            match (name, twins) {
+            match (name, colliding_values) {
                 (Err(Gap::NewField(field)), _) => {
                     hazards.push(Hazard::NewField { family: family.name(), field })
                 }
@@ -79,14 +86,14 @@ impl<'a> Mapping<'a> {
         hazards
     }
 
-    /// Tells if `name`, which `key` is to get, is a name in the old schema too.
+    /// Returns [`Hazard::Chain`] if `name`, the new name of `key`, also matches the old schema.
     pub fn chain(&self, key: &[u8], name: &[u8]) -> Option<Hazard<'a>> {
-        // Both placements of a tenant are in one schema by design.
+        // When a tenant is moved, its tagged and spread keys match the same schema by design.
         (self.tenants.is_empty() && key != name && self.map(name) != Mapped::Undeclared)
             .then(|| Hazard::Chain { key: key.to_vec(), name: name.to_vec() })
     }
 
-    /// Keys that both schemas may build, for each pair of families that has any.
+    /// Sample keys that both schemas may build, from each overlapping pair of an old and a new family.
     fn shared_names(&self) -> Vec<Vec<u8>> {
         let (mut index, mut families) = (Index::new(), Vec::<&Family>::new());
         for schema in [self.old, self.new] {
@@ -97,17 +104,18 @@ impl<'a> Mapping<'a> {
         }
         let budget = &mut Budget(limits::STEPS_PER_KEYSPACE + limits::STEPS_PER_FAMILY * families.len());
         let first_new = self.old.families.len();
-        // What a search gives up on is still found in each stored key, before anything is written.
+        // Running out of budget is safe: each stored key is checked too, before anything is written.
         let pairs = index.overlaps(budget).unwrap_or_default();
         let mut names = Vec::new();
-        for (old, new) in pairs.into_iter().filter(|&(one, other)| one < first_new && other >= first_new) {
+        for (old, new) in pairs.into_iter().filter(|&(old, new)| old < first_new && new >= first_new) {
             let (old, new) = (&families[old].pattern, &families[new].pattern);
             let sides = [self.old.side(old, &[]), self.new.side(new, &[])];
             if let Ok(Some([values, _])) =
                 budget.share(|share| language::common_key(sides, Goal::Common, share))
             {
                 names.push(self.old.fill(old, &values));
-                // Fields that swap places change no key in which they are equal.
+                // Also try a different first field: swapping two fields does not change a key in which they
+                // are equal.
                 let first = fields_of(old).into_iter().take(1).collect::<Vec<_>>();
                 names.push(self.old.fill(old, &self.old.other_values(&first)));
             }

@@ -20,26 +20,26 @@ use crate::model::{Family, FieldId, fields_of};
 pub struct Mapping<'a> {
     pub(crate) old: &'a Description,
     pub(crate) new: &'a Description,
-    /// For each old family, in their order.
+    /// Indexed by old family. `None` if the family was removed.
     pub(crate) successors: Vec<Option<Successor<'a>>>,
-    /// For each new family, the places of the old ones that it succeeds.
+    /// For each new family, the indexes of the old families that it replaces.
     predecessors: Vec<Vec<usize>>,
     old_keys: Matcher<'a>,
     new_keys: Matcher<'a>,
-    /// If there are any, only their keys change.
+    /// If not empty, only these tenants' keys are renamed.
     tenants: Vec<Tenant>,
 }
 
 /// What becomes of a key.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Mapped<'a> {
-    /// Its name in the new schema, which may be the one that it has.
+    /// The key's name in the new schema, which may be unchanged.
     To(Vec<u8>),
-    /// No old family has it.
+    /// The key matches no old family.
     Undeclared,
-    /// The old schema reads it in several ways, which do not end under one name. These families do.
+    /// The key can be parsed in several ways that map to different results. Lists the matching families.
     Ambiguous(Vec<&'a str>),
-    /// The new schema builds no key for its values.
+    /// The new schema cannot build a key from this key's values.
     Stranded(Gap<'a>),
 }
 
@@ -55,22 +55,22 @@ pub enum Gap<'a> {
 }
 
 impl<'a> Mapping<'a> {
-    /// From `old` to `new`.
+    /// Pairs the families and fields of `old` with those of `new`.
     pub fn new(old: &'a Description, new: &'a Description) -> Self {
         let successors = correspondence::successors(old, new);
-        let places: BTreeMap<_, _> = new.families.iter().map(Family::name).zip(0..).collect();
+        let new_indexes: BTreeMap<_, _> = new.families.iter().map(Family::name).zip(0..).collect();
         let mut predecessors = vec![Vec::new(); new.families.len()];
-        for (place, successor) in successors.iter().enumerate() {
+        for (old_index, successor) in successors.iter().enumerate() {
             if let Some(successor) = successor {
-                predecessors[places[successor.family.name()]].push(place);
+                predecessors[new_indexes[successor.family.name()]].push(old_index);
             }
         }
         let [old_keys, new_keys] = [old, new].map(|schema| Matcher::new([schema], true));
         Self { old, new, successors, predecessors, old_keys, new_keys, tenants: Vec::new() }
     }
 
-    /// Gives the keys of `tenants` their other placement, and leaves all other keys as they are.
-    /// `None` if there are any, and the two schemas are not the same.
+    /// Restricts the mapping to moving the keys of `tenants` between their tagged and spread patterns. `None`
+    /// if `tenants` is not empty and the two schemas differ.
     pub fn only_for(self, tenants: Vec<Tenant>) -> Option<Self> {
         (tenants.is_empty() || self.old.source.text() == self.new.source.text())
             .then_some(Self { tenants, ..self })
@@ -86,7 +86,7 @@ impl<'a> Mapping<'a> {
         self.trace(key).1
     }
 
-    /// The same, after the place of its family in [`Self::families`].
+    /// Like [`Self::map`], but also returns the index of the key's family in [`Self::families`].
     pub fn trace(&self, key: &[u8]) -> (Option<usize>, Mapped<'a>) {
         let readings = self.old_keys.stored_readings(key);
         let mut outcomes = readings.iter().map(|reading| {
@@ -97,7 +97,7 @@ impl<'a> Mapping<'a> {
             };
             match &self.successors[reading.family] {
                 Some(successor) => self.new_key(successor, is_spread, &reading.values),
-                // Another family has taken over the keys of one that is gone.
+                // The family was removed, but the key matches another family of the new schema.
                 None if !self.new_keys.stored_readings(key).is_empty() => Ok(key.to_vec()),
                 None => Err(Gap::Family(self.old.families[reading.family].name())),
             }
@@ -116,7 +116,7 @@ impl<'a> Mapping<'a> {
         (readings.first().map(|reading| reading.family), mapped)
     }
 
-    /// The key that `successor` builds for the values that stand in an old key as `values`.
+    /// The key that `successor` builds from `values`, the encoded field values of an old key.
     pub(crate) fn new_key(
         &self,
         successor: &Successor<'a>,
@@ -124,12 +124,12 @@ impl<'a> Mapping<'a> {
         values: &[(FieldId, impl AsRef<[u8]>)],
     ) -> Result<Vec<u8>, Gap<'a>> {
         let family: &Family = successor.family;
-        let carried = fields_of(&family.pattern).into_iter().map(|to| {
+        let new_values = fields_of(&family.pattern).into_iter().map(|to| {
             let name = self.new[to].name.value.as_str();
             let source = values.iter().find(|(from, _)| successor.fields.get(from) == Some(&to));
             let value = match source {
                 Some((from, value)) => {
-                    values::carry(&self.old[*from], &self.new[to], value.as_ref()).ok_or(Gap::Value(name))
+                    values::reencode(&self.old[*from], &self.new[to], value.as_ref()).ok_or(Gap::Value(name))
                 }
                 None => self.new[to]
                     .only_value()
@@ -141,6 +141,6 @@ impl<'a> Mapping<'a> {
         });
         let pattern =
             if is_spread && self.new.is_hot(family) { &family.spread_pattern() } else { &family.pattern };
-        Ok(self.new.fill(pattern, &carried.collect::<Result<Vec<_>, _>>()?))
+        Ok(self.new.fill(pattern, &new_values.collect::<Result<Vec<_>, _>>()?))
     }
 }

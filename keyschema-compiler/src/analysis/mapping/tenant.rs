@@ -1,4 +1,4 @@
-//! One value of a hot group, whose keys are to lose their braces or get them back.
+//! A tenant (one value of a hot group) whose keys are to lose their hash tag's braces or get them back.
 
 use crate::{
     analysis::{Description, matcher::Reading},
@@ -6,7 +6,7 @@ use crate::{
     text::show,
 };
 
-/// A value of a hot group, and the placement that its keys are to have.
+/// One value of a hot group, and whether its keys are to be spread over all slots or share one.
 pub struct Tenant {
     families: Vec<usize>,
     values: Vec<(FieldId, Vec<u8>)>,
@@ -17,7 +17,7 @@ impl Tenant {
     /// `text` is `GROUP=VALUE,…`, with a value for each field that the group's values fix.
     ///
     /// # Errors
-    /// What is wrong with `text`, in words.
+    /// A message for the user if `text` names no hot group, or its values are missing or invalid.
     pub fn new(schema: &Description, text: &str, is_spread: bool) -> Result<Self, String> {
         let (name, values) = text.split_once('=').unwrap_or((text, ""));
         let hot = schema.groups.iter().filter(|group| group.hot);
@@ -44,7 +44,7 @@ impl Tenant {
 
     pub(super) fn owns(&self, reading: &Reading<'_>) -> bool {
         let agrees = |(field, value): &(FieldId, &[u8])| {
-            self.values.iter().all(|(own, wanted)| own != field || wanted == value)
+            self.values.iter().all(|(tenant_field, wanted)| tenant_field != field || wanted == value)
         };
         self.families.contains(&reading.family) && reading.values.iter().all(agrees)
     }

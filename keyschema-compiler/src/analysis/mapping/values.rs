@@ -9,26 +9,26 @@ use crate::{
 #[derive(Clone)]
 pub(crate) enum ValueChange {
     None,
-    /// Every old value is written as before.
+    /// Every old value is still accepted, with the same encoding.
     Widened,
-    /// This encoded value is no longer written so.
+    /// An old encoded value that is now refused or encoded differently.
     Lost(Vec<u8>),
     /// The search reached its limit.
     Unknown,
 }
 
-/// How `new` writes the value that `old` wrote as `encoded`, if it takes that value.
-pub(super) fn carry(old: &Field, new: &Field, encoded: &[u8]) -> Option<Vec<u8>> {
+/// Converts a value from the encoding of `old` to that of `new`. `None` if `new` refuses it.
+pub(super) fn reencode(old: &Field, new: &Field, encoded: &[u8]) -> Option<Vec<u8>> {
     if old.kind == new.kind && old.value_names.is_empty() {
         return Some(encoded.to_vec());
     }
-    // To calling code an enum's value is its name, whatever text that stands for.
+    // Calling code refers to an enum value by its name, so match by name even if the stored text has changed.
     if let (FieldKind::Enum { values }, FieldKind::Enum { values: new_values }) = (&old.kind, &new.kind)
         && let Some(index) = values.iter().position(|value| value.as_bytes() == encoded)
         && let name = pascal_case(&old.value_names[index].value)
-        && let Some(same) = new.value_names.iter().position(|other| pascal_case(&other.value) == name)
+        && let Some(new_index) = new.value_names.iter().position(|other| pascal_case(&other.value) == name)
     {
-        return Some(new_values[same].as_bytes().to_vec());
+        return Some(new_values[new_index].as_bytes().to_vec());
     }
     match str::from_utf8(encoded) {
         Ok(_) => new.kind.encode(&old.kind.decode(encoded)),
@@ -53,7 +53,8 @@ pub(crate) fn value_change(
             characters.chain([String::new()]).filter_map(|text| kind.encode(&text)).collect()
         }
     };
-    let is_rewritten = |probe: &Vec<u8>| carry(before, after, probe).is_some_and(|written| written != *probe);
+    let is_rewritten =
+        |probe: &Vec<u8>| reencode(before, after, probe).is_some_and(|written| written != *probe);
     match (probes.into_iter().find(is_rewritten), language::value_outside(old.nfa(from), new.nfa(to))) {
         (Some(value), _) | (None, Ok(Some(value))) => ValueChange::Lost(value),
         (None, Ok(None)) if before.kind == after.kind => ValueChange::None,
