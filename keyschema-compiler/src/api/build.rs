@@ -18,27 +18,29 @@ use crate::{
 /// the choices of scripts.
 pub(crate) fn types(schema: &Schema) -> Vec<Type<'_>> {
     let in_prefix = Scope::of_prefix(schema);
-    let (mut of_groups, mut of_families) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    let (mut group_scripts, mut family_scripts) =
+        (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for script in &schema.scripts {
         match script.group {
             Some(id) => {
-                of_groups.entry(id).or_default().push(Scope::of_group(schema, &schema[id]).script(script))
+                group_scripts.entry(id).or_default().push(Scope::of_group(schema, &schema[id]).script(script))
             }
-            None => {
-                of_families.entry(schema.home_of(script).name()).or_default().push(in_prefix.script(script))
-            }
+            None => family_scripts
+                .entry(schema.home_of(script).name())
+                .or_default()
+                .push(in_prefix.script(script)),
         }
     }
     let mut types: Vec<_> =
         prefix(schema).into_iter().chain(schema.fields.iter().filter_map(enumeration)).collect();
-    for each in &schema.families {
-        let mut family = family(&in_prefix, each);
-        family.members.extend(of_families.remove(each.name()).unwrap_or_default());
+    for declared in &schema.families {
+        let mut family = family(&in_prefix, declared);
+        family.members.extend(family_scripts.remove(declared.name()).unwrap_or_default());
         types.push(family);
     }
-    for (id, each) in (0..).map(GroupId).zip(&schema.groups).filter(|(_, group)| group.colocate) {
-        let mut group = group(&in_prefix, each);
-        group.members.extend(of_groups.remove(&id).unwrap_or_default());
+    for (id, declared) in (0..).map(GroupId).zip(&schema.groups).filter(|(_, group)| group.colocate) {
+        let mut group = group(&in_prefix, declared);
+        group.members.extend(group_scripts.remove(&id).unwrap_or_default());
         types.push(group);
     }
     types.extend(schema.groups.iter().filter(|group| group.hot).map(|group| spread(schema, group)));
@@ -48,9 +50,10 @@ pub(crate) fn types(schema: &Schema) -> Vec<Type<'_>> {
 
 fn prefix(schema: &Schema) -> Option<Type<'_>> {
     let held = fields_of(&schema.prefix);
-    let nothing = Scope { schema, receiver: Receiver::None, held: Vec::new() };
+    let empty_scope = Scope { schema, receiver: Receiver::None, held: Vec::new() };
     (!held.is_empty()).then(|| {
-        let new = nothing.function(Name::own("new"), &held, Action::Construct(nothing.values_of(&held)));
+        let new =
+            empty_scope.function(Name::own("new"), &held, Action::Construct(empty_scope.values_of(&held)));
         Type { name: Name::own(PREFIX), subject: Subject::Prefix, held, members: vec![new] }
     })
 }
@@ -85,7 +88,7 @@ fn family<'a>(scope: &Scope<'a>, family: &'a Family) -> Type<'a> {
 
     let (pattern, tag) = (&family.pattern, &family.hashed_part.range);
     let glob = match is_hot && family.is_tagged() {
-        // A wildcard in the place of each brace matches both forms.
+        // A wildcard instead of each brace matches both the tagged and the spread keys.
         true => [&pattern[..tag.start - 1], family.hashed(), &pattern[tag.end + 1..]]
             .map(|part| scope.glob(part))
             .join(&None),
@@ -132,7 +135,7 @@ fn spread<'a>(schema: &'a Schema, group: &'a Group) -> Type<'a> {
     }
 }
 
-/// The fields that a function has at hand, and so does not take.
+/// The fields whose values a function gets from its receiver (the prefix or a group value), not from parameters.
 pub(super) struct Scope<'a> {
     pub schema: &'a Schema,
     pub receiver: Receiver,
@@ -154,7 +157,7 @@ impl<'a> Scope<'a> {
         Self { schema, receiver: Receiver::Value(held.len()), held }
     }
 
-    /// A function that takes those of `fields` that are not at hand.
+    /// A function with a parameter for each of `fields` that the receiver does not hold.
     fn function(&self, name: Name<'a>, fields: &[FieldId], action: Action<'a>) -> Member<'a> {
         Member {
             name,
@@ -193,10 +196,10 @@ impl<'a> Scope<'a> {
         self.template_with(atoms, |id| self.schema[id].name.value.clone())
     }
 
-    /// `name_of` tells under which name a field is given, if it is not at hand.
+    /// `name_of` gives the parameter name for each field that the receiver does not hold.
     pub fn template_with(&self, atoms: &[Atom], name_of: impl Fn(FieldId) -> String) -> Template {
         let segment = |piece| match piece {
-            // A pattern is text, and is cut only at fields and braces.
+            // Nothing is lost: a pattern is UTF-8, and is cut only at fields and braces.
             Piece::Text(text) => Segment::Text(String::from_utf8_lossy(&text).into_owned()),
             Piece::Field(id) => self
                 .held

@@ -1,4 +1,4 @@
-//! Finds generated names that are equal, so that rustc never has to.
+//! Finds clashes between generated names, so that they are reported in the schema and not by rustc.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,17 +10,17 @@ use crate::{
     text::toml_string,
 };
 
-/// What no family of a group can be called: the functions that a group has or may come to have, and those
-/// that Rust would take from a trait in the place of a group's own.
+/// Names that no family in a group may have: the group type's own functions, and trait methods that Rust would
+/// call instead of a key method of the same name.
 pub const KEPT_IN_GROUPS: [&str; 7] = ["new", "place", "slot", "scan_patterns", "clone", "into", "try_into"];
-/// A family may come to have this function when the schema changes.
-const KEPT_IN_FAMILIES: [&str; 1] = ["key"];
+/// Reserved even in a hot family, which has no `key` function but gets one if it stops being hot.
+const RESERVED_IN_FAMILIES: [&str; 1] = ["key"];
 
 /// An `invalid-schema` error for each name that is taken.
 pub(crate) fn name_clashes(schema: &Schema) -> Vec<Diagnostic> {
     let (types, mut errors) = (types(schema), Vec::new());
     let mut type_names: Vec<_> =
-        types.iter().map(|each| (each.name.text.as_str(), each.name.declared)).collect();
+        types.iter().map(|api_type| (api_type.name.text.as_str(), api_type.name.declared)).collect();
     // A newtype's path that is a generated type's name would mean that type.
     let generated: BTreeSet<_> = type_names.iter().map(|&(name, _)| name).collect();
     let newtypes = schema
@@ -28,23 +28,23 @@ pub(crate) fn name_clashes(schema: &Schema) -> Vec<Diagnostic> {
         .iter()
         .filter_map(|field| Some((field.newtype.as_ref()?.trim_start_matches("self::"), Some(&field.name))));
     type_names.extend(newtypes.filter(|(path, _)| generated.contains(path)));
-    errors.extend(clashes(type_names).filter_map(|clash| clash.of_names(schema, "type")));
+    errors.extend(clashes(type_names).filter_map(|clash| clash.name_error(schema, "type")));
 
-    for each in &types {
-        errors.extend(match each.subject {
+    for api_type in &types {
+        errors.extend(match api_type.subject {
             Subject::Enum(_) => {
-                among_members(each, &[]).map(|clash| clash.of_variants(schema, each)).collect()
+                among_members(api_type, &[]).map(|clash| clash.variant_error(schema, api_type)).collect()
             }
-            Subject::Family(_) => among_members(each, &KEPT_IN_FAMILIES)
-                .filter_map(|clash| clash.of_names(schema, "function"))
+            Subject::Family(_) => among_members(api_type, &RESERVED_IN_FAMILIES)
+                .filter_map(|clash| clash.name_error(schema, "function"))
                 .collect(),
-            Subject::Group(_) => among_members(each, &KEPT_IN_GROUPS)
-                .filter_map(|clash| clash.of_names(schema, "method"))
+            Subject::Group(_) => among_members(api_type, &KEPT_IN_GROUPS)
+                .filter_map(|clash| clash.name_error(schema, "method"))
                 .collect(),
             // A spread type has some of its group's methods, and a choice the names of family types.
             Subject::Prefix | Subject::Spread(_) | Subject::Choice(_) => Vec::new(),
         });
-        errors.extend(each.members.iter().filter_map(|member| match &member.kind {
+        errors.extend(api_type.members.iter().filter_map(|member| match &member.kind {
             MemberKind::Function(function) => among_params(schema, function),
             MemberKind::Variant(_) | MemberKind::Ttl(_) => None,
         }));
@@ -59,34 +59,37 @@ struct Clash<'a> {
     first: Option<&'a At<String>>,
 }
 
-/// keyschema's own names come first, then the schema's in their order.
+/// Each name that an earlier one has taken. keyschema's own names come first, then the schema's in their order.
 fn clashes<'a>(mut names: Vec<(&'a str, Option<&'a At<String>>)>) -> impl Iterator<Item = Clash<'a>> {
     names.sort_by_key(|(_, declared)| declared.is_some());
     let mut taken = BTreeMap::new();
     names.into_iter().filter_map(move |(generated, declared)| match taken.get(generated) {
         Some(&first) => Some(Clash { generated, declared: declared?, first }),
-        None => taken.insert(generated, declared).and(None),
+        None => {
+            taken.insert(generated, declared);
+            None
+        }
     })
 }
 
-fn among_members<'a>(owner: &'a Type<'a>, kept: &[&'a str]) -> impl Iterator<Item = Clash<'a>> {
+fn among_members<'a>(owner: &'a Type<'a>, reserved: &[&'a str]) -> impl Iterator<Item = Clash<'a>> {
     let members = owner
         .members
         .iter()
         .map(|member| &member.name)
         .map(|Name { text, declared }| (text.as_str(), *declared));
-    clashes(kept.iter().map(|&name| (name, None)).chain(members).collect())
+    clashes(reserved.iter().map(|&name| (name, None)).chain(members).collect())
 }
 
 fn among_params(schema: &Schema, function: &Function<'_>) -> Option<Diagnostic> {
     let Action::Script { script, .. } = function.action else { return None };
-    // Which fields the script takes is open until its group's keys agree.
+    // The script's parameters are not known until its group's keys have a common tag.
     if script.group.is_some_and(|group| !schema.has_common_tag(&schema[group])) {
         return None;
     }
     let mut names = BTreeSet::new();
-    let twice = function.params.iter().find(|param| !names.insert(&param.name))?;
-    let message = format!("`{}` would have two parameters named `{}`", script.name.value, twice.name);
+    let duplicate = function.params.iter().find(|param| !names.insert(&param.name))?;
+    let message = format!("`{}` would have two parameters named `{}`", script.name.value, duplicate.name);
     let mut error = Diagnostic::new(RuleId::InvalidSchema, schema.at(script.name.span), message);
     error.help("give an argument another `name`, or a key an `as`");
     Some(error)
@@ -94,7 +97,7 @@ fn among_params(schema: &Schema, function: &Function<'_>) -> Option<Diagnostic> 
 
 impl Clash<'_> {
     /// `None` if one of the names is invalid, which has been reported.
-    fn of_names(&self, schema: &Schema, noun: &str) -> Option<Diagnostic> {
+    fn name_error(&self, schema: &Schema, noun: &str) -> Option<Diagnostic> {
         let are_valid = [self.declared].into_iter().chain(self.first).all(|name| is_valid_name(&name.value));
         let message =
             format!("`{}` gives the Rust {noun} `{}`, which is taken", self.declared.value, self.generated);
@@ -111,14 +114,16 @@ impl Clash<'_> {
         Some(error)
     }
 
-    fn of_variants(&self, schema: &Schema, owner: &Type<'_>) -> Diagnostic {
+    fn variant_error(&self, schema: &Schema, owner: &Type<'_>) -> Diagnostic {
         let message = format!("two values give the Rust variant `{}`", self.generated);
         let mut error = Diagnostic::new(RuleId::InvalidSchema, schema.at(self.declared.span), message);
         let value = owner.members.iter().find_map(|member| match member.kind {
             MemberKind::Variant(value) if member.name.declared?.span == self.declared.span => Some(value),
             _ => None,
         });
-        self.first.map(|first| error.also(schema.at(first.span), "the other"));
+        if let Some(first) = self.first {
+            error.also(schema.at(first.span), "the other");
+        }
         error.help(format!(
             "name the values: `values = {{ some_name = {} }}`",
             toml_string(value.unwrap_or_default())

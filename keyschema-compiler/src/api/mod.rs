@@ -24,7 +24,7 @@ use crate::{
 pub(crate) struct Type<'a> {
     pub name: Name<'a>,
     pub subject: Subject<'a>,
-    /// The fields whose encoded values each of its values holds.
+    /// The fields that a value of this type stores, already encoded: a group's tag fields, for example.
     pub held: Vec<FieldId>,
     pub members: Vec<Member<'a>>,
 }
@@ -41,9 +41,9 @@ pub(crate) enum Subject<'a> {
     /// The values of the prefix's fields.
     Prefix,
     Enum(&'a Field),
-    /// It has no values, only functions.
+    /// A namespace for a family's functions. The type has no values.
     Family(&'a Family),
-    /// Its values give keys that share a slot.
+    /// A group value, whose methods give keys that share a slot.
     Group(&'a Group),
     /// A hot tenant of this group, whose keys share no slot.
     Spread(&'a Group),
@@ -57,7 +57,7 @@ pub(crate) struct Member<'a> {
 }
 
 pub(crate) enum MemberKind<'a> {
-    /// With its text in a key, or the name of its family.
+    /// An enum value's text in a key, or the name of a `one_of` family.
     Variant(&'a str),
     Ttl(Duration),
     Function(Function<'a>),
@@ -73,9 +73,9 @@ pub(crate) struct Function<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Receiver {
     None,
-    /// In a first parameter of the prefix's type, which holds this many.
+    /// In a first parameter of type `Prefix`, which holds this many values.
     Prefix(usize),
-    /// In the value that it is a method of, which holds this many.
+    /// In `self`, which holds this many values.
     Value(usize),
 }
 
@@ -88,7 +88,7 @@ pub(crate) struct Param {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ParamType {
     One(Scalar),
-    /// Any number of items, each of these named parts.
+    /// A list, whose items each have these named parts.
     Many(Vec<(String, Scalar)>),
     /// A variant of the `Subject::Choice` type of this name.
     Choice(String),
@@ -102,11 +102,11 @@ pub(crate) enum Scalar {
     Plain(ArgType),
 }
 
-/// What a function gives.
+/// What a function returns.
 pub(crate) enum Action<'a> {
-    /// A value of its type, which holds these.
+    /// A value of the function's type, holding one encoded value for each segment.
     Construct(Template),
-    /// The same, or with a further parameter a value of the type `spread`.
+    /// Like `Construct`, with an `is_hot` parameter. If that is true, the result has the type `spread`.
     Place {
         held: Template,
         spread: String,
@@ -116,7 +116,7 @@ pub(crate) enum Action<'a> {
         pattern: Pattern,
         template: Template,
     },
-    /// The `fields` in a key that has one of the `forms`. It takes that key.
+    /// Takes a key, and returns its `fields` if it matches one of the `forms`.
     Parse {
         forms: Vec<Template>,
         fields: Vec<Param>,
@@ -141,7 +141,7 @@ pub(crate) type Glob = Vec<Option<Segment>>;
 #[derive(Clone, Debug)]
 pub(crate) enum Segment {
     Text(String),
-    /// An encoded value of the receiver, by its place there.
+    /// The receiver's encoded value at this index.
     Held(usize),
     /// The encoded value of this parameter, or of this part of an item.
     Given(String),
@@ -149,14 +149,14 @@ pub(crate) enum Segment {
 
 /// An entry of KEYS or ARGV.
 pub(crate) struct ScriptInput {
-    /// The `Many` parameter for each of whose items there is such an entry, by its place.
+    /// The index of a `Many` parameter, if this entry is repeated for each of its items.
     pub for_each: Option<usize>,
     pub text: InputText,
 }
 
 pub(crate) enum InputText {
     Fixed(Template),
-    /// By the `Choice` parameter at this place: each variant's name, with its key.
+    /// The index of a `Choice` parameter, and each variant's name with the key that it selects.
     Chosen(usize, Vec<(String, Template)>),
 }
 
@@ -238,7 +238,7 @@ impl Scalar {
         }
     }
 
-    /// The path of the user's own type for it.
+    /// The path of the field's newtype, from its `rust` property.
     pub fn newtype(self, schema: &Schema) -> Option<&str> {
         match self {
             Self::Field(id) => schema[id].newtype.as_deref(),

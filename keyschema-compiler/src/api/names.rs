@@ -37,6 +37,7 @@ pub(crate) fn type_names(declared: Vec<Declared>) -> BTreeSet<String> {
 }
 
 impl<'a> Name<'a> {
+    /// A name that keyschema chooses, such as `new` or `parse`.
     pub(super) fn own(text: &str) -> Self {
         Self { text: text.to_owned(), declared: None }
     }

@@ -21,7 +21,8 @@ pub(super) fn choices<'a>(schema: &'a Schema, script: &'a Script) -> impl Iterat
 }
 
 impl<'a> Scope<'a> {
-    /// It takes the fields that its keys lack, then the arguments that it cannot supply itself.
+    /// The function that calls `script`. Its parameters are the key fields that the receiver does not hold, then
+    /// the arguments that generated code cannot supply.
     pub(super) fn script(&self, script: &'a Script) -> Member<'a> {
         let mut params = Vec::new();
         let keys = script.keys.iter().map(|key| self.script_key(script, key, &mut params)).collect();
@@ -52,7 +53,7 @@ impl<'a> Scope<'a> {
             }
         };
         let parts = unbound.into_iter().map(|(id, name)| (name, Scalar::Field(id))).collect();
-        ScriptInput { for_each: take(params, parts, key.many.then_some(&name)), text }
+        ScriptInput { for_each: add_params(params, parts, key.many.then_some(&name)), text }
     }
 
     fn script_arg(&self, script: &Script, arg: &ScriptArg, params: &mut Vec<Param>) -> ScriptInput {
@@ -66,14 +67,14 @@ impl<'a> Scope<'a> {
             ArgValue::Field(id) => Scalar::Field(id),
             ArgValue::Plain(plain) => Scalar::Plain(plain),
         };
-        let for_each = take(params, vec![(arg.name.clone(), scalar)], arg.many.then_some(&arg.name));
+        let for_each = add_params(params, vec![(arg.name.clone(), scalar)], arg.many.then_some(&arg.name));
         ScriptInput { for_each, text: InputText::Fixed(vec![Segment::Given(arg.name.clone())]) }
     }
 }
 
-/// Adds a parameter for each of `parts`. With `list`, it adds one of that name for any number of them,
-/// and tells its place.
-fn take(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Option<&str>) -> Option<usize> {
+/// Adds a parameter for each of `parts`. With `list`, adds one list parameter of that name instead, and returns
+/// its index.
+fn add_params(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Option<&str>) -> Option<usize> {
     if let Some(name) = list {
         params.push(Param { name: name.to_owned(), of: ParamType::Many(parts) });
         return Some(params.len() - 1);
@@ -88,7 +89,7 @@ fn take(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Option<&str
     None
 }
 
-/// The name by which EVALSHA knows `code`.
+/// The SHA-1 of `code`, for EVALSHA.
 #[cfg(feature = "lua")]
 pub(crate) fn digest(code: &str) -> String {
     sha1_smol::Sha1::from(code).digest().to_string()

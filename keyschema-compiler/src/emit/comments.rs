@@ -22,7 +22,7 @@ impl Comments<'_> {
                 pattern(&self.schema.prefix)
             ),
             Subject::Enum(field) => {
-                self.after(&field.doc, format!("The values of the field `{}`.", field.name.value))
+                self.after_doc(&field.doc, format!("The values of the field `{}`.", field.name.value))
             }
             Subject::Family(family) => {
                 let mut doc = self.facts(family, &family.pattern);
@@ -36,7 +36,7 @@ impl Comments<'_> {
                 }
                 doc
             }
-            Subject::Group(group) => self.after(
+            Subject::Group(group) => self.after_doc(
                 &group.doc,
                 format!(
                     "Keys that share a slot, because each is hashed by {}.",
@@ -69,7 +69,7 @@ impl Comments<'_> {
         }
     }
 
-    /// What describes a family wherever it appears.
+    /// A family's doc, pattern, example key, type, TTL and owner.
     fn facts(&self, family: &Family, pattern: &[Atom]) -> String {
         let example = self.schema.example(pattern);
         let mut facts = format!(
@@ -81,7 +81,7 @@ impl Comments<'_> {
         facts.extend(family.redis_type.map(|redis_type| format!(" Type: {}.", redis_type.name())));
         facts.extend(family.ttl.as_ref().map(|ttl| format!(" TTL: {ttl}.")));
         facts.extend(family.owner.as_ref().map(|owner| format!(" Owner: {}.", (self.prose)(owner))));
-        self.after(&family.doc, facts)
+        self.after_doc(&family.doc, facts)
     }
 
     fn script_doc(&self, script: &Script) -> String {
@@ -94,11 +94,11 @@ impl Comments<'_> {
             listed(script.keys.iter().map(|key| self.schema.name_of(key)).collect()),
             listed(script.args.iter().map(|arg| arg.name.as_str()).collect()),
         );
-        self.after(&script.doc, facts)
+        self.after_doc(&script.doc, facts)
     }
 
     /// `facts` after the user's own text, if there is any.
-    fn after(&self, written: &Option<String>, facts: String) -> String {
+    fn after_doc(&self, written: &Option<String>, facts: String) -> String {
         written.as_ref().map(|doc| (self.prose)(doc) + "\n\n").unwrap_or_default() + &facts
     }
 }

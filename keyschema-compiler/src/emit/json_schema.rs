@@ -10,10 +10,10 @@ use crate::{
 
 /// A JSON Schema for schema files, with which editors complete and check them.
 pub fn json_schema() -> serde_json::Value {
-    let by_rule = |each: serde_json::Value| -> Map<_, _> {
+    let by_rule = |value_schema: serde_json::Value| -> Map<_, _> {
         let adjustable = Rule::all().filter(|rule| !rule.id.is_fixed());
         adjustable
-            .map(|rule| (rule.id.name().into(), json!({"description": rule.finds, "allOf": [each]})))
+            .map(|rule| (rule.id.name().into(), json!({"description": rule.finds, "allOf": [value_schema]})))
             .collect()
     };
     let mut root = File::json_schema();

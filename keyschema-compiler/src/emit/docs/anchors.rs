@@ -8,20 +8,20 @@ use std::collections::BTreeMap;
 use super::{File, Waiver};
 
 /// The sections of a file.
-const PARTS: [&str; 5] = ["groups", "keys", "scripts", "fields", "waivers"];
+const SECTIONS: [&str; 5] = ["groups", "keys", "scripts", "fields", "waivers"];
 
 pub(super) struct Anchors {
     uses: BTreeMap<String, usize>,
 }
 
-fn spell(place: &str, kind: &str, name: &str) -> String {
-    let place = place.strip_suffix(".toml").unwrap_or(place);
+fn spell(path: &str, kind: &str, name: &str) -> String {
+    let path = path.strip_suffix(".toml").unwrap_or(path);
     let plain = |character: char| match character {
         '/' => ".".to_owned(),
         _ if character.is_ascii_alphanumeric() || "_-".contains(character) => character.into(),
         _ => format!("~{:x}", u32::from(character)),
     };
-    format!("{}-{kind}-{name}", place.chars().map(plain).collect::<String>())
+    format!("{}-{kind}-{name}", path.chars().map(plain).collect::<String>())
 }
 
 impl Waiver<'_> {
@@ -34,14 +34,29 @@ impl Anchors {
     pub fn new(files: &[File<'_>]) -> Self {
         let mut uses = BTreeMap::new();
         for file in files {
-            let mut note = |kind, name: &str| *uses.entry(spell(&file.file, kind, name)).or_default() += 1;
-            PARTS.iter().for_each(|part| note("all", part));
-            file.families.iter().for_each(|family| note("key", family.name));
-            file.groups.iter().for_each(|group| note("group", group.name));
-            file.scripts.iter().for_each(|script| note("script", script.name));
-            file.fields.iter().for_each(|field| note("field", field.name));
-            file.waivers.iter().for_each(|waiver| note("waiver", &waiver.anchor_name()));
-            file.rules.keys().for_each(|rule| note("rule", rule));
+            let mut count_use =
+                |kind, name: &str| *uses.entry(spell(&file.file, kind, name)).or_default() += 1;
+            for section in SECTIONS {
+                count_use("all", section);
+            }
+            for family in &file.families {
+                count_use("key", family.name);
+            }
+            for group in &file.groups {
+                count_use("group", group.name);
+            }
+            for script in &file.scripts {
+                count_use("script", script.name);
+            }
+            for field in &file.fields {
+                count_use("field", field.name);
+            }
+            for waiver in &file.waivers {
+                count_use("waiver", &waiver.anchor_name());
+            }
+            for rule in file.rules.keys() {
+                count_use("rule", rule);
+            }
         }
         Self { uses }
     }

@@ -13,6 +13,7 @@ use crate::{
     rules::Checked,
 };
 
+/// For each schema, the shortest ending of its path that no other has: `shop`, or `eu/shop` beside `us/shop`.
 pub(super) fn titles(schemas: &[Checked]) -> Vec<String> {
     let ending = |schema: &Checked, length: usize| {
         let name = schema.file();
@@ -22,11 +23,11 @@ pub(super) fn titles(schemas: &[Checked]) -> Vec<String> {
         (parts[parts.len().saturating_sub(length)..].join("/"), length >= parts.len())
     };
     let title = |schema| {
-        let is_telling = |length: &usize| {
+        let is_unique = |length: &usize| {
             let (own, is_whole) = ending(schema, *length);
             is_whole || schemas.iter().filter(|other| ending(other, *length).0 == own).count() == 1
         };
-        ending(schema, (1..=usize::MAX).find(is_telling).unwrap_or(1)).0
+        ending(schema, (1..=usize::MAX).find(is_unique).unwrap_or(1)).0
     };
     schemas.iter().map(title).collect()
 }

@@ -76,14 +76,15 @@ impl<'a> File<'a> {
 }
 
 impl<'a> Family<'a> {
-    /// A family is shown in each of its groups, and links lead to the first. No group is the empty name.
+    /// A family is shown in each of its groups, and links lead to the first. `group` is empty for the ungrouped
+    /// keys.
     fn is_first_shown_in(&self, group: &str) -> bool {
         self.groups.first().is_none_or(|&first| first == group)
     }
 
     /// Its pattern in runs that are hashed or not.
     fn runs(&self) -> Vec<&[Part<'a>]> {
-        self.parts.chunk_by(|one, next| one.hashed == next.hashed).collect()
+        self.parts.chunk_by(|part, next| part.hashed == next.hashed).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     text::show,
 };
 
-/// Bytes as the page holds them: one character for each.
+/// Bytes as a Latin-1 string, one character for each, which is how `lookup.js` holds them.
 fn bytes(text: impl AsRef<[u8]>) -> String {
     text.as_ref().iter().map(|&byte| char::from(byte)).collect()
 }
@@ -37,14 +37,14 @@ pub(super) fn lookup_data(reference: &Reference<'_>, anchors: &Anchors) -> Strin
     let (schemas, files) = (reference.checked, &reference.schemas);
     let lookup = Lookup::new(schemas.iter().map(|schema| &**schema));
     let forms = lookup.matcher.forms.iter().map(|form| {
-        let place = schemas.iter().position(|schema| std::ptr::eq(&**schema, form.schema)).unwrap_or(0);
+        let schema_index = schemas.iter().position(|schema| std::ptr::eq(&**schema, form.schema)).unwrap_or(0);
         let pieces = form.pieces.iter().map(|piece| match piece {
             Piece::Text(text) => json!(bytes(text)),
             Piece::Field(id) => json!(id.0),
         });
         let name = lookup.family(form).name();
         json!({
-            "schema": place, "family": form.family, "name": name, "id": anchors.id(&files[place], "key", name),
+            "schema": schema_index, "family": form.family, "name": name, "id": anchors.id(&files[schema_index], "key", name),
             "pieces": Vec::from_iter(pieces), "rows": lookup.facts(form).rows(),
         })
     });

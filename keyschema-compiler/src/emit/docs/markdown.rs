@@ -62,12 +62,16 @@ impl Page {
         }
         for group in &file.groups {
             self.group(file, group)?;
-            file.scripts_of(group).into_iter().try_for_each(|script| self.script(script))?;
+            for script in file.scripts_of(group) {
+                self.script(script)?;
+            }
         }
         let scripts = file.scripts_with_one_key();
         if !scripts.is_empty() {
             self.heading(1, "Scripts with one key")?;
-            scripts.iter().try_for_each(|script| self.script(script))?;
+            for script in scripts {
+                self.script(script)?;
+            }
         }
 
         self.heading(1, "Keys")?;
@@ -113,7 +117,9 @@ impl Page {
 
     fn group(&mut self, file: &File<'_>, group: &Group<'_>) -> Result {
         self.heading(2, &code_span(group.name))?;
-        group.doc.map_or(Ok(()), |doc| self.paragraph(&markdown(doc)))?;
+        if let Some(doc) = group.doc {
+            self.paragraph(&markdown(doc))?;
+        }
         let mut facts = match &group.hashed {
             Some(hashed) => {
                 format!("Tag {}: keys with the same tag share a slot.", code_span(format!("{{{hashed}}}")))
@@ -128,7 +134,7 @@ impl Page {
             let busiest: Vec<_> = load
                 .busiest_node
                 .iter()
-                .map(|each| format!("{:.2} on {}", each.times_mean, each.nodes))
+                .map(|node| format!("{:.2} on {}", node.times_mean, node.nodes))
                 .collect();
             write!(
                 facts,

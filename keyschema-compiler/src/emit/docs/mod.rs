@@ -1,4 +1,4 @@
-//! The key reference. `Reference` is what JSON shows as it is, and Markdown and HTML dress up.
+//! The key reference. `Reference` is serialised as JSON, or rendered as Markdown or HTML.
 
 mod anchors;
 mod collect;
@@ -27,7 +27,7 @@ pub struct Reference<'a> {
 #[derive(Serialize)]
 struct File<'a> {
     file: String,
-    /// Its name without `.toml`, after as many folders as tell it from the others.
+    /// The file's name without `.toml`, after as many folders as make it unique.
     #[serde(skip)]
     title: String,
     keyspace: Option<&'a str>,
@@ -110,7 +110,7 @@ struct Group<'a> {
     load: Option<Load>,
 }
 
-/// What to expect of a group whose number of values is known.
+/// The expected load of a group whose number of tag values is known.
 #[derive(Serialize)]
 struct Load {
     values: u64,
@@ -212,18 +212,26 @@ impl Field<'_> {
             FieldOptions::Enum { values } => constraints.push(("one of", values.join(", "))),
             FieldOptions::Str { chars, min_len, max_len, not } => {
                 constraints.push(("chars", chars.clone()));
-                constraints.extend((*min_len != 1).then(|| ("min_len", min_len.to_string())));
-                constraints.extend(max_len.map(|max| ("max_len", max.to_string())));
-                constraints.extend((!not.is_empty()).then(|| ("not", not.join(", "))));
+                if *min_len != 1 {
+                    constraints.push(("min_len", min_len.to_string()));
+                }
+                if let Some(max) = max_len {
+                    constraints.push(("max_len", max.to_string()));
+                }
+                if !not.is_empty() {
+                    constraints.push(("not", not.join(", ")));
+                }
             }
             _ => {}
         }
-        constraints.extend(
-            self.cardinality
-                .filter(|_| self.type_name != "enum")
-                .map(|live| ("live values", live.to_string())),
-        );
-        constraints.extend(self.clock.then(|| ("clock", "true".to_owned())));
+        if let Some(live) = self.cardinality
+            && self.type_name != "enum"
+        {
+            constraints.push(("live values", live.to_string()));
+        }
+        if self.clock {
+            constraints.push(("clock", "true".to_owned()));
+        }
         constraints
     }
 }

@@ -1,7 +1,7 @@
 //! A schema's API in Java, Go, TypeScript and Python.
 //!
-//! `view` words the API of `crate::api` in a language, with the help of that language's `Syntax`. Each folder has that,
-//! a template for the file, and the support code that every generated file carries.
+//! `view` translates `crate::api` into a language through that language's `Syntax`. Each language's folder has
+//! its `Syntax`, a template for the file, and the support code that every generated file carries.
 
 mod go;
 mod java;
@@ -24,7 +24,7 @@ pub enum Language<'a> {
 }
 
 impl Language<'_> {
-    /// The first of its names that the language does not allow, if there is one.
+    /// The package or class name that the language does not allow, if there is one.
     pub fn invalid_name(&self) -> Option<&str> {
         let is_word = |name: &str, keywords: &str| {
             name.starts_with(|first: char| first.is_ascii_alphabetic())

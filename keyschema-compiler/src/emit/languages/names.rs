@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::text::pascal_case;
 
-/// Whether `name` is one of the `words`, which white space parts.
+/// Whether `name` is in `words`, a list separated by white space.
 pub fn has(words: &str, name: &str) -> bool {
     words.split_ascii_whitespace().any(|word| word == name)
 }

@@ -57,7 +57,7 @@ pub trait Syntax {
     /// Whether the language or the generated code needs this name for itself.
     fn is_reserved(&self, role: Role, name: &str) -> bool;
 
-    /// In a language whose types have no static members, what such a member is called in the package.
+    /// The package-level name of a static member, in a language that has none: Go's `NewCart` for `Cart::new`.
     fn hoisted(&self, _owner: &str, _member: &str) -> Option<String> {
         None
     }
@@ -75,16 +75,17 @@ pub trait Syntax {
         self.value_type(codec)
     }
 
-    /// The type of any number of items. Each is one of `parts`, or has them all and may be called `record`.
+    /// The type of a list parameter. An item is the only one of `parts`, or else a tuple or the type `record` of
+    /// them all.
     fn list_type(&self, parts: &[&Codec<'_>], record: &str) -> String;
 
     /// The expression for a part of `item`, if that has several.
-    fn part_of_item(&self, item: &str, place: usize, name: &str) -> String;
+    fn part_of_item(&self, item: &str, index: usize, name: &str) -> String;
 
     /// The expression that makes the codec.
     fn codec(&self, codec: &Codec<'_>) -> String;
 
-    /// A test that tells when `value` must be refused, where `encoded` does not refuse it.
+    /// A condition that is true if `value` is invalid. `None` if `encoded` checks the value itself.
     fn guard(&self, _codec: &Codec<'_>, _value: &str) -> Option<String> {
         None
     }
@@ -94,12 +95,12 @@ pub trait Syntax {
         format!("{}.encode({value})", codec.name)
     }
 
-    /// The same, for a value that is kept, or that stands alone.
+    /// Like `encoded`, for a value that is not interpolated into a string and so must be converted explicitly.
     fn encoded_alone(&self, codec: &Codec<'_>, value: &str) -> String {
         self.encoded(codec, value)
     }
 
-    /// The expression for a held value. Its owner is the parameter `prefix`, or else the receiver.
+    /// The expression for an encoded value stored in the parameter `prefix`, or else in the receiver.
     fn held(&self, is_in_prefix: bool, name: &str) -> String;
 
     fn joined(&self, parts: &[Part], as_bytes: bool) -> String;
@@ -107,7 +108,7 @@ pub trait Syntax {
     /// The expression for `value` as a glob that matches only itself.
     fn glob_of(&self, value: &str) -> String;
 
-    /// The expression for that of `options` whose variant the parameter `choice` is.
+    /// The expression that picks one of `options`, each a variant and its key, by the parameter `choice`.
     fn chosen(&self, choice: &str, of_type: &str, options: &[(&str, String)]) -> String;
 }
 
@@ -161,7 +162,7 @@ impl StrField {
         Vec::from_iter(ranges.into_iter().map(|(first, last)| format!("{first:#x}, {last:#x}"))).join(", ")
     }
 
-    /// No language here has longer strings.
+    /// `max_len`, capped to fit the 32-bit signed integer in which Java takes it.
     pub(super) fn longest(&self) -> u32 {
         self.max_len.unwrap_or(u32::MAX).min(i32::MAX as u32)
     }

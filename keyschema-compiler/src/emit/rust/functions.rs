@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::{
-    Writer, ident, own_ident,
+    Writer, hygienic_ident, ident,
     shared::{Job, SharedFunctions},
     tuple,
 };
@@ -34,13 +34,17 @@ impl Writer<'_> {
             Action::Construct(held) => {
                 let values = build(Job::Hold, held);
                 // `map` or `?` would be generic functions, which a debug build compiles for each group.
-                let (it, result) = (own_ident("it"), quote!(#runtime::Result));
-                let checked = || quote!(match #values { #result::Ok(#it) => #result::Ok(Self(#it)), #result::Err(#it) => #result::Err(#it) });
+                let (inner, result) = (hygienic_ident("it"), quote!(#runtime::Result));
+                let checked = || quote!(match #values { #result::Ok(#inner) => #result::Ok(Self(#inner)), #result::Err(#inner) => #result::Err(#inner) });
                 (quote!(Self), if can_fail { checked() } else { quote!(Self(#values)) })
             }
             Action::Place { held, spread } => {
-                let (encoded, spread, is_hot, values) =
-                    (build(Job::Hold, held), ident(spread), own_ident("is_hot"), own_ident("values"));
+                let (encoded, spread, is_hot, values) = (
+                    build(Job::Hold, held),
+                    ident(spread),
+                    hygienic_ident("is_hot"),
+                    hygienic_ident("values"),
+                );
                 let placed = quote! {
                     if #is_hot { #keyschema::Placement::Spread(#spread(#values)) } else { #keyschema::Placement::Together(Self(#values)) }
                 };
@@ -63,7 +67,7 @@ impl Writer<'_> {
             }
             Action::Slot(hashed) => (quote!(::core::primitive::u16), build(Job::Slot, hashed)),
             Action::Parse { forms, fields } => {
-                let (key, forms) = (own_ident("key"), forms.iter().map(exact).collect::<Vec<_>>());
+                let (key, forms) = (hygienic_ident("key"), forms.iter().map(exact).collect::<Vec<_>>());
                 (generics, last_param) =
                     (Some(quote!(<'key>)), Some(quote!(#key: &'key [::core::primitive::u8])));
                 let values =
@@ -91,7 +95,7 @@ impl Writer<'_> {
         let receiver = match function.receiver {
             Receiver::None => None,
             Receiver::Prefix(_) => {
-                let (name, prefix) = (own_ident("prefix"), ident(PREFIX));
+                let (name, prefix) = (hygienic_ident("prefix"), ident(PREFIX));
                 Some(quote!(#name: &#prefix,))
             }
             Receiver::Value(_) => Some(quote!(&self,)),
@@ -112,7 +116,7 @@ impl Writer<'_> {
         if can_fail { quote!(#runtime::Result<#value>) } else { value }
     }
 
-    /// The end of a body with that output.
+    /// `value` as the last expression of a body: in `Ok` if the function can fail.
     pub(super) fn success(&self, can_fail: bool, value: TokenStream) -> TokenStream {
         let runtime = &self.runtime;
         if can_fail { quote!(#runtime::Result::Ok(#value)) } else { value }
@@ -121,7 +125,7 @@ impl Writer<'_> {
 
 /// The array of encoded values that `receiver` holds, if it holds any.
 pub(super) fn held_by(receiver: Receiver) -> Option<(TokenStream, usize)> {
-    let prefix = own_ident("prefix");
+    let prefix = hygienic_ident("prefix");
     match receiver {
         Receiver::None | Receiver::Value(0) => None,
         Receiver::Prefix(count) => Some((quote!(#prefix.0), count)),

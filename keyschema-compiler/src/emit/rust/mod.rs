@@ -1,7 +1,7 @@
 //! The Rust code for a checked schema: thin functions over the runtime.
 //!
-//! Paths are absolute and lints are met rather than allowed, so that nothing in the including module, be it a
-//! name or a `forbid`, can upset the code.
+//! Paths are absolute, and lints are satisfied rather than allowed, so that no name and no `forbid` in the
+//! including module can break the code.
 
 mod functions;
 mod script;
@@ -45,12 +45,12 @@ pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> 
     let field = in_keys.chain(in_args).filter(|&id| schema[id].declared == FieldType::Uuid).min();
     let takes_uuid =
         |script: &&Script| script.args.iter().any(|arg| arg.value == ArgValue::Plain(ArgType::Uuid));
-    let user = field.map(|id| &schema[id].name).or(schema
+    let needed_by = field.map(|id| &schema[id].name).or(schema
         .scripts
         .iter()
         .find(takes_uuid)
         .map(|script| &script.name));
-    user.filter(|_| !target.uuid).map(|name| {
+    needed_by.filter(|_| !target.uuid).map(|name| {
         let mut error = Diagnostic::new(
             RuleId::InvalidSchema,
             schema.at(name.span),
@@ -71,7 +71,8 @@ pub fn generate(schema: &Checked, target: &Target) -> TokenStream {
         allow: allow_many_arguments(&types),
     };
     let mut shared = SharedFunctions::new(schema);
-    let mut code: TokenStream = types.iter().map(|each| writer.definition(each, &mut shared)).collect();
+    let mut code: TokenStream =
+        types.iter().map(|api_type| writer.definition(api_type, &mut shared)).collect();
     code.extend(writer.shared_functions(&shared));
     code
 }
@@ -89,7 +90,7 @@ struct Writer<'a> {
 fn allow_many_arguments(types: &[Type<'_>]) -> Option<TokenStream> {
     // Clippy takes seven, and a function has up to two besides those of the schema.
     const MAX_PARAMS: usize = 5;
-    let mut kinds = types.iter().flat_map(|each| &each.members).map(|member| &member.kind);
+    let mut kinds = types.iter().flat_map(|api_type| &api_type.members).map(|member| &member.kind);
     let has_many = kinds
         .any(|kind| matches!(kind, MemberKind::Function(function) if function.params.len() > MAX_PARAMS));
     has_many.then(|| quote!(#[allow(clippy::too_many_arguments)]))
@@ -100,11 +101,11 @@ fn ident(name: &str) -> Ident {
 }
 
 /// A variable that no field's name can clash with.
-fn own_ident(name: &str) -> Ident {
+fn hygienic_ident(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
-/// A tuple, but one item stands for itself.
+/// A tuple of `items`, or the bare item if there is only one.
 fn tuple(items: impl Iterator<Item = TokenStream>) -> TokenStream {
     match &items.collect::<Vec<_>>()[..] {
         [only] => only.clone(),

@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::{Writer, functions::held_by, ident, own_ident, tuple};
+use super::{Writer, functions::held_by, hygienic_ident, ident, tuple};
 use crate::{
     api::{Function, InputText, ParamType, ScriptInput, Segment, Template, digest, type_name},
     model::Script,
@@ -17,9 +17,11 @@ impl Writer<'_> {
         keys: &[ScriptInput],
         args: &[ScriptInput],
     ) -> TokenStream {
-        let (runtime, call) = (&self.runtime, own_ident("call"));
+        let (runtime, call) = (&self.runtime, hygienic_ident("call"));
         let encode = function.params.iter().filter_map(|param| {
-            let (ParamType::One(scalar), name) = (&param.of, ident(&param.name)) else { return None };
+            let (ParamType::One(scalar), name) = (&param.of, ident(&param.name)) else {
+                return None;
+            };
             let encoded = self.encoded(*scalar, &name, None);
             Some(quote!(let #name = #encoded;))
         });
@@ -43,7 +45,7 @@ impl Writer<'_> {
         let held = held_by(function.receiver).map(|(values, _)| values);
         let slice = |segment: &Segment| match segment {
             Segment::Text(text) => Literal::byte_string(text.as_bytes()).into_token_stream(),
-            Segment::Held(place) => quote!(&#held[#place]),
+            Segment::Held(index) => quote!(&#held[#index]),
             Segment::Given(name) => {
                 let name = ident(name);
                 quote!(&#name)
@@ -58,15 +60,15 @@ impl Writer<'_> {
                 let added = added(template);
                 quote!(#added;)
             }
-            InputText::Chosen(place, keys) => {
-                let (choice, of) =
-                    (ident(&function.params[*place].name), self.param_type(&function.params[*place].of));
+            InputText::Chosen(index, keys) => {
+                let (choice, choice_type) =
+                    (ident(&function.params[*index].name), self.param_type(&function.params[*index].of));
                 let (variants, keys): (Vec<_>, Vec<_>) =
                     keys.iter().map(|(name, key)| (ident(name), added(key))).unzip();
-                quote!(match #choice { #(#of::#variants => #keys,)* })
+                quote!(match #choice { #(#choice_type::#variants => #keys,)* })
             }
         };
-        let list = input.for_each.map(|place| &function.params[place]);
+        let list = input.for_each.map(|index| &function.params[index]);
         let Some((list, ParamType::Many(parts))) = list.map(|list| (ident(&list.name), &list.of)) else {
             return add;
         };

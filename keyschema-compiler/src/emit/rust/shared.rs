@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::{Writer, functions::held_by, ident, own_ident, tuple};
+use super::{Writer, functions::held_by, hygienic_ident, ident, tuple};
 use crate::{
     api::{Glob, Param, ParamType, Receiver, Scalar, Segment, ValueType, type_name},
     model::{FieldId, Schema},
@@ -29,11 +29,11 @@ pub(super) enum Job {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Shape {
     job: Job,
-    /// How many encoded values it is handed.
+    /// How many encoded values the receiver passes in.
     held: usize,
-    /// How many texts it is handed.
+    /// How many literal texts the caller passes in.
     texts: usize,
-    /// The fields that it takes or, for `Parse`, gives.
+    /// The fields that the function takes or, for `Parse`, returns.
     fields: Vec<SharedField>,
     templates: Vec<Vec<Operand>>,
 }
@@ -41,12 +41,12 @@ struct Shape {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SharedField {
     /// The schema's first field that needs the same code.
-    like: FieldId,
-    /// The place among the texts of its name, if an error may need that.
+    representative: FieldId,
+    /// The index of the field's name among the texts, if an error may need the name.
     name: Option<usize>,
 }
 
-/// A segment of a template. Each number is a place in the list of that kind.
+/// A segment of a template, as an index into the texts, the held values or the fields.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Operand {
     Text(usize),
@@ -56,28 +56,28 @@ enum Operand {
 }
 
 pub(super) struct SharedFunctions {
-    /// The hidden type that has them.
+    /// The private type that the shared functions are associated with.
     owner: Ident,
     /// For each field, the first that needs the same code.
-    first_alike: Vec<FieldId>,
+    representatives: Vec<FieldId>,
     names: BTreeMap<Shape, Ident>,
 }
 
 impl SharedFunctions {
     pub fn new(schema: &Schema) -> Self {
         let mut firsts = BTreeMap::new();
-        let first_alike = (0..).map(FieldId).zip(&schema.fields).map(|(id, field)| {
+        let representatives = (0..).map(FieldId).zip(&schema.fields).map(|(id, field)| {
             match Scalar::Field(id).value_type(schema) {
                 // Each enum is a type of its own.
                 ValueType::Enum(_) => id,
                 _ => *firsts.entry((&field.kind, &field.newtype)).or_insert(id),
             }
         });
-        // Type names differ within a module, so this does too if the module includes several schemas.
+        // Named after the first family, so that it is unique even if a module includes several schemas.
         let first = schema.families.first().map(|family| type_name(family.name())).unwrap_or_default();
         Self {
             owner: ident(&format!("_Beside{first}")),
-            first_alike: first_alike.collect(),
+            representatives: representatives.collect(),
             names: BTreeMap::new(),
         }
     }
@@ -100,7 +100,7 @@ impl SharedFunctions {
         let mut operand = |segment: &Option<Segment>| match segment {
             None => Operand::Wildcard,
             Some(Segment::Text(text)) => Operand::Text(add_text(text)),
-            Some(Segment::Held(place)) => Operand::Held(*place),
+            Some(Segment::Held(index)) => Operand::Held(*index),
             Some(Segment::Given(name)) => {
                 Operand::Field(params.iter().take_while(|param| param.name != *name).count())
             }
@@ -111,7 +111,7 @@ impl SharedFunctions {
             let ParamType::One(field @ Scalar::Field(id)) = param.of else { return None };
             let name =
                 (job != Job::Parse && field.is_checked(schema)).then(|| add_text(&schema[id].name.value));
-            Some(SharedField { like: self.first_alike[id.0 as usize], name })
+            Some(SharedField { representative: self.representatives[id.0 as usize], name })
         });
         let (fields, (held, count)) = (fields.collect(), held_by(receiver).unzip());
         let shape = Shape { job, held: count.unwrap_or(0), texts: texts.len(), fields, templates };
@@ -134,7 +134,7 @@ impl Writer<'_> {
 
     fn shared_function(&self, name: &Ident, shape: &Shape) -> TokenStream {
         let (runtime, held, texts, count) =
-            (&self.runtime, own_ident("held"), own_ident("texts"), shape.held);
+            (&self.runtime, hygienic_ident("held"), hygienic_ident("texts"), shape.held);
         let text_types = (0..shape.texts).map(|_| quote!(&'static ::core::primitive::str));
         let held = (count > 0).then(|| quote!(#held: &[#runtime::Bytes; #count],));
         let texts = (shape.texts > 0).then(|| quote!(#texts: (#(#text_types,)*),));
@@ -159,8 +159,8 @@ impl Writer<'_> {
                 let (count, values) = (
                     operands.len(),
                     operands.iter().map(|&operand| match operand {
-                        Operand::Field(place) => {
-                            Some(quote::ToTokens::into_token_stream(field_variable(place)))
+                        Operand::Field(index) => {
+                            Some(quote::ToTokens::into_token_stream(field_variable(index)))
                         }
                         other => bytes(other),
                     }),
@@ -169,13 +169,13 @@ impl Writer<'_> {
             }
         };
         let names: Vec<_> = (0..shape.fields.len()).map(field_variable).collect();
-        let types =
-            shape.fields.iter().map(|field| self.param_type(&ParamType::One(Scalar::Field(field.like))));
-        let encoded = shape
+        let types = shape
             .fields
             .iter()
-            .zip(&names)
-            .map(|(field, name)| self.encoded(Scalar::Field(field.like), name, field.name.map(text)));
+            .map(|field| self.param_type(&ParamType::One(Scalar::Field(field.representative))));
+        let encoded = shape.fields.iter().zip(&names).map(|(field, name)| {
+            self.encoded(Scalar::Field(field.representative), name, field.name.map(text))
+        });
         let can_fail = shape.fields.iter().any(|field| field.name.is_some());
         let (output, value) = (self.output(can_fail, output), self.success(can_fail, value));
         // Once this is inlined into its caller, the optimiser knows each text and its length, and can
@@ -189,11 +189,11 @@ impl Writer<'_> {
 
     fn parser(&self, name: &Ident, shape: &Shape, start: &TokenStream) -> TokenStream {
         let (runtime, key, values, count) =
-            (&self.runtime, own_ident("key"), own_ident("values"), shape.fields.len());
+            (&self.runtime, hygienic_ident("key"), hygienic_ident("values"), shape.fields.len());
         let part = |&operand: &Operand| match operand {
-            Operand::Field(place) => {
-                let format = self.format(shape.fields[place].like);
-                quote!(#runtime::Field(#place, #format))
+            Operand::Field(index) => {
+                let format = self.format(shape.fields[index].representative);
+                quote!(#runtime::Field(#index, #format))
             }
             other => {
                 let bytes = bytes(other);
@@ -205,12 +205,12 @@ impl Writer<'_> {
             quote!(#runtime::split::<#count>(#key, &[#(#parts),*]))
         });
         let (tagged, spread) = (splits.next(), splits.next().map(|spread| quote!(.or_else(|| #spread))));
-        let fields = || shape.fields.iter().map(|field| Scalar::Field(field.like));
+        let fields = || shape.fields.iter().map(|field| Scalar::Field(field.representative));
         let output = tuple(fields().map(|field| self.parsed_type(field)));
         let decoded = tuple(
             (0_usize..)
                 .zip(&shape.fields)
-                .map(|(place, field)| self.decoded(field.like, quote!(#values[#place]))),
+                .map(|(index, field)| self.decoded(field.representative, quote!(#values[#index]))),
         );
         let body = match count {
             0 => quote!(#tagged #spread.map(|[]| ())),
@@ -220,29 +220,29 @@ impl Writer<'_> {
     }
 }
 
-fn field_variable(place: usize) -> Ident {
-    own_ident(&format!("field_{place}"))
+fn field_variable(index: usize) -> Ident {
+    hygienic_ident(&format!("field_{index}"))
 }
 
-fn text(place: usize) -> TokenStream {
-    let (texts, place) = (own_ident("texts"), Literal::usize_unsuffixed(place));
-    quote!(#texts.#place)
+fn text(index: usize) -> TokenStream {
+    let (texts, index) = (hygienic_ident("texts"), Literal::usize_unsuffixed(index));
+    quote!(#texts.#index)
 }
 
 /// An expression for the bytes of `operand` inside a shared function. A wildcard has none.
 fn bytes(operand: Operand) -> Option<TokenStream> {
     Some(match operand {
         Operand::Wildcard => return None,
-        Operand::Text(place) => {
-            let text = text(place);
+        Operand::Text(index) => {
+            let text = text(index);
             quote!(#text.as_bytes())
         }
-        Operand::Held(place) => {
-            let held = own_ident("held");
-            quote!(&#held[#place])
+        Operand::Held(index) => {
+            let held = hygienic_ident("held");
+            quote!(&#held[#index])
         }
-        Operand::Field(place) => {
-            let field = field_variable(place);
+        Operand::Field(index) => {
+            let field = field_variable(index);
             quote!(&#field)
         }
     })

@@ -11,18 +11,22 @@ use crate::{
 };
 
 impl Writer<'_> {
-    pub(super) fn definition(&self, of: &Type<'_>, shared: &mut SharedFunctions) -> TokenStream {
-        let (runtime, allow, name, doc) =
-            (&self.runtime, &self.allow, ident(&of.name.text), self.comments().of_type(of.subject));
-        let (keyschema, held) = (&self.target.keyschema, of.held.len());
+    pub(super) fn definition(&self, api_type: &Type<'_>, shared: &mut SharedFunctions) -> TokenStream {
+        let (runtime, allow, name, doc) = (
+            &self.runtime,
+            &self.allow,
+            ident(&api_type.name.text),
+            self.comments().of_type(api_type.subject),
+        );
+        let (keyschema, held) = (&self.target.keyschema, api_type.held.len());
         let holder = || {
             quote! {
                 #[derive(::core::clone::Clone, ::core::fmt::Debug)]
                 pub struct #name([#runtime::Bytes; #held]);
             }
         };
-        let definition = match of.subject {
-            Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(of, &doc),
+        let definition = match api_type.subject {
+            Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(api_type, &doc),
             Subject::Family(family) => {
                 let kind = ident(family.redis_type.map_or("unchecked", RedisType::name));
                 let fields = family.pattern.iter().filter_map(|atom| atom.field());
@@ -38,11 +42,11 @@ impl Writer<'_> {
                 quote!(pub enum #name {} impl #keyschema::Family for #name { type Kind = #kind; #ttl })
             }
             Subject::Group(_) if self.target.commands => {
-                [holder(), self.key_method_marks(of, &name)].into_iter().collect()
+                [holder(), self.key_method_marks(api_type, &name)].into_iter().collect()
             }
             Subject::Prefix | Subject::Group(_) | Subject::Spread(_) => holder(),
         };
-        let members = of.members.iter().filter_map(|member| match &member.kind {
+        let members = api_type.members.iter().filter_map(|member| match &member.kind {
             MemberKind::Function(function) => {
                 Some(self.function(&ident(&member.name.text), function, shared))
             }
@@ -58,15 +62,16 @@ impl Writer<'_> {
         quote!(#[doc = #doc] #definition #allow impl #name { #(#members)* })
     }
 
-    fn enumeration(&self, of: &Type<'_>, doc: &str) -> TokenStream {
-        let (runtime, name) = (&self.runtime, ident(&of.name.text));
-        let variants = of.members.iter().filter_map(|member| match member.kind {
+    fn enumeration(&self, api_type: &Type<'_>, doc: &str) -> TokenStream {
+        let (runtime, name) = (&self.runtime, ident(&api_type.name.text));
+        let variants = api_type.members.iter().filter_map(|member| match member.kind {
             MemberKind::Variant(value) => Some((ident(&member.name.text), value)),
             MemberKind::Ttl(_) | MemberKind::Function(_) => None,
         });
         let (variants, values): (Vec<_>, Vec<_>) = variants.unzip();
         let (variant_docs, count) = (values.iter().map(code_span), Literal::usize_unsuffixed(variants.len()));
-        let as_field = matches!(of.subject, Subject::Enum(_)).then(|| quote!(#runtime::enum_field!(#name);));
+        let as_field =
+            matches!(api_type.subject, Subject::Enum(_)).then(|| quote!(#runtime::enum_field!(#name);));
         quote! {
             #[doc = #doc]
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq, ::core::cmp::Eq,
@@ -108,6 +113,8 @@ impl Writer<'_> {
 
 /// Stands for a key method's name in a trait bound, where a string cannot: its 64-bit FNV-1a hash.
 pub fn method_id(name: &str) -> Literal {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    Literal::u64_unsuffixed(name.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+    const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+    const FNV_PRIME: u64 = 0x100_0000_01b3;
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
+    Literal::u64_unsuffixed(name.bytes().fold(FNV_OFFSET_BASIS, step))
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::{Writer, ident, own_ident, tuple};
+use super::{Writer, hygienic_ident, ident, tuple};
 use crate::{
     api::{ParamType, Scalar, ValueType, type_name},
     model::{FieldId, FieldKind, Integer, StrField},
@@ -179,7 +179,7 @@ impl Writer<'_> {
     /// The expression that reads a field from `bytes`.
     pub(super) fn decoded(&self, id: FieldId, bytes: TokenStream) -> TokenStream {
         let (runtime, (base, passing), value) =
-            (&self.runtime, self.base_type(Scalar::Field(id)), own_ident("value"));
+            (&self.runtime, self.base_type(Scalar::Field(id)), hygienic_ident("value"));
         let read = match self.schema[id].kind {
             FieldKind::Str(_) => quote!(#runtime::read_str(#bytes)?),
             FieldKind::Raw => bytes,

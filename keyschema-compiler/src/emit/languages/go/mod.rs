@@ -11,10 +11,11 @@ use crate::{analysis::Description, text::pascal_case};
 
 pub const KEYWORDS: &str = "break case chan const continue default defer else fallthrough for func go goto if import interface map \
     package range return select struct switch type var";
-/// Those that `go vet` expects other signatures of, and keyschema's own.
-const METHODS: &str =
+/// Reserved method names: those for which `go vet` expects another signature, and keyschema's own.
+const RESERVED_METHODS: &str =
     "GobDecode GobEncode ReadByte ReadRune Seek UnreadByte UnreadRune WriteByte Keys List ScanPatterns Slot";
-const IN_BODIES: &str = "any append bool byte call digits err error false found glob group int64 isHot element item key list netip nil numbered ok \
+/// Identifiers that generated function bodies use, which a parameter must not shadow.
+const NAMES_IN_BODIES: &str = "any append bool byte call digits err error false found glob group int64 isHot element item key list netip nil numbered ok \
     prefix split string true uint16 uint32 uint64 uint8 int16 int32 int8 float64";
 
 #[derive(Template)]
@@ -37,7 +38,7 @@ fn key_type(function: &Function) -> &'static str {
     if function.is_binary { "[]byte" } else { "string" }
 }
 
-/// The type of its first result, and what that is beside an error.
+/// The type of the first result, and the zero value that is returned with an error.
 fn first_result(function: &Function) -> (&'static str, &'static str) {
     match function.body {
         Body::Key(_) => (key_type(function), if function.is_binary { "nil" } else { "\"\"" }),
@@ -73,10 +74,10 @@ impl Syntax for Go {
     fn is_reserved(&self, role: Role, name: &str) -> bool {
         match role {
             Role::Type => has("BySlot CheckSameSlot Int128 KeyError ScriptCall Slot Uint128", name),
-            Role::Method => has(METHODS, name),
+            Role::Method => has(RESERVED_METHODS, name),
             Role::Parameter => {
                 has(KEYWORDS, name)
-                    || has(IN_BODIES, name)
+                    || has(NAMES_IN_BODIES, name)
                     || name.ends_with("Field")
                     || name.ends_with("Field_")
             }
@@ -103,7 +104,9 @@ impl Syntax for Go {
     fn comment(&self, text: &str) -> String {
         let mut comment = String::new();
         for character in text.chars() {
-            comment.extend((matches!(character, '`' | '\'') && comment.ends_with(character)).then_some(' '));
+            if matches!(character, '`' | '\'') && comment.ends_with(character) {
+                comment.push(' ');
+            }
             comment.push(character);
         }
         comment
@@ -183,14 +186,14 @@ impl Syntax for Go {
         format!("{}.{name}", if is_in_prefix { "prefix" } else { "group" })
     }
 
-    /// A string holds any bytes.
+    /// Ignores `as_bytes`, since a Go string holds any bytes.
     fn joined(&self, parts: &[Part], _: bool) -> String {
         let first_number = parts.iter().enumerate().find_map(|(at, part)| match part {
             Part::Value(value) => Some((at, value.strip_prefix("string(digits(")?.strip_suffix("))")?)),
             Part::Text(_) => None,
         });
         match first_number.filter(|_| parts.len() > 1) {
-            // `gofmt` sets a sum among several arguments without spaces.
+            // `gofmt` writes `a+b` without spaces in a call that has several arguments.
             Some((at, number)) => {
                 let [before, after] =
                     [&parts[..at], &parts[at + 1..]].map(|parts| operands(self, parts).join("+"));

@@ -13,7 +13,7 @@ pub const KEYWORDS: &str = "abstract assert boolean break byte case catch char c
     extends false final finally float for goto if implements import instanceof int interface long native new null package permits \
     private protected public record return sealed short static strictfp super switch synchronized this throw throws transient true \
     try var void volatile while yield";
-const OF_OBJECT: &str = "clone equals finalize getClass hashCode notify notifyAll toString wait";
+const OBJECT_METHODS: &str = "clone equals finalize getClass hashCode notify notifyAll toString wait";
 const TYPES: &str = "ArrayList BigInteger Boolean Codecs Double Duration Fields InetAddress Integer Iterable List Long Optional \
     Override ScriptCall SortedMap String";
 const SUPPORT: &str = include_str!("Support.java");
@@ -94,7 +94,7 @@ impl Syntax for Java<'_> {
             Role::Method => "key keys of parse place scanPattern scanPatterns slot toList",
             Role::Parameter => "args found isHot element item key keys prefix",
         };
-        [KEYWORDS, OF_OBJECT, own].iter().any(|words| has(words, name))
+        [KEYWORDS, OBJECT_METHODS, own].iter().any(|words| has(words, name))
     }
 
     /// The file is ASCII, since Java 17 reads it in the platform's encoding.

@@ -10,7 +10,7 @@ use super::{
 use crate::analysis::Description;
 
 /// Keywords, the built-ins that annotations and bodies use, and a name that linters take for a digit.
-const LOWER_CASE: &str = "and as assert async await break class continue def del elif else except finally for from global if import in is \
+const RESERVED_NAMES: &str = "and as assert async await break class continue def del elif else except finally for from global if import in is \
     lambda nonlocal not or pass raise return try while with yield bool bytes float int list staticmethod str timedelta tuple type l";
 const TYPES: &str = "Any Callable Enum False Generic I Iterable IPv4Address IPv6Address UUID NamedTuple NoReturn None O ScriptCall Sequence True TypeVar UnicodeEncodeError ValueError";
 
@@ -49,7 +49,7 @@ fn result_type(function: &Function) -> String {
     }
 }
 
-/// For these, a call would cost more than building the key, so they are checked in place.
+/// Unpadded integers are checked and formatted inline, since a codec call would cost more than building the key.
 fn is_plain_integer(codec: &Codec<'_>) -> bool {
     matches!(codec.encoding, Encoding::Integer(integer) if integer.pad == 0)
 }
@@ -70,10 +70,10 @@ impl Syntax for Python {
             Role::Type => has(TYPES, name),
             Role::Variant => has("I O", name),
             Role::Method => {
-                has(LOWER_CASE, name)
+                has(RESERVED_NAMES, name)
                     || has("key keys parse place scan_pattern scan_patterns slot to_list", name)
             }
-            Role::Parameter => has(LOWER_CASE, name) || has("call is_hot element item prefix slot", name),
+            Role::Parameter => has(RESERVED_NAMES, name) || has("call is_hot element item prefix slot", name),
             Role::Codec => false,
         }
     }
@@ -112,12 +112,12 @@ impl Syntax for Python {
         }
     }
 
-    fn part_of_item(&self, item: &str, place: usize, _: &str) -> String {
-        format!("{item}[{place}]")
+    fn part_of_item(&self, item: &str, index: usize, _: &str) -> String {
+        format!("{item}[{index}]")
     }
 
     fn codec(&self, codec: &Codec<'_>) -> String {
-        let (maker, rest) = match &codec.encoding {
+        let (factory, rest) = match &codec.encoding {
             Encoding::Integer(integer) => {
                 ("integer", format!(", {}, {}, {}", integer.least(), integer.max, integer.pad))
             }
@@ -142,7 +142,7 @@ impl Syntax for Python {
             }
             Encoding::Raw => ("raw", String::new()),
         };
-        format!("_{maker}({}{rest})", self.literal(codec.label))
+        format!("_{factory}({}{rest})", self.literal(codec.label))
     }
 
     fn guard(&self, codec: &Codec<'_>, value: &str) -> Option<String> {

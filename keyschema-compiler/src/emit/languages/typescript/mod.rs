@@ -88,9 +88,8 @@ impl Syntax for TypeScript {
     }
 
     fn value_type(&self, codec: &Codec<'_>) -> String {
-        Some(self.boxed_type(codec))
-            .filter(|parsed| parsed != "bigint")
-            .unwrap_or("bigint | number".to_owned())
+        let parsed = self.boxed_type(codec);
+        if parsed == "bigint" { "bigint | number".to_owned() } else { parsed }
     }
 
     fn boxed_type(&self, codec: &Codec<'_>) -> String {
@@ -116,12 +115,12 @@ impl Syntax for TypeScript {
         }
     }
 
-    fn part_of_item(&self, item: &str, place: usize, _: &str) -> String {
-        format!("{item}[{place}]")
+    fn part_of_item(&self, item: &str, index: usize, _: &str) -> String {
+        format!("{item}[{index}]")
     }
 
     fn codec(&self, codec: &Codec<'_>) -> String {
-        let (maker, rest) = match &codec.encoding {
+        let (factory, rest) = match &codec.encoding {
             Encoding::Integer(integer) if integer.bits() > 32 => {
                 ("big", format!(", \"{}\", \"{}\", {}", integer.least(), integer.max, integer.pad))
             }
@@ -149,7 +148,7 @@ impl Syntax for TypeScript {
             }
             Encoding::Raw => ("raw", String::new()),
         };
-        format!("Support.{maker}({}{rest})", self.literal(codec.label))
+        format!("Support.{factory}({}{rest})", self.literal(codec.label))
     }
 
     fn held(&self, is_in_prefix: bool, name: &str) -> String {

@@ -9,7 +9,7 @@ use super::{
         names::Scope,
         syntax::{Part, Role},
     },
-    Body, Definition, Function, Guard, Input, Param, Parse, Record, Script, Signature,
+    Body, Definition, Function, Guard, Held, Input, Param, Parse, Record, Script, Signature,
     types::Writer,
 };
 use crate::{
@@ -20,17 +20,20 @@ use crate::{
     model::fields_of,
 };
 
+/// Longer lines of a script are cut, to stay well below the 64 KiB that Java allows in a literal.
+const MAX_LITERAL_CHARS: usize = 200;
+
 /// What the segments of a function's templates stand for.
 #[derive(Clone)]
 struct Operands {
-    /// Each expression, and whether it is bytes.
-    held: Vec<(String, bool)>,
-    /// By name in `crate::api`: the expression for the value as it is given.
+    /// The values that the receiver holds.
+    held: Vec<Held>,
+    /// For each parameter, by its name in `crate::api`: the expression for its unencoded value, and its type.
     given: BTreeMap<String, (String, Scalar)>,
 }
 
 impl Writer<'_> {
-    /// With the expression for each value that it keeps.
+    /// A constructor's signature, and the expression for each value that it stores.
     pub(super) fn constructor(
         &mut self,
         name: String,
@@ -39,19 +42,11 @@ impl Writer<'_> {
         owner: &Type<'_>,
     ) -> (Signature, Vec<String>) {
         let (signature, operands) = self.signature(name, function, owner);
-        (
-            signature,
-            values
-                .iter()
-                .map(|value| {
-                    self.text(
-                        std::slice::from_ref(value),
-                        &operands,
-                        self.is_binary(std::slice::from_ref(value), &operands),
-                    )
-                })
-                .collect(),
-        )
+        let expression = |value| {
+            let template = std::slice::from_ref(value);
+            self.text(template, &operands, self.is_binary(template, &operands))
+        };
+        (signature, values.iter().map(expression).collect())
     }
 
     /// `None` for a constructor.
@@ -100,11 +95,8 @@ impl Writer<'_> {
         owner: &Type<'_>,
     ) -> (Signature, Operands) {
         let is_in_prefix = matches!(function.receiver, Receiver::Prefix(_));
-        let held = self.held(&if is_in_prefix { fields_of(&self.schema.prefix) } else { owner.held.clone() });
-        let held = held
-            .into_iter()
-            .map(|(name, is_binary)| (self.syntax.held(is_in_prefix, &name), is_binary))
-            .collect();
+        let held_fields = if is_in_prefix { fields_of(&self.schema.prefix) } else { owner.held.clone() };
+        let held = self.held(&held_fields, |_, name| self.syntax.held(is_in_prefix, name));
         let mut params = Vec::from_iter(
             is_in_prefix.then(|| Param { name: "prefix".to_owned(), of_type: self.types[PREFIX].clone() }),
         );
@@ -160,7 +152,7 @@ impl Writer<'_> {
     fn is_binary(&self, template: &[Segment], operands: &Operands) -> bool {
         template.iter().any(|segment| match segment {
             Segment::Text(_) => false,
-            Segment::Held(place) => operands.held[*place].1,
+            Segment::Held(index) => operands.held[*index].is_binary,
             Segment::Given(name) => self.codec(operands.given[name].1).is_raw(),
         })
     }
@@ -168,7 +160,7 @@ impl Writer<'_> {
     fn text(&self, template: &[Segment], operands: &Operands, as_bytes: bool) -> String {
         let part = |segment: &Segment| match segment {
             Segment::Text(text) => Part::Text(text.clone()),
-            Segment::Held(place) => Part::Value(operands.held[*place].0.clone()),
+            Segment::Held(index) => Part::Value(operands.held[*index].value.clone()),
             Segment::Given(name) => {
                 let (value, scalar) = &operands.given[name];
                 let codec = self.codec(*scalar);
@@ -185,13 +177,13 @@ impl Writer<'_> {
     fn glob(&self, segments: &Glob, operands: &Operands) -> String {
         let is_held = |segment: &Option<Segment>| matches!(segment, Some(Segment::Held(_)));
         let part = |run: &[Option<Segment>]| match run {
-            [Some(Segment::Held(place))] => Part::Value(self.syntax.glob_of(&operands.held[*place].0)),
+            [Some(Segment::Held(index))] => Part::Value(self.syntax.glob_of(&operands.held[*index].value)),
             _ => Part::Text(glob(&Vec::from_iter(run.iter().map(|segment| {
                 if let Some(Segment::Text(text)) = segment { Some(text.as_bytes()) } else { None }
             })))),
         };
         self.syntax.joined(
-            &Vec::from_iter(segments.chunk_by(|one, next| !is_held(one) && !is_held(next)).map(part)),
+            &Vec::from_iter(segments.chunk_by(|segment, next| !is_held(segment) && !is_held(next)).map(part)),
             false,
         )
     }
@@ -211,7 +203,7 @@ impl Writer<'_> {
         }
         let operand = |segment: &Segment| match segment {
             Segment::Text(text) => self.syntax.literal(text),
-            Segment::Held(place) => operands.held[*place].0.clone(),
+            Segment::Held(index) => operands.held[*index].value.clone(),
             Segment::Given(name) => operands.given[name].0.clone(),
         };
         let spelt = forms.iter().map(|form| Vec::from_iter(form.iter().map(operand)).join(", ")).collect();
@@ -226,18 +218,18 @@ impl Writer<'_> {
         signature: &Signature,
         operands: &Operands,
     ) -> (bool, Vec<Input>) {
-        let name_at =
-            |place: usize| &signature.params[place + signature.params.len() - function.params.len()];
+        let param_at =
+            |index: usize| &signature.params[index + signature.params.len() - function.params.len()];
         let item_name = |is_key| if is_key { "item" } else { "element" };
         let with_items = |input: &ScriptInput, item: &str| {
             let (mut operands, mut items) = (operands.clone(), Vec::new());
-            if let Some(ParamType::Many(parts)) = input.for_each.map(|place| &function.params[place].of) {
-                for (place, (spelt, (name, scalar))) in self.part_names(parts).iter().zip(parts).enumerate() {
+            if let Some(ParamType::Many(parts)) = input.for_each.map(|index| &function.params[index].of) {
+                for (index, (spelt, (name, scalar))) in self.part_names(parts).iter().zip(parts).enumerate() {
                     let item = (
                         if parts.len() == 1 {
                             item.to_owned()
                         } else {
-                            self.syntax.part_of_item(item, place, spelt)
+                            self.syntax.part_of_item(item, index, spelt)
                         },
                         *scalar,
                     );
@@ -258,8 +250,8 @@ impl Writer<'_> {
             let text = |template: &Template| self.text(template, &operands, is_binary);
             let value = match &input.text {
                 InputText::Fixed(template) => text(template),
-                InputText::Chosen(place, options) => {
-                    let choice = if let ParamType::Choice(choice) = &function.params[*place].of {
+                InputText::Chosen(index, options) => {
+                    let choice = if let ParamType::Choice(choice) = &function.params[*index].of {
                         choice.as_str()
                     } else {
                         ""
@@ -268,8 +260,8 @@ impl Writer<'_> {
                         (self.variants[&(choice.to_owned(), variant.clone())].as_str(), text(template))
                     });
                     self.syntax.chosen(
-                        &name_at(*place).name,
-                        &name_at(*place).of_type,
+                        &param_at(*index).name,
+                        &param_at(*index).of_type,
                         &Vec::from_iter(options),
                     )
                 }
@@ -277,8 +269,8 @@ impl Writer<'_> {
             Input {
                 is_key,
                 item: item_name(is_key),
-                uses_item: input.for_each.is_some_and(|place| !function.params[place].scalars().is_empty()),
-                list: input.for_each.map(|place| name_at(place).name.clone()),
+                uses_item: input.for_each.is_some_and(|index| !function.params[index].scalars().is_empty()),
+                list: input.for_each.map(|index| param_at(index).name.clone()),
                 guards,
                 value,
             }
@@ -286,11 +278,13 @@ impl Writer<'_> {
         (is_binary, inputs.iter().map(input).collect())
     }
 
-    /// Java's literals cannot be longer than 64 KiB, so long lines are cut.
+    /// `code` as string literals, one for each line.
     fn lines(&self, code: &str) -> Vec<String> {
         let lines = code.split_inclusive('\n').map(|line| Vec::from_iter(line.chars()));
         let literals = lines.flat_map(|line| {
-            Vec::from_iter(line.chunks(200).map(|piece| self.syntax.literal(&String::from_iter(piece))))
+            Vec::from_iter(
+                line.chunks(MAX_LITERAL_CHARS).map(|piece| self.syntax.literal(&String::from_iter(piece))),
+            )
         });
         literals.chain(code.is_empty().then(|| self.syntax.literal(""))).collect()
     }

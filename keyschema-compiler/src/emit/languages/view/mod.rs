@@ -32,14 +32,14 @@ pub struct Definition {
 pub struct Enum {
     pub name: String,
     pub doc: String,
-    /// The value of each is a literal.
+    /// Each `value` is a string literal.
     pub variants: Vec<Definition>,
 }
 
 pub struct Family {
     pub name: String,
     pub doc: String,
-    /// Its name, and its milliseconds.
+    /// The name of the TTL constant, and its value in milliseconds.
     pub ttl: Option<(String, u128)>,
     pub functions: Vec<Function>,
 }
@@ -49,7 +49,7 @@ pub struct Holder {
     pub name: String,
     pub doc: String,
     pub is_prefix: bool,
-    /// A hot group's is private, and named after `place`.
+    /// In a hot group the constructor is private, and is named after `place`.
     pub constructor: Signature,
     pub held: Vec<Held>,
     pub methods: Vec<Function>,
@@ -67,22 +67,25 @@ impl Holder {
         self.key_methods().any(|method| method.is_binary)
     }
 
-    /// Its placement, if it is the one of the two types that has `place`.
+    /// The placement, if this is the co-located type of a hot group, which has the function `place`.
     pub fn places(&self) -> Option<&Placement> {
         self.placement.as_ref().filter(|_| self.key_list.is_some())
     }
 }
 
+/// A field whose encoded value a `Holder` stores.
+#[derive(Clone)]
 pub struct Held {
     pub name: String,
     pub is_binary: bool,
+    /// The expression for the encoded value.
     pub value: String,
 }
 
 /// The two types of a hot group.
 #[derive(Clone)]
 pub struct Placement {
-    /// What they have in common.
+    /// The name of the interface that both types implement.
     pub interface: String,
     pub spread: String,
 }
@@ -103,7 +106,7 @@ pub struct Param {
     pub of_type: String,
 }
 
-/// If `test` says so, `codec` refuses a value.
+/// An argument check: if the condition `test` is true, the value is invalid for `codec`.
 #[derive(Clone)]
 pub struct Guard {
     pub test: String,
@@ -135,9 +138,9 @@ pub enum Body {
 }
 
 pub struct Parse {
-    /// Each is texts and codecs, with commas between.
+    /// For each pattern, its literals and codecs as a comma-separated list.
     pub forms: Vec<String>,
-    /// The value of each is its codec.
+    /// Each `value` is the name of the field's codec.
     pub fields: Vec<Definition>,
 }
 
@@ -151,9 +154,9 @@ pub struct Script {
 /// An entry of KEYS or ARGV.
 pub struct Input {
     pub is_key: bool,
-    /// The parameter for each item of which there is such an entry.
+    /// The list parameter, if this entry is repeated for each of its items.
     pub list: Option<String>,
-    /// What such an item is called. KEYS and ARGV have a name each, since Python's loops share one scope.
+    /// The loop variable over `list`. It differs between KEYS and ARGV, since Python's loops share one scope.
     pub item: &'static str,
     pub uses_item: bool,
     pub guards: Vec<Guard>,

@@ -17,46 +17,65 @@ use crate::{
     text::show,
 };
 
-/// What is known while one file is described.
+/// The names and codecs assigned so far in one generated file.
 pub(super) struct Writer<'a> {
     pub schema: &'a Description,
     pub syntax: &'a dyn Syntax,
     pub comments: Comments<'a>,
     /// The names at the top of the file.
     globals: Scope,
-    /// These two by their names in `crate::api`.
+    /// Each type's name in this language, by its name in `crate::api`.
     pub types: BTreeMap<String, String>,
+    /// Each variant's name in this language, by the names of its type and itself in `crate::api`.
     pub variants: BTreeMap<(String, String), String>,
     codecs: BTreeMap<CodecKey, Codec<'a>>,
     pub records: Vec<Record>,
 }
 
-type CodecKey = Result<FieldId, &'static str>;
+/// Identifies a codec. The generated file lists codecs in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum CodecKey {
+    Field(FieldId),
+    /// The name of a script argument's type, as in `f64`.
+    Plain(&'static str),
+}
+
+/// Go's `time.Duration` counts nanoseconds in an `int64`, which ends at 292 years.
+const MAX_TTL_MILLIS: u128 = i64::MAX as u128 / 1_000_000;
 
 fn codec_key(scalar: Scalar) -> CodecKey {
     match scalar {
-        Scalar::Field(id) => Ok(id),
-        Scalar::Plain(plain) => Err(plain.name()),
+        Scalar::Field(id) => CodecKey::Field(id),
+        Scalar::Plain(plain) => CodecKey::Plain(plain.name()),
     }
 }
 
 pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
-    let (types, (globals, names, variants, codecs, records)) = (api::types(schema), Default::default());
+    let types = api::types(schema);
     let comments = Comments { schema, prose: str::to_owned };
-    let mut writer = Writer { schema, syntax, comments, globals, types: names, variants, codecs, records };
-    for each in &types {
-        let name = writer.global(each.name.text.clone());
-        writer.types.insert(each.name.text.clone(), name);
+    let mut writer = Writer {
+        schema,
+        syntax,
+        comments,
+        globals: Scope::default(),
+        types: BTreeMap::new(),
+        variants: BTreeMap::new(),
+        codecs: BTreeMap::new(),
+        records: Vec::new(),
+    };
+    for api_type in &types {
+        let name = writer.global(api_type.name.text.clone());
+        writer.types.insert(api_type.name.text.clone(), name);
     }
     writer.add_codecs(&types);
 
-    let is_enum = |each: &&Type<'_>| matches!(each.subject, Subject::Enum(_) | Subject::Choice(_));
-    let enums = types.iter().filter(is_enum).map(|each| writer.enumeration(each)).collect();
+    let is_enum = |api_type: &&Type<'_>| matches!(api_type.subject, Subject::Enum(_) | Subject::Choice(_));
+    let enums = types.iter().filter(is_enum).map(|api_type| writer.enumeration(api_type)).collect();
     let (mut families, mut holders) = (Vec::new(), Vec::new());
-    for each in &types {
-        match each.subject {
-            Subject::Family(_) => families.push(writer.family(each)),
-            Subject::Prefix | Subject::Group(_) => holders.extend(writer.holders(each, &types)),
+    for api_type in &types {
+        match api_type.subject {
+            Subject::Family(_) => families.push(writer.family(api_type)),
+            Subject::Prefix | Subject::Group(_) => holders.extend(writer.holders(api_type, &types)),
             Subject::Enum(_) | Subject::Choice(_) | Subject::Spread(_) => {}
         }
     }
@@ -76,8 +95,10 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
     }
 }
 
-fn functions<'t, 'a>(of: &'t Type<'a>) -> impl Iterator<Item = (&'t api::Name<'a>, &'t api::Function<'a>)> {
-    of.members.iter().filter_map(|member| {
+fn functions<'t, 'a>(
+    api_type: &'t Type<'a>,
+) -> impl Iterator<Item = (&'t api::Name<'a>, &'t api::Function<'a>)> {
+    api_type.members.iter().filter_map(|member| {
         if let MemberKind::Function(function) = &member.kind { Some((&member.name, function)) } else { None }
     })
 }
@@ -104,19 +125,21 @@ impl<'a> Writer<'a> {
             let parsed = if let Action::Parse { fields, .. } = &function.action { &fields[..] } else { &[] };
             function.params.iter().chain(parsed)
         });
-        let (scalars, mut scope): (BTreeMap<_, _>, _) = (
-            params.flat_map(Param::scalars).map(|scalar| (codec_key(scalar), scalar)).collect(),
-            Scope::default(),
-        );
+        let scalars: BTreeMap<_, _> =
+            params.flat_map(Param::scalars).map(|scalar| (codec_key(scalar), scalar)).collect();
+        let mut scope = Scope::default();
         for (key, scalar) in scalars {
-            let label = key.map_or_else(|plain| plain, |id| &self.schema[id].name.value);
+            let label = match key {
+                CodecKey::Field(id) => &self.schema[id].name.value,
+                CodecKey::Plain(type_name) => type_name,
+            };
             let name = self.local(&mut scope, Role::Codec, label);
             self.codecs.insert(key, Codec { name, label, encoding: self.encoding(scalar) });
         }
     }
 
     fn encoding(&self, scalar: Scalar) -> Encoding<'a> {
-        let kind = codec_key(scalar).ok().map(|id| &self.schema[id].kind);
+        let kind = if let Scalar::Field(id) = scalar { Some(&self.schema[id].kind) } else { None };
         match (scalar.value_type(self.schema), kind) {
             (_, Some(&FieldKind::Integer(integer))) => Encoding::Integer(integer),
             (_, Some(FieldKind::Str(field))) => Encoding::Str(field),
@@ -141,7 +164,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The name of a member that needs no value of its type.
+    /// Names a static member, at package level if the language has no static members.
     fn static_member(
         &mut self,
         scope: &mut Scope,
@@ -162,48 +185,50 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn enumeration(&mut self, of: &Type<'_>) -> Enum {
+    fn enumeration(&mut self, api_type: &Type<'_>) -> Enum {
         let (name, mut scope, mut variants) =
-            (self.types[&of.name.text].clone(), Scope::default(), Vec::new());
-        for member in &of.members {
+            (self.types[&api_type.name.text].clone(), Scope::default(), Vec::new());
+        for member in &api_type.members {
             let MemberKind::Variant(text) = member.kind else { continue };
             let variant = self.static_member(&mut scope, &name, Role::Variant, &member.name);
-            self.variants.insert((of.name.text.clone(), member.name.text.clone()), variant.clone());
+            self.variants.insert((api_type.name.text.clone(), member.name.text.clone()), variant.clone());
             variants.push(Definition {
                 name: variant,
                 of_type: name.clone(),
                 value: self.syntax.literal(text),
             });
         }
-        Enum { name, doc: self.doc(&self.comments.of_type(of.subject)), variants }
+        Enum { name, doc: self.doc(&self.comments.of_type(api_type.subject)), variants }
     }
 
-    fn family(&mut self, of: &Type<'_>) -> Family {
-        let (name, mut scope) = (self.types[&of.name.text].clone(), Scope::default());
-        let millis = of.members.iter().find_map(|member| {
+    fn family(&mut self, api_type: &Type<'_>) -> Family {
+        let (name, mut scope) = (self.types[&api_type.name.text].clone(), Scope::default());
+        let millis = api_type.members.iter().find_map(|member| {
             if let MemberKind::Ttl(ttl) = member.kind { Some(ttl.as_millis()) } else { None }
         });
-        // Go's durations end at 292 years.
         let ttl = millis.map(|millis| {
             (
                 self.syntax.hoisted(&name, "TTL").map_or("TTL".to_owned(), |name| self.global(name)),
-                millis.min(i64::MAX as u128 / 1_000_000),
+                millis.min(MAX_TTL_MILLIS),
             )
         });
         let function = |(member, function)| {
             let member = self.static_member(&mut scope, &name, Role::Method, member);
-            self.function(member, function, of)
+            self.function(member, function, api_type)
         };
-        let functions = functions(of).filter_map(function).collect();
-        Family { name, doc: self.doc(&self.comments.of_type(of.subject)), ttl, functions }
+        let functions = functions(api_type).filter_map(function).collect();
+        Family { name, doc: self.doc(&self.comments.of_type(api_type.subject)), ttl, functions }
     }
 
     /// The prefix or a group, and after a hot group its spread type.
-    fn holders(&mut self, of: &Type<'_>, types: &[Type<'_>]) -> Vec<Holder> {
-        let Some((member, constructor)) = functions(of).next() else { return Vec::new() };
-        let (name, is_prefix) = (self.types[&of.name.text].clone(), matches!(of.subject, Subject::Prefix));
+    fn holders(&mut self, api_type: &Type<'_>, types: &[Type<'_>]) -> Vec<Holder> {
+        let Some((member, constructor)) = functions(api_type).next() else { return Vec::new() };
+        let (name, is_prefix) =
+            (self.types[&api_type.name.text].clone(), matches!(api_type.subject, Subject::Prefix));
         let (values, spread) = match &constructor.action {
-            Action::Place { held, spread } => (held, types.iter().find(|each| each.name.text == *spread)),
+            Action::Place { held, spread } => {
+                (held, types.iter().find(|api_type| api_type.name.text == *spread))
+            }
             Action::Construct(held) => (held, None),
             _ => return Vec::new(),
         };
@@ -212,44 +237,38 @@ impl<'a> Writer<'a> {
             spread: self.types[&spread.name.text].clone(),
         });
         let constructor_name = self.static_member(&mut Scope::default(), &name, Role::Method, member);
-        let (signature, values) = self.constructor(constructor_name, constructor, values, of);
+        let (signature, values) = self.constructor(constructor_name, constructor, values, api_type);
         let mut key_list = (!is_prefix).then(|| self.global(format!("{name}KeyList")));
 
-        let holder = |of: &Type<'_>| {
+        let holder = |api_type: &Type<'_>| {
             let mut scope = Scope::default();
             let method = |(member, function)| {
-                self.function(self.member(&mut scope, Role::Method, member), function, of)
+                self.function(self.member(&mut scope, Role::Method, member), function, api_type)
             };
-            let methods = functions(of).filter_map(method).collect();
-            let held = self.held(&of.held).into_iter().zip(&values).map(|((name, is_binary), value)| Held {
-                name,
-                is_binary,
-                value: value.clone(),
-            });
+            let methods = functions(api_type).filter_map(method).collect();
+            let held = self.held(&api_type.held, |index, _| values[index].clone());
             Holder {
-                name: self.types[&of.name.text].clone(),
-                doc: self.doc(&self.comments.of_type(of.subject)),
+                name: self.types[&api_type.name.text].clone(),
+                doc: self.doc(&self.comments.of_type(api_type.subject)),
                 is_prefix,
                 constructor: signature.clone(),
-                held: held.collect(),
+                held,
                 methods,
                 key_list: key_list.take(),
                 placement: placement.clone(),
             }
         };
-        [of].into_iter().chain(spread).map(holder).collect()
+        [api_type].into_iter().chain(spread).map(holder).collect()
     }
 
-    /// The name under which each of these fields is held, and whether it is bytes. The prefix's fields come first in
-    /// every holder, so they have the same names in all.
-    pub fn held(&self, fields: &[FieldId]) -> Vec<(String, bool)> {
+    /// How `fields` are stored. `value_of` gives each one's expression from its index and name. The prefix's
+    /// fields come first in every holder, so they have the same names in all.
+    pub fn held(&self, fields: &[FieldId], value_of: impl Fn(usize, &str) -> String) -> Vec<Held> {
         let mut scope = Scope::default();
-        let field = |&id: &FieldId| {
-            (
-                self.local(&mut scope, Role::Parameter, &self.schema[id].name.value),
-                self.schema[id].kind == FieldKind::Raw,
-            )
+        let field = |(index, &id): (usize, &FieldId)| {
+            let name = self.local(&mut scope, Role::Parameter, &self.schema[id].name.value);
+            Held { value: value_of(index, &name), name, is_binary: self.schema[id].kind == FieldKind::Raw }
         };
-        fields.iter().map(field).collect()
+        fields.iter().enumerate().map(field).collect()
     }
 }
