@@ -1,4 +1,4 @@
-//! Makes the fixes that diagnostics propose, as far as they leave the schemas no worse.
+//! Applies the fixes that diagnostics propose, except those that would make a schema worse.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,22 +14,23 @@ pub struct Fixed {
     pub sources: Vec<Source>,
     /// The diagnostics whose fixes were made, each as it was found just before.
     pub fixed: Vec<Diagnostic>,
-    /// What is still found.
+    /// The diagnostics that remain.
     pub left: Vec<Diagnostic>,
 }
 
-/// Fixes `sources`. Once misspelt names are mended, that adds no error, and takes no group's proof away.
+/// Fixes `sources`: first misspelt names, then whatever adds no error and breaks no group's proof.
 pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Fixed {
     let start = Fixed { left: check(sources.clone()).diagnostics, sources, fixed: Vec::new() };
     // The rules cannot see a declaration with a misspelt name, so what they find afterwards is not new.
-    let start = start.with_all(|found| found.rule == RuleId::InvalidSchema && !found.renames_keys());
-    let is_allowed = |found: &Diagnostic| may_rename_keys || !found.renames_keys();
-    // One fix may need a second, as a new tag does whose field could be empty. So all are first tried together.
-    let together = start.clone().with_all(is_allowed);
+    let start =
+        start.apply_all(|diagnostic| diagnostic.rule == RuleId::InvalidSchema && !diagnostic.renames_keys());
+    let is_allowed = |diagnostic: &Diagnostic| may_rename_keys || !diagnostic.renames_keys();
+    // One fix may need a second: a new tag, say, whose field could be empty. So all are first tried together.
+    let together = start.clone().apply_all(is_allowed);
     if Health::of(&together).is_as_good_as(&Health::of(&start)) {
         together
     } else {
-        start.with_safe_ones(is_allowed)
+        start.apply_safe(is_allowed)
     }
 }
 
@@ -42,25 +43,28 @@ impl Diagnostic {
 
 impl Fixed {
     /// Makes the fixes of all `wanted` diagnostics, round by round.
-    fn with_all(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
+    fn apply_all(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
         self.in_rounds(|current| {
             let mut chosen = Vec::new();
-            for found in current.left.iter().filter(|found| wanted(found)) {
-                if current.can_add(found, &chosen) {
-                    chosen.push(found);
+            for diagnostic in current.left.iter().filter(|diagnostic| wanted(diagnostic)) {
+                if current.can_add(diagnostic, &chosen) {
+                    chosen.push(diagnostic);
                 }
             }
-            Some(current.with(&chosen))
+            Some(current.with_fixes_of(&chosen))
         })
     }
 
     /// Makes the fixes of `wanted` diagnostics one at a time, and leaves out each that does harm.
-    fn with_safe_ones(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
+    fn apply_safe(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
         self.in_rounds(|current| {
             let health = Health::of(current);
-            let candidates = current.left.iter().filter(|found| wanted(found) && current.can_add(found, &[]));
+            let candidates = current
+                .left
+                .iter()
+                .filter(|diagnostic| wanted(diagnostic) && current.can_add(diagnostic, &[]));
             candidates
-                .map(|found| current.with(&[found]))
+                .map(|diagnostic| current.with_fixes_of(&[diagnostic]))
                 .find(|next| Health::of(next).is_as_good_as(&health))
         })
     }
@@ -69,7 +73,7 @@ impl Fixed {
         let texts =
             |state: &Self| Vec::from_iter(state.sources.iter().map(|source| source.text().to_owned()));
         let (mut seen, max_rounds) = (HashSet::from([texts(&self)]), MAX_ROUNDS + self.left.len());
-        // Two groups may each want a key to have their tag, and would take turns for ever.
+        // Stop at a state seen before: two groups may each retag a shared key, and would alternate for ever.
         while let Some(next) =
             round(&self).filter(|next| seen.len() <= max_rounds && seen.insert(texts(next)))
         {
@@ -78,22 +82,22 @@ impl Fixed {
         self
     }
 
-    /// Whether `found` has fixes that can be made together with those of `chosen`.
-    fn can_add(&self, found: &Diagnostic, chosen: &[&Diagnostic]) -> bool {
+    /// Whether `diagnostic` has fixes that can be made together with those of `chosen`.
+    fn can_add(&self, diagnostic: &Diagnostic, chosen: &[&Diagnostic]) -> bool {
         let can_be_made = |fix: &Fix| {
             let Some(source) = self.sources.iter().find(|source| source.name() == fix.location.file()) else {
                 return false;
             };
             // A misspelt property may be there already under its right name.
             let stays_toml =
-                || toml::de::DeTable::parse(&edited(source, &[chosen, &[found]].concat())).is_ok();
+                || toml::de::DeTable::parse(&edited(source, &[chosen, &[diagnostic]].concat())).is_ok();
             !chosen.iter().flat_map(|other| &other.fixes).any(|other| fix.conflicts_with(other))
                 && (fix.risk != Risk::Guess || stays_toml())
         };
-        !found.fixes.is_empty() && found.fixes.iter().all(can_be_made)
+        !diagnostic.fixes.is_empty() && diagnostic.fixes.iter().all(can_be_made)
     }
 
-    fn with(&self, chosen: &[&Diagnostic]) -> Self {
+    fn with_fixes_of(&self, chosen: &[&Diagnostic]) -> Self {
         let sources =
             Vec::from_iter(self.sources.iter().map(|source| source.with_text(&edited(source, chosen))));
         let fixed = self.fixed.iter().chain(chosen.iter().copied()).cloned().collect();
@@ -102,7 +106,7 @@ impl Fixed {
 }
 
 fn edited(source: &Source, chosen: &[&Diagnostic]) -> String {
-    let fixes = chosen.iter().flat_map(|found| &found.fixes);
+    let fixes = chosen.iter().flat_map(|diagnostic| &diagnostic.fixes);
     Fix::apply(fixes.filter(|fix| fix.location.file() == source.name()), source.text())
 }
 
@@ -117,7 +121,7 @@ struct Health {
 impl Health {
     fn of(state: &Fixed) -> Self {
         let mut errors = BTreeSet::new();
-        for error in state.left.iter().filter(|found| found.level == Level::Error) {
+        for error in state.left.iter().filter(|diagnostic| diagnostic.level == Level::Error) {
             let subjects = if error.families.is_empty() {
                 std::slice::from_ref(&error.message)
             } else {
@@ -131,7 +135,7 @@ impl Health {
         }
         let mut proven_groups = BTreeSet::new();
         for schema in state.sources.iter().filter_map(|source| describe(source.clone()).ok()) {
-            // `trivial-group` mends a group of one family by ending its co-location, which parts no keys.
+            // `trivial-group` fixes a group of one family with `colocate = false`, which separates no keys.
             let proven = schema
                 .colocated_groups()
                 .filter(|group| group.members.len() > 1 && proof::is_proven(&schema, group));

@@ -40,11 +40,11 @@ pub use model::{Family, RedisType, Schema, Ttl};
 pub use rules::{Checked, Rule, RuleExample};
 pub use syntax::may_be_schema;
 
-/// What became of some schema files.
+/// The result of checking some schema files.
 #[derive(Debug)]
 pub struct Outcome {
     schemas: Option<Vec<Checked>>,
-    /// Sorted by file and place.
+    /// Sorted by file and position.
     pub diagnostics: Vec<Diagnostic>,
     /// Every file on disk that the schemas name.
     pub script_paths: Vec<PathBuf>,
@@ -57,7 +57,7 @@ impl Outcome {
         self.schemas.as_deref()
     }
 
-    /// The types that the schemas would define, as far as broken ones tell.
+    /// The types that the schemas would define. For a schema with errors this is a best guess.
     pub fn declared_types(&self) -> Vec<String> {
         self.sources.iter().flat_map(|source| api::type_names(syntax::declared_in(source))).collect()
     }

@@ -2,12 +2,12 @@
 
 pub const SCHEMA_BYTES: usize = 8 << 20;
 pub const FAMILIES: usize = 20_000;
-/// With the prefix before it.
+/// The longest pattern, including the prefix.
 pub const PATTERN_BYTES: usize = 1024;
 pub const NAME_BYTES: usize = 128;
 /// The largest `min_len`, and the longest enum value, reserved word, example or `chars`.
 pub const VALUE_BYTES: usize = 1024;
-/// Errors in the form of one file. Past this many, the file is hardly a schema.
+/// The most `invalid-schema` errors reported for one file. With more, it is probably not a schema.
 pub const ERRORS: usize = 1000;
 /// Steps of the collision search for one family or pair of families.
 pub const STEPS_PER_SEARCH: usize = 200_000;

@@ -1,4 +1,4 @@
-//! Puts users' text into messages and documents, where it must stay text.
+//! Escapes and formats users' text for messages and documents.
 
 use std::fmt::{Display, Write};
 
@@ -18,7 +18,8 @@ pub fn show(bytes: impl AsRef<[u8]>) -> String {
     shown
 }
 
-/// Adds the bytes that `redis-cli` and MONITOR show as `rest`, between double quotes.
+/// Appends the bytes of `rest` to `bytes`, undoing the escapes that `redis-cli` and MONITOR use in quoted
+/// strings.
 pub fn unescape_into(mut rest: &[u8], bytes: &mut Vec<u8>) {
     while let Some((&first, later)) = rest.split_first() {
         let hex = || u8::from_str_radix(str::from_utf8(later.get(1..3)?).ok()?, 16).ok();
@@ -60,15 +61,18 @@ pub fn toml_string(text: &str) -> String {
 pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Beyond a few thousand comparisons a suggestion costs more than it helps.
     const MAX_CANDIDATES: usize = 2000;
+    // A shorter word starts too many others to count as an abbreviation.
+    const MIN_STEM_BYTES: usize = 3;
     if written.len() > crate::limits::NAME_BYTES {
         return None;
     }
     let written = written.to_lowercase();
+    // One edit for every three bytes, and at least one.
     let tolerance = written.len().max(3) / 3;
     // Of two that are equally near, the one with the same letters wins: `u46` means `u64`, not `u16`.
     let letters = |word: &str| word.chars().collect::<std::collections::BTreeSet<_>>();
     let scored = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|candidate| {
-        let is_stem = |short: &str, long: &str| short.len() >= 3 && long.starts_with(short);
+        let is_stem = |short: &str, long: &str| short.len() >= MIN_STEM_BYTES && long.starts_with(short);
         let lower = candidate.to_lowercase();
         let related = is_stem(&written, &lower) || is_stem(&lower, &written);
         if !related && written.len().abs_diff(lower.len()) > tolerance {
@@ -83,11 +87,11 @@ pub fn nearest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
 
 /// "`a`, `b` and `c`", cut short when there are many.
 pub(crate) fn names<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 4;
+    const MAX_LISTED: usize = 4;
     let mut items: Vec<_> = items.into_iter().map(|item| format!("`{item}`")).collect();
-    if items.len() > MOST + 1 {
-        items[MOST] = format!("{} more", items.len() - MOST);
-        items.truncate(MOST + 1);
+    if items.len() > MAX_LISTED + 1 {
+        items[MAX_LISTED] = format!("{} more", items.len() - MAX_LISTED);
+        items.truncate(MAX_LISTED + 1);
     }
     match items.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
@@ -111,8 +115,8 @@ pub fn count(number: u64, noun: &str) -> String {
 pub(crate) fn pascal_case(name: &str) -> String {
     let capitalised = |word: &str| {
         let (first, rest) = word.split_at(1);
-        let shouted = !rest.contains(|letter: char| letter.is_ascii_lowercase());
-        first.to_ascii_uppercase() + &if shouted { rest.to_ascii_lowercase() } else { rest.to_owned() }
+        let is_all_caps = !rest.contains(|letter: char| letter.is_ascii_lowercase());
+        first.to_ascii_uppercase() + &if is_all_caps { rest.to_ascii_lowercase() } else { rest.to_owned() }
     };
     name.split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())

@@ -1,11 +1,11 @@
 //! Enums that a schema writes as one of a few words.
 
-/// What `words!` gives each such enum, for code that reads any of them.
+/// Implemented by `words!`, so that one TOML reader serves all these enums.
 pub(crate) trait Word: Copy + 'static {
     const WORDS: &[(&str, Self)];
 }
 
-/// Declares such an enum.
+/// Declares an enum whose variants each have a name in the schema, as in `Error = "error"`.
 macro_rules! words {
     ($(#[$meta:meta])* $visibility:vis enum $enum:ident { $($variant:ident = $word:literal),* $(,)? }) => {
         $(#[$meta])*

@@ -1,4 +1,4 @@
-//! Changes to a file that settle a finding.
+//! Edits that resolve a diagnostic.
 
 use super::Location;
 use crate::words::words;
@@ -6,24 +6,25 @@ use crate::words::words;
 /// A span and its replacement.
 #[derive(Clone, Debug)]
 pub struct Fix {
-    /// What is replaced. An empty span marks an insertion.
+    /// The text to replace. An empty span marks an insertion.
     pub location: Location,
-    /// What takes its place.
+    /// The new text.
     pub replacement: String,
-    /// What else comes of it.
+    /// The side effect that the edit may have.
     pub risk: Risk,
 }
 
 words! {
-    /// What a fix may cost: nothing, a wrong guess at a misspelt name, values that a field used to
-    /// take, or the names of stored keys.
+    /// The possible side effect of a fix: none, a wrong guess at a misspelt name, a field that refuses values it
+    /// used to accept, or renamed keys.
     pub enum Risk {
         None = "none", Guess = "guess", RefusesValues = "refuses-values", RenamesKeys = "renames-keys",
     }
 }
 
 impl Fix {
-    /// Whether both cannot be made at once. Two that only touch count, since they may add the same property.
+    /// Whether the two fixes cannot both be applied. Adjacent spans conflict too, since they may add the same
+    /// property.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.location.span, other.location.span);
         self.location.file() == other.location.file()
@@ -32,7 +33,7 @@ impl Fix {
             && (ours, &self.replacement) != (theirs, &other.replacement)
     }
 
-    /// `text` with `fixes`, which are about that text. Of two that overlap, the first in it is made.
+    /// Applies `fixes` to `text`, which their spans refer to. Of two that overlap, only the earlier is applied.
     pub fn apply<'a>(fixes: impl IntoIterator<Item = &'a Self>, text: &str) -> String {
         let mut fixes: Vec<_> = fixes.into_iter().map(|fix| (fix.location.span, &fix.replacement)).collect();
         fixes.sort();

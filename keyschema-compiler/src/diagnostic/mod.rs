@@ -1,4 +1,4 @@
-//! Sources, places in them, and findings about them, all as data. `render` turns a finding into text.
+//! Source files, locations and diagnostics, all as data. `render` turns a diagnostic into text.
 
 mod fix;
 #[cfg(feature = "reports")]
@@ -15,7 +15,7 @@ pub use source::{Location, Source};
 
 use crate::text;
 
-/// One cause of trouble in a schema or script.
+/// One error or warning about a schema or script.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     /// The rule that found it.
@@ -24,15 +24,15 @@ pub struct Diagnostic {
     pub level: Level,
     /// One line, in lower case, without a full stop.
     pub message: String,
-    /// The first is the place of the cause.
+    /// The first is the primary label, at the cause.
     pub(crate) labels: Vec<Label>,
-    /// The families that it is about. A waiver on each of them would settle it.
+    /// The families concerned. Waiving the rule on each of them would silence the diagnostic.
     pub families: Vec<String>,
-    /// Concrete keys that show it.
+    /// Concrete keys that show the problem.
     pub examples: Vec<ExampleKey>,
-    /// Why it matters.
+    /// Why the problem matters.
     pub notes: Vec<String>,
-    /// What to type.
+    /// How to fix the problem.
     pub help: Vec<String>,
     /// The changes that `help` proposes, where they need no decision. They are made together.
     pub fixes: Vec<Fix>,
@@ -77,18 +77,18 @@ impl Diagnostic {
         }
     }
 
-    /// The place of the cause.
+    /// The location of the primary label.
     pub fn location(&self) -> &Location {
         &self.labels[0].location
     }
 
-    /// Says what stands at the place of the cause.
+    /// Sets the text of the primary label.
     pub(crate) fn label(&mut self, label: impl AsRef<str>) -> &mut Self {
         self.labels[0].text = text::show(label.as_ref());
         self
     }
 
-    /// Points at a further place.
+    /// Adds a secondary label.
     pub(crate) fn also(&mut self, location: Location, label: impl AsRef<str>) -> &mut Self {
         self.labels.push(Label { location, text: text::show(label.as_ref()) });
         self
@@ -109,13 +109,14 @@ impl Diagnostic {
         self
     }
 
-    /// Proposes `fix`, which `help` puts in words. Where the file's form allows no fix, the words remain.
+    /// Adds `help` and the `fix` that carries it out. `fix` is `None` where the TOML's layout allows no safe
+    /// edit.
     pub(crate) fn propose(&mut self, help: impl AsRef<str>, fix: impl Into<Option<Fix>>) -> &mut Self {
         self.fixes.extend(fix.into());
         self.help(help)
     }
 
-    /// Proposes `meant` for the name `written`, which stands at the place of the cause.
+    /// Proposes `meant` for the misspelt name `written`, which is at the primary label.
     pub(crate) fn did_you_mean(&mut self, written: &str, meant: &str) -> &mut Self {
         let location = self.location().clone();
         let replacement =
@@ -132,7 +133,7 @@ impl Diagnostic {
         }
     }
 
-    /// Tells how to waive this finding, for when the layout is meant.
+    /// Adds help on how to waive the rule, for a key layout that is intentional.
     pub(crate) fn offer_waiver(&mut self, on: &str) -> &mut Self {
         self.help(format!("if this is meant, add `allow.{} = \"the reason\"` to {on}", self.rule.name()))
     }

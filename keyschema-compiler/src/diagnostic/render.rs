@@ -19,6 +19,9 @@ pub enum Style {
 /// How much of a very long line is kept on each side of a label.
 const CONTEXT_BYTES: usize = 200;
 
+/// Labels less than this far apart share an excerpt. It is also the most that is shown of a line beside a label.
+const NEAR_BYTES: usize = 8192;
+
 impl Diagnostic {
     /// The whole report: message, excerpts, example keys and help.
     pub fn render(&self, style: Style) -> String {
@@ -45,7 +48,6 @@ impl Diagnostic {
 
     /// One excerpt for labels that stand close together, so that rendering never walks a whole file.
     fn excerpts(&self) -> Vec<Snippet<'_, annotate_snippets::Annotation<'_>>> {
-        const NEAR_BYTES: usize = 8192;
         let mut clusters: Vec<Vec<(usize, &Label)>> = Vec::new();
         for (index, label) in self.labels.iter().enumerate() {
             let near = clusters.iter_mut().find(|cluster| {
@@ -58,23 +60,20 @@ impl Diagnostic {
                 None => clusters.push(vec![(index, label)]),
             }
         }
-        clusters.iter().map(|cluster| excerpt(cluster, NEAR_BYTES)).collect()
+        clusters.iter().map(|cluster| excerpt(cluster)).collect()
     }
 }
 
-fn excerpt<'a>(
-    labels: &[(usize, &'a Label)],
-    longest_line: usize,
-) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+fn excerpt<'a>(labels: &[(usize, &'a Label)]) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
     let source = &labels[0].1.location.source;
     let line_at = |offset| source.line(source.line_of(offset));
     let starts = || labels.iter().map(|(_, label)| label.location.span.start);
     let (first, last) = (starts().min().unwrap_or(0), starts().max().unwrap_or(0));
     let start = match line_at(first).start {
-        start if first - start > longest_line => first - CONTEXT_BYTES,
+        start if first - start > NEAR_BYTES => first - CONTEXT_BYTES,
         start => start,
     };
-    let shown = source.at(start..line_at(last).end.min(last + longest_line)).span;
+    let shown = source.at(start..line_at(last).end.min(last + NEAR_BYTES)).span;
     let annotations = labels.iter().map(|&(index, label)| {
         let span = label.location.span;
         // A label marks its first line only, and never the line break.
@@ -84,7 +83,8 @@ fn excerpt<'a>(
         let text = Some(label.text.as_str()).filter(|text| !text.is_empty());
         kind.span(span.start - shown.start..end - shown.start).label(text)
     });
-    // The renderer replaces ASCII controls itself. The stand-ins for the others keep their length.
+    // The renderer replaces ASCII controls itself. C1 controls become `·`, which also has two bytes, so spans
+    // stay valid.
     let text = source.text()[shown.start..shown.end]
         .replace(|character| ('\u{80}'..='\u{9f}').contains(&character), "\u{b7}");
     Snippet::source(text).line_start(source.line_of(first)).path(show(source.name())).annotations(annotations)

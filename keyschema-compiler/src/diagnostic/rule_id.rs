@@ -3,7 +3,7 @@
 use crate::words::words;
 
 words! {
-    /// How much a rule's findings count.
+    /// The severity of a rule's findings.
     pub enum Level { Error = "error", Warning = "warning", Off = "off" }
 }
 
@@ -54,7 +54,8 @@ impl RuleId {
         }
     }
 
-    /// Whether the promise rests on it, so that it takes no other level and no waiver.
+    /// Whether the rule can be neither lowered nor waived, because the guarantee against CROSSSLOT depends on
+    /// it.
     pub fn is_fixed(self) -> bool {
         use RuleId::*;
         matches!(self, InvalidSchema | MissingTag | TagMismatch | UnstableTag | ScriptCrossSlot)

@@ -1,4 +1,4 @@
-//! Input files and places in them.
+//! Input files and locations in them.
 
 use std::{
     ops::Range,
@@ -19,7 +19,7 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
     Disk(PathBuf),
-    /// With the name and text of each such file.
+    /// Not on disk. Holds the name and text of each script that the source may refer to.
     Memory(Vec<(String, String)>),
 }
 
@@ -31,7 +31,7 @@ impl Source {
         Self { name: name.to_owned(), text, line_starts, origin: Origin::Memory(Vec::new()) }
     }
 
-    /// Gives a source that is not on disk a file to name.
+    /// Adds a file, such as a script, that an in-memory source can refer to by `name`.
     #[must_use]
     pub fn with_neighbour(mut self, name: &str, text: &str) -> Self {
         if let Origin::Memory(files) = &mut self.origin {
@@ -66,7 +66,7 @@ impl Source {
         self.line_starts.partition_point(|&start| start <= offset)
     }
 
-    /// Where line number `line` stands, with its line break.
+    /// The byte range of line number `line`, with its line break.
     pub(crate) fn line(&self, line: usize) -> Range<usize> {
         self.line_starts[line - 1]..self.line_starts.get(line).copied().unwrap_or(self.text.len())
     }
@@ -103,7 +103,7 @@ pub(crate) struct At<T> {
     pub span: Span,
 }
 
-/// A place in a source.
+/// A span, with the source that it is in.
 #[derive(Clone, Debug)]
 pub struct Location {
     pub(crate) source: Arc<Source>,
@@ -116,7 +116,7 @@ impl Location {
         self.source.name()
     }
 
-    /// What stands there.
+    /// The text in the span.
     pub fn text(&self) -> &str {
         &self.source.text[self.span.start..self.span.end]
     }

@@ -24,16 +24,16 @@ struct Signature {
 
 /// `kept` has the families that both schemas have under one name. The others are reported as a whole.
 pub(super) fn changes(mapping: &Mapping<'_>, kept: &BTreeSet<&str>) -> Vec<Change> {
-    let (olds, news) = (items(mapping.old, kept), items(mapping.new, kept));
+    let (old_items, new_items) = (items(mapping.old, kept), items(mapping.new, kept));
     let pairs = mapping.successors.iter().flatten().flat_map(|successor| &successor.fields);
     let callers = Callers { mapping, same_fields: pairs.map(|(&from, &to)| (from, to)).collect() };
     let has_owner =
         |items: &Items, path: &str| path.split_once("::").is_none_or(|(owner, _)| items.contains_key(owner));
     let mut changes = Vec::new();
-    for (path, before) in olds.iter().filter(|(path, _)| has_owner(&news, path)) {
-        match (before, news.get(path)) {
+    for (path, before) in old_items.iter().filter(|(path, _)| has_owner(&new_items, path)) {
+        match (before, new_items.get(path)) {
             (_, None) => changes.push(Change::new(Impact::Code, path, "is gone")),
-            (Some(before), Some(Some(after))) if !callers.are_served(before, after) => {
+            (Some(before), Some(Some(after))) if !callers.still_work(before, after) => {
                 let message =
                     format!("changes from `{}` to `{}`", before.spell(mapping.old), after.spell(mapping.new));
                 changes.push(Change::new(Impact::Code, path, message));
@@ -41,7 +41,7 @@ pub(super) fn changes(mapping: &Mapping<'_>, kept: &BTreeSet<&str>) -> Vec<Chang
             _ => {}
         }
     }
-    let added = news.keys().filter(|path| !olds.contains_key(*path) && has_owner(&olds, path));
+    let added = new_items.keys().filter(|path| !old_items.contains_key(*path) && has_owner(&old_items, path));
     changes.extend(added.map(|path| Change::new(Impact::Harmless, path, "is added")));
     changes
 }
@@ -52,7 +52,7 @@ fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
         let is_hot = match owner.subject {
             Subject::Family(family) if !kept.contains(family.name()) => continue,
             Subject::Family(family) => schema.is_hot(family),
-            // Its methods are its group's, and change with them.
+            // A spread type has its group's key methods, so their changes are reported for the group.
             Subject::Spread(_) => continue,
             Subject::Prefix | Subject::Enum(_) | Subject::Group(_) | Subject::Choice(_) => false,
         };
@@ -62,7 +62,7 @@ fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
                 MemberKind::Function(function) => match &function.action {
                     Action::Key { family, .. } if !kept.contains(family.name()) => continue,
                     Action::Parse { fields, .. } if is_hot => Some(Signature::of(schema, function, fields)),
-                    // What changes these changes `key` or `new` too, and is told once.
+                    // Whatever changes these signatures also changes `key` or `new`, and is reported there.
                     Action::Parse { .. }
                     | Action::ScanPattern(_)
                     | Action::ScanPatterns(_)
@@ -120,13 +120,13 @@ fn spell_type(schema: &Schema, scalar: Scalar) -> String {
 
 struct Callers<'m, 'a> {
     mapping: &'m Mapping<'a>,
-    /// Each old field with each new one that takes its place in some key.
+    /// Pairs of an old field and a new field that replaces it in some key.
     same_fields: BTreeSet<(FieldId, FieldId)>,
 }
 
 impl Callers<'_, '_> {
-    /// Whether every call of `old` compiles with `new`, and passes each value as what it was.
-    fn are_served(&self, old: &Signature, new: &Signature) -> bool {
+    /// Whether every call of `old` compiles with `new`, and each argument keeps its meaning.
+    fn still_work(&self, old: &Signature, new: &Signature) -> bool {
         let (mut singles, mut lists) = ([Vec::new(), Vec::new()], Vec::new());
         for (before, after) in old.params.iter().zip(&new.params) {
             match (&before.of, &after.of) {
@@ -145,14 +145,14 @@ impl Callers<'_, '_> {
             && lists.into_iter().all(|(from, to)| self.mean_the_same(from, to))
     }
 
-    /// A renamed value is harmless; one that takes another's place is not.
-    fn mean_the_same(&self, olds: &[(String, Scalar)], news: &[(String, Scalar)]) -> bool {
+    /// Renaming a parameter is harmless; swapping two of the same type is not.
+    fn mean_the_same(&self, old_params: &[(String, Scalar)], new_params: &[(String, Scalar)]) -> bool {
         let (old, new) = (self.mapping.old, self.mapping.new);
         let is_same = |((old_name, from), (name, to)): (&(String, Scalar), &(String, Scalar))| {
-            let is_new_name = olds.iter().all(|(other, _)| other != name);
+            let is_new_name = old_params.iter().all(|(other, _)| other != name);
             let is_same_value = match (*from, *to) {
                 (Scalar::Field(from), Scalar::Field(to)) if old[from].name.value != new[to].name.value => {
-                    // A field that is in no key can be told only by its name.
+                    // A field that is in no key can be identified only by its name.
                     let is_gone = new.fields.iter().all(|field| field.name.value != old[from].name.value);
                     self.same_fields.contains(&(from, to)) || (is_new_name && is_gone)
                 }
@@ -160,6 +160,6 @@ impl Callers<'_, '_> {
             };
             is_same_value && spell_type(old, *from) == spell_type(new, *to)
         };
-        olds.len() == news.len() && olds.iter().zip(news).all(is_same)
+        old_params.len() == new_params.len() && old_params.iter().zip(new_params).all(is_same)
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     text::show,
 };
 
-/// Whom a change hurts, the worst first.
+/// What a change breaks, the worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Impact {
@@ -23,14 +23,14 @@ pub enum Impact {
     Data,
     /// Code that compiled no longer does, or means something else.
     Code,
-    /// Nobody.
+    /// Nothing breaks.
     Harmless,
 }
 
 /// One difference between two schemas.
 #[derive(Debug, Serialize)]
 pub struct Change {
-    /// Whom it hurts.
+    /// What the change breaks.
     pub impact: Impact,
     /// The family, or the Rust item.
     pub subject: String,
@@ -40,9 +40,9 @@ pub struct Change {
     pub before: Option<ExampleKey>,
     /// The key for the same values in the new schema, if there is one.
     pub after: Option<ExampleKey>,
-    /// Whether those two are in different slots.
+    /// Whether `before` and `after` are in different slots.
     pub slot_moves: Option<bool>,
-    /// How long stranded keys live.
+    /// How long the keys that can no longer be reached stay in Redis.
     pub old_keys_live: Option<String>,
 }
 
@@ -59,6 +59,7 @@ impl Change {
         }
     }
 
+    /// A change after which the stored keys of `family`, such as `before`, can no longer be reached.
     fn stranding(family: &Family, message: impl AsRef<str>, before: Vec<u8>, after: Option<Vec<u8>>) -> Self {
         let (before, after) = (ExampleKey(before), after.map(ExampleKey));
         let lifetime = match &family.ttl {

@@ -14,14 +14,14 @@ use crate::{
 pub(super) struct Removals<'a> {
     old: &'a Description,
     new: &'a Description,
-    /// Made at the first removal.
-    neighbours: Option<Result<Vec<Neighbour<'a>>, Exhausted>>,
+    /// Computed when the first removed family needs them.
+    overlaps: Option<Result<Vec<Overlap<'a>>, Exhausted>>,
     budget: Budget,
 }
 
-/// A pattern of a new family that may share keys with the old family called `of`.
-struct Neighbour<'a> {
-    of: &'a str,
+/// A pattern of a new family that may share keys with the old family called `old_name`.
+struct Overlap<'a> {
+    old_name: &'a str,
     family: &'a Family,
     pattern: Pattern,
 }
@@ -30,7 +30,7 @@ impl<'a> Removals<'a> {
     pub fn new(old: &'a Description, new: &'a Description) -> Self {
         let steps =
             limits::STEPS_PER_KEYSPACE + limits::STEPS_PER_FAMILY * (old.families.len() + new.families.len());
-        Self { old, new, neighbours: None, budget: Budget(steps) }
+        Self { old, new, overlaps: None, budget: Budget(steps) }
     }
 
     pub fn change(&mut self, family: &Family) -> Change {
@@ -68,20 +68,20 @@ impl<'a> Removals<'a> {
 
     fn coverage(&mut self, family: &Family) -> Result<Coverage<'a>, Exhausted> {
         let (old, new) = (self.old, self.new);
-        let neighbours = self
-            .neighbours
-            .get_or_insert_with(|| neighbours(old, new, &mut self.budget))
+        let overlaps = self
+            .overlaps
+            .get_or_insert_with(|| overlaps(old, new, &mut self.budget))
             .as_ref()
             .map_err(|_| Exhausted)?;
-        let first = neighbours.partition_point(|neighbour| neighbour.of < family.name());
-        let candidates = neighbours[first..]
+        let first = overlaps.partition_point(|overlap| overlap.old_name < family.name());
+        let candidates = overlaps[first..]
             .iter()
-            .take_while(|neighbour| neighbour.of == family.name())
-            .filter(|neighbour| can_stand_in(family, neighbour));
+            .take_while(|overlap| overlap.old_name == family.name())
+            .filter(|overlap| can_replace(family, overlap));
         let mut covering = Vec::new();
         for form in old.forms(family) {
             let (keys, mut sides) = (old.side(&form, &[]), Vec::new());
-            for Neighbour { family: other, pattern, .. } in candidates.clone() {
+            for Overlap { family: other, pattern, .. } in candidates.clone() {
                 let side = new.side(pattern, &[]);
                 if self
                     .budget
@@ -89,7 +89,9 @@ impl<'a> Removals<'a> {
                     .is_some()
                 {
                     sides.push(side);
-                    covering.extend(Some(other.name()).filter(|name| !covering.contains(name)));
+                    if !covering.contains(&other.name()) {
+                        covering.push(other.name());
+                    }
                 }
             }
             if covering.is_empty() {
@@ -107,44 +109,44 @@ impl<'a> Removals<'a> {
 }
 
 enum Coverage<'a> {
-    /// These new families together build all of its keys.
+    /// These new families together build all keys of the removed one.
     By(Vec<&'a str>),
-    /// They build some, but not this one.
+    /// New families build some of the keys, but not this one.
     Lacks(Vec<u8>),
     None,
 }
 
 /// Sorted by the old family's name.
-fn neighbours<'a>(
+fn overlaps<'a>(
     old: &'a Description,
     new: &'a Description,
     budget: &mut Budget,
-) -> Result<Vec<Neighbour<'a>>, Exhausted> {
+) -> Result<Vec<Overlap<'a>>, Exhausted> {
     let (mut index, mut forms) = (Index::new(), Vec::new());
-    for (schema, is_new) in [(old, false), (new, true)] {
+    for schema in [old, new] {
         for family in &schema.families {
             for pattern in schema.forms(family) {
                 schema.add_to_index(&mut index, &pattern, forms.len());
-                forms.push((is_new, family, pattern));
+                forms.push((family, pattern));
             }
         }
     }
-    let across = index.overlaps(budget)?.into_iter().filter(|&(one, other)| !forms[one].0 && forms[other].0);
-    let mut neighbours: Vec<_> = across
-        .map(|(one, other)| Neighbour {
-            of: forms[one].1.name(),
-            family: forms[other].1,
-            pattern: forms[other].2.clone(),
-        })
-        .collect();
-    neighbours.sort_by_key(|neighbour| neighbour.of);
-    Ok(neighbours)
+    let first_new: usize = old.families.iter().map(|family| old.forms(family).len()).sum();
+    let mut overlaps = Vec::new();
+    for (earlier, later) in index.overlaps(budget)? {
+        if earlier < first_new && later >= first_new {
+            let ((old_family, _), (family, pattern)) = (&forms[earlier], &forms[later]);
+            overlaps.push(Overlap { old_name: old_family.name(), family, pattern: pattern.clone() });
+        }
+    }
+    overlaps.sort_by_key(|overlap| overlap.old_name);
+    Ok(overlaps)
 }
 
-/// Whether a key of `old` is usable through the neighbour, wherever its pattern matches one.
-fn can_stand_in(old: &Family, neighbour: &Neighbour<'_>) -> bool {
-    let types_differ = old.redis_type.zip(neighbour.family.redis_type).is_some_and(|(old, new)| old != new);
-    !types_differ && old.is_channel() == neighbour.family.is_channel() && !repeats_a_field(&neighbour.pattern)
+/// Whether the new family can use each key of `old` that its pattern matches.
+fn can_replace(old: &Family, overlap: &Overlap<'_>) -> bool {
+    let types_differ = old.redis_type.zip(overlap.family.redis_type).is_some_and(|(old, new)| old != new);
+    !types_differ && old.is_channel() == overlap.family.is_channel() && !repeats_a_field(&overlap.pattern)
 }
 
 fn repeats_a_field(pattern: &[Atom]) -> bool {

@@ -70,9 +70,9 @@ impl<'m, 'a> Comparison<'m, 'a> {
             ("doc", before.doc != after.doc),
             ("per_tag", before.per_tag != after.per_tag),
         ] {
-            changes.extend(
-                differs.then(|| Change::new(Impact::Harmless, name, format!("its `{property}` changes"))),
-            );
+            if differs {
+                changes.push(Change::new(Impact::Harmless, name, format!("its `{property}` changes")));
+            }
         }
         changes
     }
@@ -102,25 +102,26 @@ impl<'m, 'a> Comparison<'m, 'a> {
             .zip(&fields)
             .filter_map(|(nth, &id)| Some((id, old.plain_values(id, nth.min(8)).pop()?)))
             .collect();
-        let (stored, sought) = Some(self.keys(before, successor, &[]))
-            .filter(|(stored, sought)| sought.as_ref() != Ok(stored))
-            .unwrap_or_else(|| self.keys(before, successor, &distinct));
+        let (old_key, new_key) = match self.keys(before, successor, &[]) {
+            (old_key, Ok(new_key)) if old_key == new_key => self.keys(before, successor, &distinct),
+            keys => keys,
+        };
         let dropped = fields.iter().find(|id| !successor.fields.contains_key(id));
-        if let (Err(Gap::NewField(added)), Some(&dropped)) = (&sought, dropped) {
+        if let (Err(Gap::NewField(added)), Some(&dropped)) = (&new_key, dropped) {
             message += &format!(
                 "; if `{added}` has the values of `{0}`, give it `was = \"{0}\"`",
                 old[dropped].name.value
             );
         }
-        // A new field has no value for an old key, so one stands in, unless the examples show no change. It is not the
-        // example, which old fields have too, and which could make the slot seem to stay.
+        // An old key has no value for an added field, so make one up, unless the example keys are equal. Avoid
+        // the field's example value: old fields may have the same, and the slot would seem not to move.
         let pattern = &successor.family.pattern;
         let mut added = fields_of(pattern);
         added.retain(|id| !successor.fields.values().any(|kept| kept == id));
-        let sought = sought.ok().or_else(|| {
-            (new.example(pattern) != stored).then(|| new.fill(pattern, &new.other_values(&added)))
+        let new_key = new_key.ok().or_else(|| {
+            (new.example(pattern) != old_key).then(|| new.fill(pattern, &new.other_values(&added)))
         });
-        Change::stranding(before, message, stored, sought)
+        Change::stranding(before, message, old_key, new_key)
     }
 
     fn field(
@@ -153,14 +154,14 @@ impl<'m, 'a> Comparison<'m, 'a> {
                 ),
                 ValueChange::Lost(value) => {
                     let text = old[from].kind.decode(&value);
-                    let (stored, sought) = self.keys(before, successor, &[(from, value)]);
-                    let message = match sought {
-                        Err(Gap::Value(refuser)) if refuser == new[to].name.value => {
+                    let (old_key, new_key) = self.keys(before, successor, &[(from, value)]);
+                    let message = match new_key {
+                        Err(Gap::Value(refusing_field)) if refusing_field == new[to].name.value => {
                             format!("`{field}` is narrowed, and no longer takes \"{text}\"")
                         }
                         _ => format!("`{field}` writes the value \"{text}\" in another way"),
                     };
-                    Change::stranding(before, message, stored, sought.ok())
+                    Change::stranding(before, message, old_key, new_key.ok())
                 }
             },
         )

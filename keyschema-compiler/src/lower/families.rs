@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Lowering, plain};
+use super::{Lowering, without_span};
 use crate::{
     diagnostic::At,
     limits,
@@ -19,7 +19,7 @@ impl Lowering {
                     format!("the schema has more than the limit of {} key families", limits::FAMILIES),
                 )
                 .help("split it into files that name one `keyspace`");
-            self.families.lost = true;
+            self.families.is_unreadable = true;
             return;
         }
         let prefix_len = self.schema.spell(&self.schema.prefix).len();
@@ -40,7 +40,7 @@ impl Lowering {
     ) -> Option<Family> {
         self.check_name(&name);
         let written = value?;
-        let redis_type = plain(written.r#type);
+        let redis_type = without_span(written.r#type);
         let ttl = written.ttl.and_then(|ttl| self.ttl(&ttl, redis_type));
         let per_tag = self.positive(written.per_tag.as_ref(), "per_tag");
         let was = self.former_names(written.was);
@@ -61,8 +61,8 @@ impl Lowering {
             redis_type,
             ttl,
             per_tag,
-            owner: plain(written.owner),
-            doc: plain(written.doc),
+            owner: without_span(written.owner),
+            doc: without_span(written.doc),
             groups: Vec::new(),
             waivers: waivers?,
         })

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use keyschema_runtime::__private::MAX_PAD;
 
-use super::{Lowering, names, plain};
+use super::{Lowering, names, without_span};
 use crate::{
     diagnostic::At,
     limits,
@@ -32,7 +32,7 @@ impl Lowering {
         let written = value?;
         let declared = self.require(written.r#type.clone(), &name, damaged, "type")?;
         let kind = self.kind(&name, &declared, &written, damaged);
-        self.refuse_foreign_options(&written, declared.value, kind.as_ref());
+        self.reject_options_of_other_types(&written, declared.value, kind.as_ref());
         if let Some(path) = written.rust.as_ref().filter(|path| !names::is_type_path(&path.value)) {
             self.errors.add(path.span, "`rust` must be the path of a type, as in \"crate::UserId\"");
         }
@@ -46,12 +46,12 @@ impl Lowering {
             name,
             declared: declared.value,
             kind,
-            doc: plain(written.doc),
+            doc: without_span(written.doc),
             declared_example: None,
             declared_cardinality,
-            clock: plain(written.clock).unwrap_or(false),
-            newtype: plain(written.rust),
-            value_names: plain(written.values)
+            clock: without_span(written.clock).unwrap_or(false),
+            newtype: without_span(written.rust),
+            value_names: without_span(written.values)
                 .into_iter()
                 .flat_map(|values| values.0)
                 .map(|(name, _)| name)
@@ -65,7 +65,7 @@ impl Lowering {
         Some(field)
     }
 
-    fn refuse_foreign_options(
+    fn reject_options_of_other_types(
         &mut self,
         written: &syntax::Field,
         declared: FieldType,
@@ -73,7 +73,7 @@ impl Lowering {
     ) {
         let is_str = declared == FieldType::Str;
         let is_unsigned = matches!(kind, Some(FieldKind::Integer(Integer { signed: false, .. })));
-        for (option, span, fits, owners) in [
+        for (option, span, fits, applies_to) in [
             ("pad", written.pad.as_ref().map(|at| at.span), is_unsigned, "unsigned integers"),
             ("values", written.values.as_ref().map(|at| at.span), declared == FieldType::Enum, "`enum`"),
             ("chars", written.chars.as_ref().map(|at| at.span), is_str, "`str`"),
@@ -82,7 +82,8 @@ impl Lowering {
             ("not", written.not.as_ref().map(|at| at.span), is_str, "`str`"),
         ] {
             if let Some(span) = span.filter(|_| !fits) {
-                self.errors.add(span, format!("`{option}` is for {owners}, not for `{}`", declared.name()));
+                self.errors
+                    .add(span, format!("`{option}` is for {applies_to}, not for `{}`", declared.name()));
             }
         }
     }
@@ -141,7 +142,8 @@ impl Lowering {
         Some(number.value as u32)
     }
 
-    fn is_within_limit(&mut self, text: &At<String>) -> bool {
+    /// Reports `text` if it is too long, and returns whether it fits.
+    fn check_length(&mut self, text: &At<String>) -> bool {
         let fits = text.value.len() <= limits::VALUE_BYTES;
         if !fits {
             self.errors.add(
@@ -161,7 +163,7 @@ impl Lowering {
             let variant = pascal_case(&name.value);
             let rename =
                 format!("name the values: `values = {{ some_name = {} }}`", toml_string(&value.value));
-            if !self.is_within_limit(value) || self.errors.is_full() {
+            if !self.check_length(value) || self.errors.is_full() {
                 continue;
             } else if value.value.is_empty() || value.value.contains(['{', '}']) {
                 self.errors
@@ -193,10 +195,8 @@ impl Lowering {
             self.errors.add(max.span, format!("`max_len` is below `min_len`, which is {min_len}"));
         }
         let words = written.not.iter().flat_map(|words| &words.value);
-        let reserved = words
-            .filter(|word| self.is_within_limit(word))
-            .map(|word| Cow::Owned(word.value.clone()))
-            .collect();
+        let reserved =
+            words.filter(|word| self.check_length(word)).map(|word| Cow::Owned(word.value.clone())).collect();
         let chars = match &written.chars {
             Some(chars) => self.chars(chars)?,
             None => Chars::new(&[(self.schema.separator, self.schema.separator)], true),
@@ -205,7 +205,9 @@ impl Lowering {
     }
 
     fn chars(&mut self, written: &At<String>) -> Option<Chars> {
-        self.is_within_limit(written).then_some(())?;
+        if !self.check_length(written) {
+            return None;
+        }
         let negated = written.value.starts_with('^');
         let listed: Vec<char> = written.value.chars().skip(negated.into()).collect();
         let (mut ranges, mut rest) = (Vec::new(), listed.as_slice());
@@ -240,7 +242,9 @@ impl Lowering {
 
     fn example(&mut self, field: &Field, written: At<syntax::Example>) -> Option<Vec<u8>> {
         let (name, At { value: syntax::Example(text), span }) = (&field.name.value, written);
-        self.is_within_limit(&At { value: text.clone(), span }).then_some(())?;
+        if !self.check_length(&At { value: text.clone(), span }) {
+            return None;
+        }
         let encoded = field.kind.encode(&text);
         if encoded.is_none() {
             let refusal =

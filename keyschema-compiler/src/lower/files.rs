@@ -36,7 +36,7 @@ impl Source {
         Ok(source)
     }
 
-    /// Where `file` is on disk, when this source names it.
+    /// The path of `file`, which is relative to this source. `None` if the source is not on disk.
     pub(crate) fn path_of(&self, file: &str) -> Option<PathBuf> {
         match &self.origin {
             Origin::Disk(path) => Some(path.with_file_name("").join(file)),
@@ -44,8 +44,8 @@ impl Source {
         }
     }
 
-    /// Reads `file`, which this source names.
-    fn neighbour(&self, file: &str) -> io::Result<Self> {
+    /// Reads `file`, which is relative to this source.
+    fn read_relative(&self, file: &str) -> io::Result<Self> {
         let name = Path::new(self.name()).with_file_name("").join(file).display().to_string();
         match &self.origin {
             Origin::Disk(path) => Self::read(&path.with_file_name("").join(file), &name),
@@ -60,7 +60,7 @@ impl Source {
 impl Lowering {
     pub(super) fn read_scripts(&mut self) {
         for script in &mut self.schema.scripts {
-            match self.schema.source.neighbour(&script.file.value) {
+            match self.schema.source.read_relative(&script.file.value) {
                 Ok(code) => script.code = Some(Arc::new(code)),
                 Err(cause) => {
                     self.errors

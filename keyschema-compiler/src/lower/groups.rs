@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Lowering, plain};
+use super::{Lowering, without_span};
 use crate::{
     diagnostic::At,
     model::{Atom, FamilyId, FieldId, Group, GroupId},
@@ -30,7 +30,7 @@ impl Lowering {
         self.check_name(&name);
         let written = value?;
         let waivers = self.waivers(written.allow);
-        let colocate = plain(written.colocate).unwrap_or(true);
+        let colocate = without_span(written.colocate).unwrap_or(true);
         let spans = [
             ("hot", written.hot.as_ref().map(|at| at.span)),
             ("bind", written.bind.as_ref().map(|at| at.span)),
@@ -52,17 +52,22 @@ impl Lowering {
         let hot = written.hot.is_some() && colocate;
         let mut seen = BTreeSet::new();
         let members: Vec<_> = keys.value.iter().filter_map(|key| self.member(key, hot, &mut seen)).collect();
-        let is_whole = members.len() == keys.value.len();
+        let all_resolved = members.len() == keys.value.len();
         let mut bind = Vec::new();
-        for field in plain(written.bind).unwrap_or_default() {
+        for field in without_span(written.bind).unwrap_or_default() {
             let id = self.fields.resolve(&field, &mut self.errors);
-            bind.extend(id.filter(|&id| !is_whole || self.may_bind(&field, id, &members, &bind)));
+            if let Some(id) = id
+                && (!all_resolved || self.check_bind(&field, id, &members, &bind))
+            {
+                bind.push(id);
+            }
         }
-        // The members that are known can still fail the proof, and that is worth telling at once.
+        // Keep the group even if some members are unknown: the rest can still fail the slot proof, and get that
+        // error now.
         (!damaged && !members.is_empty()).then_some(Group {
             name,
             members,
-            doc: plain(written.doc),
+            doc: without_span(written.doc),
             colocate,
             hot,
             bind,
@@ -99,7 +104,7 @@ impl Lowering {
         Some(id)
     }
 
-    fn may_bind(
+    fn check_bind(
         &mut self,
         written: &At<String>,
         id: FieldId,

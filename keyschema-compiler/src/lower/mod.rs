@@ -25,6 +25,11 @@ use crate::{
 
 pub use names::is_valid_name;
 
+/// A suggestion compares against every name, which is too slow for a flood of errors.
+const MAX_ERRORS_WITH_SUGGESTIONS: usize = 50;
+
+const DEFAULT_MAX_KEYS_PER_TAG: u64 = 64;
+
 /// Whether the Lua files that a schema names are opened.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scripts {
@@ -41,7 +46,7 @@ pub(crate) fn lower(source: Source, scripts: Scripts) -> (Schema, Vec<Diagnostic
             separator: ':',
             prefix: Vec::new(),
             keyspace: None,
-            max_keys_per_tag: 64,
+            max_keys_per_tag: DEFAULT_MAX_KEYS_PER_TAG,
             fields: Vec::new(),
             families: Vec::new(),
             groups: Vec::new(),
@@ -81,21 +86,20 @@ struct Scope<Id> {
     noun: &'static str,
     declared: BTreeMap<String, Option<Id>>,
     /// The whole table is missing or unreadable, and that has been reported.
-    lost: bool,
+    is_unreadable: bool,
 }
 
 impl<Id: Copy> Scope<Id> {
     fn new(noun: &'static str) -> Self {
-        Self { noun, declared: BTreeMap::new(), lost: false }
+        Self { noun, declared: BTreeMap::new(), is_unreadable: false }
     }
 
     fn resolve(&self, name: &At<String>, errors: &mut Errors) -> Option<Id> {
         if let Some(&id) = self.declared.get(&name.value) {
             return id;
         }
-        if !self.lost && !errors.is_full() {
-            // Suggestions compare against every name, which is too slow for a flood of errors.
-            let wants_suggestion = errors.count() < 50;
+        if !self.is_unreadable && !errors.is_full() {
+            let wants_suggestion = errors.count() < MAX_ERRORS_WITH_SUGGESTIONS;
             let names = self.declared.keys().map(String::as_str);
             let error = errors.add(name.span, format!("there is no {} `{}`", self.noun, name.value));
             match wants_suggestion.then(|| text::nearest(&name.value, names)).flatten() {
@@ -114,13 +118,13 @@ impl Lowering {
     fn file(&mut self, file: syntax::File) {
         // A misspelt `[feilds]` is one mistake, not one for each use of a field.
         let root_is_damaged = self.errors.count() > 0;
-        self.fields.lost = root_is_damaged && file.fields.is_none();
-        self.families.lost = root_is_damaged && file.keys.is_none();
-        self.groups.lost = root_is_damaged && file.groups.is_none();
+        self.fields.is_unreadable = root_is_damaged && file.fields.is_none();
+        self.families.is_unreadable = root_is_damaged && file.keys.is_none();
+        self.groups.is_unreadable = root_is_damaged && file.groups.is_none();
 
         let settings = file.schema.map(|settings| settings.value).unwrap_or_default();
         if let Some(format) = settings.format.as_ref().filter(|format| format.value != 1) {
-            // What a later format allows would only add noise.
+            // The other errors may be valid syntax in that format.
             self.errors.found.clear();
             self.errors
                 .add(format.span, format!("schema format {} is not known to this keyschema", format.value))
@@ -141,8 +145,8 @@ impl Lowering {
         for entry in Named::entries(file.scripts) {
             self.script(entry);
         }
-        self.waiver_targets();
-        self.refuse_shared_past();
+        self.check_waiver_targets();
+        self.reject_duplicate_was();
     }
 
     fn settings(&mut self, settings: &syntax::Settings) {
@@ -185,6 +189,6 @@ impl Lowering {
     }
 }
 
-fn plain<T>(property: Option<At<T>>) -> Option<T> {
+fn without_span<T>(property: Option<At<T>>) -> Option<T> {
     property.map(|property| property.value)
 }

@@ -56,7 +56,7 @@ impl Lowering {
                     written.trim_end_matches('_')
                 ));
         } else {
-            let spaced: String = pascal_case(written)
+            let snake_case: String = pascal_case(written)
                 .chars()
                 .flat_map(|letter| {
                     letter
@@ -67,7 +67,7 @@ impl Lowering {
                 })
                 .collect();
             let error = self.errors.add(name.span, format!("`{written}` cannot be a name in Rust code"));
-            let advice = match spaced.trim_start_matches('_') {
+            let advice = match snake_case.trim_start_matches('_') {
                 better if is_valid_name(better) => format!("write `{better}`"),
                 _ => "start with `a-z`, and go on with `a-z`, `0-9` and single `_`".into(),
             };
@@ -86,8 +86,9 @@ impl Lowering {
         names
     }
 
-    /// A field can be split in two, since each key tells which it has. A family cannot.
-    pub(super) fn refuse_shared_past(&mut self) {
+    /// Two families cannot have the same former name, since only one can take over its keys. Two fields can:
+    /// each pattern shows which of them it uses.
+    pub(super) fn reject_duplicate_was(&mut self) {
         let mut claims = BTreeMap::new();
         for name in self.schema.families.iter().flat_map(|family| &family.was) {
             if let Some(first) = claims.insert(&name.value, name.span).filter(|_| !self.errors.is_full()) {

@@ -8,10 +8,10 @@ use crate::{
 };
 
 impl Lowering {
-    /// Reads a pattern that will stand behind `used` bytes of prefix.
-    pub(super) fn pattern(&mut self, written: &At<String>, used: usize) -> Option<Pattern> {
+    /// Parses a pattern. `prefix_len` counts towards the limit on its length.
+    pub(super) fn pattern(&mut self, written: &At<String>, prefix_len: usize) -> Option<Pattern> {
         let text = written.value.as_str();
-        if used + text.len() > limits::PATTERN_BYTES {
+        if prefix_len + text.len() > limits::PATTERN_BYTES {
             let message = format!(
                 "the pattern, with the prefix, is longer than the limit of {} bytes",
                 limits::PATTERN_BYTES
@@ -19,7 +19,8 @@ impl Lowering {
             self.errors.add(written.span, message);
             return None;
         }
-        // Escapes shift the text, and then a label marks the whole string.
+        // With TOML escapes, offsets in the value differ from those in the file, so a label marks the whole
+        // string.
         let quoted = &self.schema.source.text()[written.span.start..written.span.end];
         let is_verbatim = quoted.len() == text.len() + 2;
         let span = |start: usize, end: usize| match is_verbatim {
@@ -27,7 +28,7 @@ impl Lowering {
             false => written.span,
         };
 
-        let (mut atoms, mut is_whole, mut at) = (Vec::new(), true, 0);
+        let (mut atoms, mut all_resolved, mut at) = (Vec::new(), true, 0);
         while let Some(&byte) = text.as_bytes().get(at) {
             if byte != b'<' || text[at..].starts_with("<<") {
                 atoms.push(Atom::Byte(byte));
@@ -48,11 +49,11 @@ impl Lowering {
                 None => {
                     // One error for a name, however many patterns use it.
                     self.fields.declared.entry(name.value).or_insert(None);
-                    is_whole = false;
+                    all_resolved = false;
                 }
             }
             at += len + 2;
         }
-        is_whole.then_some(atoms)
+        all_resolved.then_some(atoms)
     }
 }

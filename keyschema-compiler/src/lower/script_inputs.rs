@@ -1,4 +1,4 @@
-//! The entries of `keys` and `args` that stand for more than one family's key or a plain value.
+//! The `one_of`, `pattern` and `prefix_of` entries of a script's `keys` and `args`.
 
 use super::Lowering;
 use crate::{
@@ -20,27 +20,29 @@ impl Lowering {
         }
         let families: Vec<_> = written.value.iter().map(|name| self.family_for(script, name)).collect();
         let families: Vec<_> = families.into_iter().collect::<Option<_>>()?;
-        if let Some(twice) = (1..families.len()).find(|&at| families[..at].contains(&families[at])) {
-            let name = &written.value[twice];
+        if let Some(duplicate) = (1..families.len()).find(|&at| families[..at].contains(&families[at])) {
+            let name = &written.value[duplicate];
             return self.refuse(name.span, &format!("`{}` is listed twice", name.value));
         }
         let bound = self.schema.bound_for(script);
-        let taken = |family: FamilyId| {
+        let unbound_fields = |family: FamilyId| {
             let fields = fields_of(&self.schema[family].pattern).into_iter().filter(|id| !bound.contains(id));
             let mut fields: Vec<_> = fields.map(|id| self.schema[id].name.value.clone()).collect();
             fields.sort_unstable();
             if fields.is_empty() { "no field".to_owned() } else { names(fields) }
         };
-        let Some(odd) = families.iter().position(|&family| taken(family) != taken(families[0])) else {
+        let Some(differing) =
+            families.iter().position(|&family| unbound_fields(family) != unbound_fields(families[0]))
+        else {
             return Some(families);
         };
-        let [first, other] =
-            [0, odd].map(|at| format!("`{}` takes {}", written.value[at].value, taken(families[at])));
-        // Until the group's keys agree, it is open which fields its value fixes.
+        let [first, other] = [0, differing]
+            .map(|at| format!("`{}` takes {}", written.value[at].value, unbound_fields(families[at])));
+        // The bound fields are not known until the group's keys have a common tag.
         if !self.lacks_common_tag(script) {
             self.errors
                 .add(
-                    written.value[odd].span,
+                    written.value[differing].span,
                     format!("the families of `one_of` must take the same fields, but {first} and {other}"),
                 )
                 .help("declare a second script with the same `file` for this family");
@@ -48,7 +50,7 @@ impl Lowering {
         None
     }
 
-    /// A `pattern` with the schema's prefix.
+    /// The schema's prefix and a `pattern`, which may use only fields that the group value fixes.
     pub(super) fn supplied_pattern(&mut self, script: &Script, written: &At<String>) -> Option<Pattern> {
         let own = self.pattern(written, self.schema.spell(&self.schema.prefix).len())?;
         let bound = self.schema.bound_for(script);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Lowering, plain};
+use super::{Lowering, without_span};
 use crate::{
     diagnostic::{At, Span},
     model::{ArgValue, FamilyId, KeySource, Script, ScriptArg, ScriptKey},
@@ -57,14 +57,14 @@ impl Lowering {
             group,
             keys: Vec::new(),
             args: Vec::new(),
-            doc: plain(written.doc),
+            doc: without_span(written.doc),
             waivers: waivers?,
         };
         let last = keys.value.len().saturating_sub(1);
         let keys: Vec<_> =
             (0..).zip(keys.value).map(|(index, key)| self.script_key(&script, key, index == last)).collect();
         script.keys = keys.into_iter().collect::<Option<_>>()?;
-        let args = plain(written.args).unwrap_or_default();
+        let args = without_span(written.args).unwrap_or_default();
         let last = args.len().saturating_sub(1);
         let args: Vec<_> =
             (0..).zip(args).map(|(index, arg)| self.script_arg(&script, arg, index == last)).collect();
@@ -82,8 +82,8 @@ impl Lowering {
         for name in written.r#as.iter().chain(&written.name) {
             self.check_name(name);
         }
-        let (alias, many) = (plain(written.r#as), self.many(written.many, is_last, "key"));
-        let name = match (written.key, written.one_of, written.pattern, plain(written.name)) {
+        let (alias, many) = (without_span(written.r#as), self.many(written.many, is_last, "key"));
+        let name = match (written.key, written.one_of, written.pattern, without_span(written.name)) {
             (Some(name), None, None, None) => name,
             (None, Some(names), None, None) if alias.is_some() => {
                 let key = ScriptKey { source: KeySource::OneOf(self.one_of(script, &names)?), alias, many };
@@ -156,7 +156,7 @@ impl Lowering {
         }
         let many = self.many(written.many, is_last, "argument");
         let (name, value) = match (
-            plain(written.name),
+            without_span(written.name),
             written.field,
             written.r#type,
             written.prefix_of,
@@ -202,8 +202,8 @@ impl Lowering {
         }
         let mut uses = BTreeSet::new();
         let is_repeated = |key: &&ScriptKey| matches!(key.source, KeySource::Family(family) if !uses.insert((family, key.alias.clone(), key.many)));
-        if let Some(twice) = script.keys.iter().find(is_repeated) {
-            let family = self.schema[twice.families()[0]].name();
+        if let Some(duplicate) = script.keys.iter().find(is_repeated) {
+            let family = self.schema[duplicate.families()[0]].name();
             self.errors
                 .add(script.name.span, format!("`{}` lists the key `{family}` twice", script.name.value))
                 .help(format!("name the second use: `{{ key = \"{family}\", as = \"other\" }}`"));

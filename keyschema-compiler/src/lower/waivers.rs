@@ -11,13 +11,15 @@ impl Lowering {
     pub(super) fn levels(&mut self, entries: Vec<Entry<Level>>) {
         for entry in entries {
             if let Some(rule) = self.adjustable_rule(&entry.name, "set to another level") {
-                // An unreadable level has its error; the default might add findings that are not meant.
+                // An invalid level is already reported. Turn the rule off, since its default might add unwanted
+                // findings.
                 self.schema.levels.insert(rule, entry.value.unwrap_or(Level::Off));
             }
         }
     }
 
-    /// `None` if a waiver is broken, since its owner would then be reported for what it waives.
+    /// `None` if a waiver is invalid. Its owner is then left out, or it would be reported for the rule it meant
+    /// to waive.
     pub(super) fn waivers(&mut self, allow: Option<At<Named<syntax::Waiver>>>) -> Option<Vec<Waiver>> {
         let waivers: Vec<_> = Named::entries(allow).into_iter().map(|entry| self.waiver(entry)).collect();
         waivers.into_iter().collect()
@@ -41,7 +43,11 @@ impl Lowering {
                     .help("name the families, or leave `with` out to waive all collisions");
             }
         }
-        Some(Waiver { rule, reason: reason.value, with: super::plain(written.with).unwrap_or_default() })
+        Some(Waiver {
+            rule,
+            reason: reason.value,
+            with: super::without_span(written.with).unwrap_or_default(),
+        })
     }
 
     fn adjustable_rule(&mut self, name: &At<String>, action: &str) -> Option<RuleId> {
@@ -64,7 +70,7 @@ impl Lowering {
     }
 
     /// Checks the names in `with`. In a keyspace they may belong to a file that is not at hand.
-    pub(super) fn waiver_targets(&mut self) {
+    pub(super) fn check_waiver_targets(&mut self) {
         if self.schema.keyspace.is_some() {
             return;
         }

@@ -13,7 +13,7 @@ pub(crate) struct Field {
     pub declared: FieldType,
     pub kind: FieldKind,
     pub doc: Option<String>,
-    /// As it stands in a key.
+    /// The `example`, encoded as in a key.
     pub declared_example: Option<Vec<u8>>,
     pub declared_cardinality: Option<u64>,
     pub clock: bool,
@@ -58,16 +58,18 @@ pub(crate) struct StrField {
 /// A set of characters. It never holds a brace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Chars {
+    /// Bit `n` is set if the ASCII character `n` is in the set.
     pub ascii: u128,
-    /// Sorted and apart, ends included.
+    /// Sorted, disjoint and inclusive ranges.
     pub beyond_ascii: Vec<(char, char)>,
 }
 
 impl Chars {
     /// The characters in `ranges` or, if `negated`, all others.
     pub fn new(ranges: &[(char, char)], negated: bool) -> Self {
-        let holds =
-            |found: char| ranges.iter().any(|&(first, last)| (first..=last).contains(&found)) != negated;
+        let holds = |character: char| {
+            ranges.iter().any(|&(first, last)| (first..=last).contains(&character)) != negated
+        };
         let allowed = (0..128_u8).filter(|&byte| byte != b'{' && byte != b'}' && holds(byte.into()));
         let ascii = allowed.fold(0, |set, byte| set | 1 << byte);
 
@@ -86,7 +88,7 @@ impl Chars {
         Self { ascii, beyond_ascii: held.map(|(index, &start)| (start, end(index))).collect() }
     }
 
-    /// A `chars` that stands for this set.
+    /// This set in the syntax of the `chars` property, as in `a-z0-9`.
     pub fn spell(&self) -> String {
         let negated = self.beyond_ascii == [('\u{80}', char::MAX)];
         // `-` means itself only at an end, and `^` anywhere but first. So the set of `^` alone can be
@@ -135,7 +137,7 @@ impl StrField {
 }
 
 impl FieldKind {
-    /// How the runtime knows this kind.
+    /// This kind as the runtime's parser describes it.
     pub fn format(&self) -> Format<'_> {
         match self {
             &Self::Integer(Integer { max, signed, pad }) => Format::Integer { max, signed, pad },
@@ -148,7 +150,7 @@ impl FieldKind {
         }
     }
 
-    /// How the value that a person writes as `text` stands in a key, if the field can have it.
+    /// Encodes the value `text` as in a key: `7` as `007` with `pad = 3`. `None` if the field refuses it.
     pub fn encode(&self, text: &str) -> Option<Vec<u8>> {
         let encoded = match self {
             Self::Integer(Integer { signed: false, pad, .. }) => {

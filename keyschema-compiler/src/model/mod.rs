@@ -30,7 +30,7 @@ pub struct Schema {
     pub(crate) groups: Vec<Group>,
     pub(crate) scripts: Vec<Script>,
     pub(crate) levels: BTreeMap<RuleId, Level>,
-    /// False if declarations were left out for their errors. Then absence proves nothing.
+    /// False if invalid declarations were left out. Rules must then not report that something is missing.
     pub(crate) complete: bool,
 }
 
@@ -87,7 +87,7 @@ pub struct Family {
     pub(crate) name: At<String>,
     /// Its names in the previous schema.
     pub(crate) was: Vec<At<String>>,
-    /// With the schema's prefix.
+    /// The whole pattern, starting with the schema's prefix.
     pub(crate) pattern: Pattern,
     pub(crate) pattern_span: Span,
     pub(crate) hashed_part: HashedPart,
@@ -177,8 +177,8 @@ impl Schema {
         self.groups.iter().filter(|group| group.colocate)
     }
 
-    /// Whether the patterns of `group` are written to hash the same. Until they are, it is open which
-    /// fields its values fix.
+    /// Whether all patterns of `group` have the same hashed part. If not, the fields that a group value fixes
+    /// are unknown.
     pub(crate) fn has_common_tag(&self, group: &Group) -> bool {
         let hashed = self.hashed_by(group);
         self.members(group).all(|family| family.hashed() == hashed && (family.is_tagged() || !group.hot))

@@ -72,7 +72,7 @@ impl HashedPart {
         Self { is_tag: tag.is_some(), range: tag.unwrap_or(0..pattern.len()) }
     }
 
-    /// Whether one of the tag's two braces stands at `at`.
+    /// Whether the atom at index `at` is one of the tag's two braces.
     pub fn is_brace(&self, at: usize) -> bool {
         self.is_tag && (at + 1 == self.range.start || at == self.range.end)
     }

@@ -29,14 +29,14 @@ pub(crate) struct ScriptKey {
 #[derive(Debug)]
 pub(crate) enum KeySource {
     Family(FamilyId),
-    /// The caller picks one. All leave the same fields to the caller, and the key has an alias.
+    /// The caller picks one of these families. All have the same unbound fields, and the key has an alias.
     OneOf(Vec<FamilyId>),
-    /// With the schema's prefix. The group value fixes all its fields.
+    /// A pattern that starts with the schema's prefix. The group value fixes all its fields.
     Pattern(Pattern),
 }
 
 impl ScriptKey {
-    /// Those that it may be a key of.
+    /// The families that this key may belong to.
     pub fn families(&self) -> &[FamilyId] {
         match &self.source {
             KeySource::Family(family) => std::slice::from_ref(family),
@@ -75,8 +75,8 @@ impl Schema {
         script.group.map_or_else(|| super::fields_of(&self.prefix), |group| self.bound_by(&self[group]))
     }
 
-    /// The fields of a script's key that the caller gives, each with the name that it goes by. An
-    /// argument of that name is the same value.
+    /// The fields of a script's key that the caller passes, each with its parameter name: `user_id`, or
+    /// `source_user_id` with `as = "source"`. A script argument of that name shares the parameter.
     pub(crate) fn unbound_in(&self, script: &Script, key: &ScriptKey) -> Vec<(FieldId, String)> {
         let bound = self.bound_for(script);
         let pattern = key.families().first().map_or(&[][..], |&family| &self[family].pattern);

@@ -35,8 +35,9 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     let mut budget = search_budget(schema.families.len());
     for family in schema.families.iter().filter(|family| schema.applies(RULE.id, family)) {
         let forms = schema.forms(family);
-        let mut unclear =
-            forms.iter().filter(|form| !reads_one_way(schema, &form[schema.prefix.len()..], &shared));
+        let mut unclear = forms
+            .iter()
+            .filter(|form| !is_plainly_unambiguous(schema, &form[schema.prefix.len()..], &shared));
         let outcome = unclear.find_map(|form| {
             let side = schema.side(&form[schema.prefix.len()..], &shared);
             Some((
@@ -71,7 +72,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
 }
 
 /// A quick proof for ordinary patterns: read from both ends, every field but one has a clear end.
-fn reads_one_way(schema: &Description, atoms: &[Atom], shared: &[FieldId]) -> bool {
+fn is_plainly_unambiguous(schema: &Description, atoms: &[Atom], shared: &[FieldId]) -> bool {
     let mut known = shared.to_vec();
     let mut read = |atoms: &[Atom]| {
         let is_clear = |&(at, atom): &(usize, &Atom)| {
@@ -81,7 +82,9 @@ fn reads_one_way(schema: &Description, atoms: &[Atom], shared: &[FieldId]) -> bo
                 Some(&Atom::Byte(next)) => !schema.alphabet(id).contains(next),
                 next => next.is_none(),
             };
-            known.extend(ends.then_some(id));
+            if ends {
+                known.push(id);
+            }
             ends
         };
         atoms.iter().enumerate().take_while(is_clear).count()
@@ -109,7 +112,7 @@ fn report_ambiguity(family: &Family, form: &[Atom], witness: &Witness, report: &
         assignments.dedup();
         diagnostic.note(format!("it is the key for {}", assignments.join(", ")));
     }
-    let differing = witness[0].iter().zip(&witness[1]).find(|(one, other)| one != other);
+    let differing = witness[0].iter().zip(&witness[1]).find(|(first, second)| first != second);
     let field = differing.map_or("", |((id, _), _)| &schema[*id].name.value);
     diagnostic
         .examples([key])

@@ -33,8 +33,8 @@ keys = ["views", "visitors"]
     ),
 };
 
-/// Whether this rule speaks about the tag of `family`. A prefix's fields have one value in a
-/// running service, so they do not help.
+/// Whether this rule reports the tag of `family`. Prefix fields have one value in a running service, so they do
+/// not spread the load.
 pub(super) fn covers(schema: &Description, family: &Family) -> bool {
     let varying = schema.own_fields(family.hashed());
     let fields = if varying.is_empty() { crate::model::fields_of(family.hashed()) } else { varying };

@@ -41,7 +41,8 @@ keys = ["busy", "seen"]
     ),
 };
 
-/// Whether this rule already speaks about the tag of `family`, for its own fields.
+/// Whether this rule reports `family`: its tag is constant, and it has fields outside the prefix. Other rules
+/// then skip it.
 pub(super) fn covers(schema: &Description, family: &Family) -> bool {
     is_constant(family) && schema.applies(RULE.id, family) && !schema.own_fields(&family.pattern).is_empty()
 }
@@ -61,14 +62,16 @@ fn is_constant(family: &Family) -> bool {
     family.is_tagged() && fields_of(family.hashed()).is_empty()
 }
 
-/// The group that a tag on the one field of `family` would leave with one key for each value.
+/// The co-located group that has only `family`, if that has one field. Tagging the field would make the group
+/// trivial.
 fn group_of_its_own<'a>(schema: &'a Description, family: &Family) -> Option<&'a Group> {
     let is_alone =
         |group: &&Group| matches!(group.members[..], [only] if schema[only].name() == family.name());
     (schema.own_fields(&family.pattern).len() == 1).then(|| schema.colocated_groups().find(is_alone))?
 }
 
-/// A field of `family` that all families in its co-located groups have. Of several, they all choose the same.
+/// A field to tag: one that every family in the co-located groups of `family` has. The first member's field
+/// order decides, so that all members get the same.
 fn field_for_tag(schema: &Description, family: &Family) -> Option<FieldId> {
     let groups = family.groups.iter().map(|&id| &schema[id]).filter(|group| group.colocate);
     let partners = Vec::from_iter(groups.flat_map(|group| schema.members(group)));
@@ -87,11 +90,13 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     for (tag, mut families) in by_cause(&schema.families, constant) {
         let text = schema.spell(tag);
         // As in a format string or a route: `{sku}`, `{$sku}`, `{:sku}`.
-        let spelt = field_names.get(text.trim_start_matches(['$', ':']));
-        families.retain(|family| spelt.is_some() || (covers(schema, family) && !failed.has_group_of(family)));
+        let named_field = field_names.get(text.trim_start_matches(['$', ':']));
+        families.retain(|family| {
+            named_field.is_some() || (covers(schema, family) && !failed.has_group_of(family))
+        });
         let Some(&first) = families.first() else { continue };
         let names = names_of(&families);
-        let diagnostic = match spelt {
+        let diagnostic = match named_field {
             Some(field) => report
                 .add_for(RULE.id, &families, format!("the tag of {names} is the word `{text}`, not the field; did you mean `{{<{field}>}}`?"))
                 .label("braces are Redis's own; a field is written `<name>`"),
@@ -105,7 +110,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
             schema.fill(&first.pattern, &other_values),
         ]));
         for family in families.iter().take(MAX_LABELS) {
-            if let (None, Some(group)) = (spelt, group_of_its_own(schema, family)) {
+            if let (None, Some(group)) = (named_field, group_of_its_own(schema, family)) {
                 let (name, group) = (family.name(), &group.name.value);
                 diagnostic.help(format!(
                     "no other tag keeps the keys of `{name}` in one slot. If one command must take several, as BRPOP over queues does, keep the tag and waive this rule, with their number as `per_tag`; if not, take its braces out and add `colocate = false` to the group `{group}`"
@@ -113,7 +118,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
                 continue;
             }
             let shared_field = field_for_tag(schema, family);
-            if spelt.is_none() && shared_field.is_none() {
+            if named_field.is_none() && shared_field.is_none() {
                 diagnostic.help(format!(
                     "no field of `{}` is in all the keys that must share its slot, so only a constant keeps them together. If they are used together, keep the tag and waive this rule; if not, take the braces out and add `colocate = false` to their group",
                     family.name()
@@ -121,7 +126,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
                 continue;
             }
             let own = schema.spell(&family.pattern[schema.prefix.len()..]);
-            let pattern = match spelt {
+            let pattern = match named_field {
                 Some(field) => Some(own.replacen(&format!("{{{text}}}"), &format!("{{<{field}>}}"), 1))
                     .filter(|new| *new != own),
                 None => shared_field.and_then(|id| proof::retagged(schema, family, &[Atom::Field(id)])),

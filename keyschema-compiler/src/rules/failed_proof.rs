@@ -22,21 +22,21 @@ impl FailedProofs {
     }
 }
 
-/// Keys of one group that do not hash what `reference` does.
+/// Families of one group whose hashed part differs from that of `reference`.
 pub(super) struct Mismatch<'a> {
     pub group: &'a Group,
     pub reference: &'a Family,
     pub families: Vec<&'a Family>,
 }
 
-/// The mismatches of keys that are `tagged`, or of those that are not. A key that differs from several
-/// groups in the same way is named once.
+/// The mismatches among tagged families, or among untagged ones. A family that differs from several groups in
+/// the same way is reported once.
 pub(super) fn mismatches(schema: &Description, tagged: bool) -> Vec<Mismatch<'_>> {
     let mut named = BTreeSet::new();
     let of_group = |group| {
         let reference = proof::reference(schema, group);
         let differs = |family: &Family| family.hashed() != reference.hashed();
-        // Where no key has a tag, none is more right than another.
+        // If no family has a tag, the reference is no better than the others, and all are reported.
         let needs_tag = group.hot || (!reference.is_tagged() && schema.members(group).any(differs));
         let families: Vec<_> = schema
             .members(group)
@@ -64,7 +64,7 @@ impl Mismatch<'_> {
             .take(MAX_LABELS)
             .map(|family| [self.reference.pattern.as_slice(), &family.pattern]);
         let bound: Vec<_> = crate::model::fields_of(&[&schema.prefix, self.reference.hashed()].concat());
-        let mut differing = pairs.filter(|[one, other]| one != other);
+        let mut differing = pairs.filter(|[reference, pattern]| reference != pattern);
         diagnostic.examples(
             differing.find_map(|pair| proof::counterexample(schema, pair, &bound)).into_iter().flatten(),
         );
@@ -80,13 +80,13 @@ impl Mismatch<'_> {
     fn advise(&self, schema: &Description, diagnostic: &mut Diagnostic) {
         let tag = proof::suggested_tag(schema, self.group, self.reference);
         let is_tagged = self.families[0].is_tagged();
-        // Keys that agree with the reference change too, if its tag is not the one to have.
-        let followers = schema
+        // Families that match the reference must change too, if the suggested tag is a different one.
+        let like_reference = schema
             .members(self.group)
             .filter(|family| family.hashed() == self.reference.hashed() && family.is_tagged());
-        let followers = followers.filter(|family| family.hashed() != tag);
+        let like_reference = like_reference.filter(|family| family.hashed() != tag);
         let changing = self.families.iter().copied().filter(|family| !is_tagged || family.hashed() != tag);
-        for family in followers.chain(changing).take(MAX_LABELS) {
+        for family in like_reference.chain(changing).take(MAX_LABELS) {
             let mut others = family.groups.iter().map(|&id| &schema[id]);
             if let Some(other) = others
                 .find(|other| other.colocate && other.members.len() > 1 && proof::is_proven(schema, other))

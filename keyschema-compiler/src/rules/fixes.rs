@@ -1,4 +1,4 @@
-//! The fixes that rules propose. The words of each are made from the same data as its edit.
+//! The fixes that rules propose. A fix and its help text are made from the same data, so they agree.
 
 use crate::{
     diagnostic::{Diagnostic, Fix, Risk},

@@ -1,4 +1,4 @@
-//! The earlier stages find nearly all of these.
+//! `syntax`, `lower` and `api` report nearly all errors of this rule.
 
 use super::{Description, Diagnostic, Rule, RuleId, schema};
 use crate::model::FieldId;

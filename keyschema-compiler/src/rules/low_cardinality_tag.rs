@@ -54,7 +54,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
         if families.is_empty() {
             continue;
         }
-        let [three, ten, hundred] = skew::busiest(values);
+        let [on_3_nodes, on_10_nodes, on_100_nodes] = skew::busiest(values);
         let message = format!(
             "the tag `{{{}}}` has only {}, so {} will load the nodes unevenly",
             schema.spell(tag),
@@ -63,7 +63,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
         );
         report
             .add_for(RULE.id, &families, message)
-            .note(format!("expect the busiest node to carry {three:.2} times the mean load on 3 nodes, {ten:.2} times on 10, and {hundred:.1} times on 100"))
+            .note(format!("expect the busiest node to carry {on_3_nodes:.2} times the mean load on 3 nodes, {on_10_nodes:.2} times on 10, and {on_100_nodes:.1} times on 100"))
             .help("tag a field with many values, or add one to the tag")
             .offer_waiver("the key or its group");
     }

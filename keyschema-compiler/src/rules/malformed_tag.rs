@@ -99,10 +99,10 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
             .add_for(RULE.id, &families, message)
             .label(label)
             .examples([schema.example(&first.pattern)]);
-        let mended = |family: &&Family| proof::retagged(schema, family, &meant_tag(family, flaw)?);
-        if mended(&first).is_some() {
+        let fixed_pattern = |family: &&Family| proof::retagged(schema, family, &intended_tag(family, flaw)?);
+        if fixed_pattern(&first).is_some() {
             for (family, pattern) in
-                families.iter().take(MAX_LABELS).filter_map(|family| Some((family, mended(family)?)))
+                families.iter().take(MAX_LABELS).filter_map(|family| Some((family, fixed_pattern(family)?)))
             {
                 diagnostic.propose_pattern(schema, family, &pattern);
             }
@@ -113,7 +113,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     }
 }
 
-fn meant_tag(family: &Family, flaw: Flaw) -> Option<Vec<Atom>> {
+fn intended_tag(family: &Family, flaw: Flaw) -> Option<Vec<Atom>> {
     let has_field = family.hashed().iter().any(|atom| atom.field().is_some());
     if family.is_tagged() && (has_field || flaw == Flaw::Nested) {
         let tag: Vec<_> = family.hashed().iter().copied().filter(|&atom| atom != Atom::OPEN).collect();

@@ -62,7 +62,7 @@ pub struct Rule {
     pub why: &'static str,
     /// A schema that breaks this rule alone.
     pub bad: RuleExample,
-    /// The same schema, mended.
+    /// The same schema, corrected.
     pub good: RuleExample,
 }
 
@@ -116,7 +116,9 @@ impl Rule {
 /// Adds the findings of every rule to `diagnostics`, which holds those of the earlier stages. Gives the
 /// schemas back only if none of all these is an error.
 pub(crate) fn check(schemas: Vec<Description>, diagnostics: &mut Vec<Diagnostic>) -> Option<Vec<Checked>> {
-    schemas.iter().for_each(|schema| check_file(schema, diagnostics));
+    for schema in &schemas {
+        check_file(schema, diagnostics);
+    }
     check_keyspaces(&schemas, diagnostics);
     let has_errors = diagnostics.iter().any(|found| found.level == Level::Error);
     (!has_errors).then(|| schemas.into_iter().map(Checked).collect())
@@ -144,11 +146,14 @@ fn check_file(schema: &Description, diagnostics: &mut Vec<Diagnostic>) {
 }
 
 fn check_keyspaces(schemas: &[Description], diagnostics: &mut Vec<Diagnostic>) {
-    let mut keyspaces = BTreeMap::<_, Vec<&Description>>::new();
-    for (index, schema) in schemas.iter().enumerate() {
-        keyspaces.entry(schema.keyspace.as_deref().ok_or(index)).or_default().push(schema);
+    let (mut keyspaces, mut standalone) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for schema in schemas {
+        match &schema.keyspace {
+            Some(name) => keyspaces.entry(name).or_default().push(schema),
+            None => standalone.push(vec![schema]),
+        }
     }
-    for files in keyspaces.values() {
+    for files in keyspaces.values().chain(&standalone) {
         key_collision::check(files, diagnostics);
     }
 }
@@ -159,7 +164,7 @@ struct Report<'a> {
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
-/// How many places one diagnostic points at.
+/// The most locations that one diagnostic points at.
 const MAX_LABELS: usize = 6;
 
 impl Report<'_> {
@@ -185,7 +190,7 @@ impl Report<'_> {
     }
 }
 
-/// `families` sorted into lists by `cause`, without those that have none.
+/// Groups `families` by `cause`, leaving out those for which it is `None`.
 fn by_cause<'a, Cause: Ord>(
     families: impl IntoIterator<Item = &'a Family>,
     cause: impl Fn(&'a Family) -> Option<Cause>,

@@ -1,4 +1,4 @@
-//! `scripts` reports these.
+//! The check for this rule is in `rules::scripts`.
 
 use super::{Rule, RuleExample, RuleId};
 

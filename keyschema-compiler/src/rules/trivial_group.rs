@@ -47,7 +47,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
         }
         let others = schema.other_values(&schema.own_fields(&family.pattern));
         let keys = [schema.example(&family.pattern), schema.fill(&family.pattern, &others)];
-        let apart = keyschema_runtime::slot(&keys[0]) != keyschema_runtime::slot(&keys[1]);
+        let slots_differ = keyschema_runtime::slot(&keys[0]) != keyschema_runtime::slot(&keys[1]);
         let diagnostic = report
             .add(
                 RULE.id,
@@ -59,14 +59,14 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
                 ),
             )
             .also(schema.at(family.pattern_span), "the group value fixes all of this")
-            .examples(keys.into_iter().filter(|_| apart))
+            .examples(keys.into_iter().filter(|_| slots_differ))
             .propose(
                 "add `colocate = false` to the group, and read batches with `keyschema::redis::get_many`",
                 group.declaration.set(&schema.source, "colocate", "false", Risk::None),
             );
-        let can_be_awaited =
+        let has_blocking_reads =
             matches!(family.redis_type, Some(RedisType::List | RedisType::Zset | RedisType::Stream));
-        if apart && can_be_awaited && !schema.spell(&schema.prefix).contains('{') {
+        if slots_differ && has_blocking_reads && !schema.spell(&schema.prefix).contains('{') {
             let untagged = schema.spell(&family.pattern[schema.prefix.len()..]).replace(['{', '}'], "");
             diagnostic.help(format!(
                 "if one command must take several of them, as BRPOP over queues does, they need one node: write the pattern as {}, give the key their number as `per_tag`, and add `allow.constant-tag = \"the reason\"` to the group",

@@ -40,7 +40,7 @@ keys = ["mark", "version"]
 pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     let references: Vec<_> =
         schema.groups.iter().map(|group| group.colocate.then(|| proof::reference(schema, group))).collect();
-    // An untagged key that is not its group's tag has `missing-tag`, and a tag may mend both.
+    // Skip an untagged key that `missing-tag` reports: adding the tag may fix both.
     let matters = |family: &Family| {
         let mut of_groups = family.groups.iter().filter_map(|id| references[id.0 as usize]);
         of_groups.any(|reference| family.is_tagged() || family.hashed() == reference.hashed())

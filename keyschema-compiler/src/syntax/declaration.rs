@@ -7,9 +7,9 @@ use crate::diagnostic::{Fix, Risk, Source, Span};
 
 #[derive(Debug)]
 pub(crate) struct Declaration {
-    /// Of a string, an inline table or a table's header.
+    /// The span of the string, the inline table or the table's header.
     span: Span,
-    /// Those with a plain value or an array. `None` for the short form, which is a string.
+    /// The properties that are not tables. `None` for the short form, as in `user_id = "u64"`.
     properties: Option<Vec<Property>>,
 }
 

@@ -19,9 +19,12 @@ use crate::{
     words::words,
 };
 
-/// With all its errors; or, for a big file, whose errors could fill memory, the first.
+/// From this size on, parsing stops at the first error, since all errors together could fill memory.
+const MAX_RECOVERING_BYTES: usize = 256 << 10;
+
+/// Parses `text`, and returns all its errors, or only the first for a big file.
 fn parse_toml(text: &str) -> (toml::Spanned<DeTable<'_>>, Vec<toml::de::Error>) {
-    if text.len() < 1 << 18 {
+    if text.len() < MAX_RECOVERING_BYTES {
         return DeTable::parse_recoverable(text);
     }
     DeTable::parse(text).map_or_else(

@@ -147,7 +147,7 @@ pub(crate) struct Entry<T> {
     pub name: At<String>,
     /// As much as could be read.
     pub value: Option<T>,
-    /// Something in it was reported, so what is missing from it may only be misspelt.
+    /// The entry has a reported error, so a property that seems to be missing may only be misspelt.
     pub damaged: bool,
     pub declaration: Declaration,
 }

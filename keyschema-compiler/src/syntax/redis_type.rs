@@ -14,10 +14,10 @@ words! {
 impl RedisType {
     /// Every type but `channel`.
     pub fn stored() -> Vec<Self> {
-        Self::ALL.iter().copied().filter(|&each| each != Self::Channel).collect()
+        Self::ALL.iter().copied().filter(|&redis_type| redis_type != Self::Channel).collect()
     }
 
-    /// What a key of this type is, in the words after "a".
+    /// The type's name in messages, to follow "a": "hash", "Bloom filter".
     pub fn noun(self) -> &'static str {
         match self {
             Self::Json => "JSON document",
@@ -32,12 +32,12 @@ impl RedisType {
         }
     }
 
-    /// What a command needs that takes one of `types`, in the words after "a".
+    /// `types` in a message, to follow "needs a": "set or zset".
     pub fn any_of(types: &[Self]) -> String {
         match types {
             [] => "type that schemas cannot name".to_owned(),
             _ if types == Self::stored() => "stored key".to_owned(),
-            _ => types.iter().map(|each| each.noun()).collect::<Vec<_>>().join(" or "),
+            _ => types.iter().map(|redis_type| redis_type.noun()).collect::<Vec<_>>().join(" or "),
         }
     }
 

@@ -39,6 +39,9 @@ job = "jobs:<job_id>"
     ),
 };
 
+/// The most families that a suggested waiver lists in its `with`.
+const MAX_NAMES_IN_WAIVER: usize = 32;
+
 /// A family's pattern, or its spread pattern.
 struct Form<'a> {
     schema: &'a Description,
@@ -47,7 +50,7 @@ struct Form<'a> {
 }
 
 impl Form<'_> {
-    fn own(&self) -> &[Atom] {
+    fn without_prefix(&self) -> &[Atom] {
         &self.pattern[self.schema.prefix.len()..]
     }
 
@@ -64,30 +67,30 @@ impl Form<'_> {
 
     /// Both forms for a search. An equal prefix is left out, since it has one value for both.
     fn sides(&self, other: &Self) -> [Side; 2] {
-        let is_shared = have_one_prefix(self.schema, other.schema);
+        let is_shared = have_same_prefix(self.schema, other.schema);
         [self, other].map(|form| match is_shared {
-            true => form.schema.side(form.own(), &fields_of(&form.schema.prefix)),
+            true => form.schema.side(form.without_prefix(), &fields_of(&form.schema.prefix)),
             false => form.schema.side(&form.pattern, &[]),
         })
     }
 }
 
-fn have_one_prefix(one: &Description, other: &Description) -> bool {
+fn have_same_prefix(left: &Description, right: &Description) -> bool {
     let is_same = |pair: (&Atom, &Atom)| match pair {
         (&Atom::Field(a), &Atom::Field(b)) => {
-            one[a].name.value == other[b].name.value && one[a].kind == other[b].kind
+            left[a].name.value == right[b].name.value && left[a].kind == right[b].kind
         }
         (a, b) => a == b,
     };
-    std::ptr::eq(one, other)
-        || (one.prefix.len() == other.prefix.len() && one.prefix.iter().zip(&other.prefix).all(is_same))
+    std::ptr::eq(left, right)
+        || (left.prefix.len() == right.prefix.len() && left.prefix.iter().zip(&right.prefix).all(is_same))
 }
 
 pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
     let mut forms = Vec::new();
     for &schema in files {
         for family in &schema.families {
-            // What waives every collision need not be searched.
+            // A family that waives every collision need not be searched.
             if schema.waivers_of(family, RULE.id).all(|waiver| !waiver.with.is_empty()) {
                 forms.extend(schema.forms(family).into_iter().map(|pattern| Form {
                     schema,
@@ -117,26 +120,31 @@ pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
 
 type Outcome = Result<Witness, Exhausted>;
 
-/// For each form that is to blame, what it collides with; and whether all pairs were searched.
+/// The collisions, by the index of the form that they are reported on; and whether all pairs were searched.
 fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usize, Outcome)>>, bool) {
-    let skips_prefix = forms.iter().all(|form| have_one_prefix(form.schema, forms[0].schema));
+    let skips_prefix = forms.iter().all(|form| have_same_prefix(form.schema, forms[0].schema));
     let (mut stored, mut channels) = (Index::new(), Index::new());
     for (entry, form) in forms.iter().enumerate() {
         let index = if form.family.is_channel() { &mut channels } else { &mut stored };
-        form.schema.add_to_index(index, if skips_prefix { form.own() } else { &form.pattern }, entry);
+        form.schema.add_to_index(
+            index,
+            if skips_prefix { form.without_prefix() } else { &form.pattern },
+            entry,
+        );
     }
     let mut collisions = BTreeMap::<_, Vec<_>>::new();
     let (Ok(stored), Ok(channels)) = (stored.overlaps(budget), channels.overlaps(budget)) else {
         return (collisions, false);
     };
-    // Equal patterns all collide with each other, but they are one cause.
+    // Equal patterns all collide with each other. Report each once, not every pair.
     let mut duplicates = BTreeSet::new();
     for (earlier, later) in stored.into_iter().chain(channels) {
-        let fields = |entry: usize| fields_of(forms[entry].own()).len();
+        let fields = |entry: usize| fields_of(forms[entry].without_prefix()).len();
         let is_on = |entry: usize| forms[entry].schema.level(RULE.id) != Level::Off;
         let is_duplicate = std::ptr::eq(forms[earlier].schema, forms[later].schema)
             && forms[earlier].pattern == forms[later].pattern;
-        // The pattern with more fields is the one that swallows the other.
+        // Report on the pattern with more fields, which is the more general: `jobs:<id>` rather than
+        // `jobs:meta`.
         let blames_earlier = (is_on(earlier), fields(earlier)) > (is_on(later), fields(later));
         let (culprit, other) = if blames_earlier { (earlier, later) } else { (later, earlier) };
         if !is_on(culprit)
@@ -164,13 +172,14 @@ fn report(
     budget: &mut Budget,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
-    let shown: Vec<_> =
+    let proven: Vec<_> =
         others.iter().filter_map(|&(other, outcome)| Some((other, outcome.as_ref().ok()?))).collect();
     let undecided: Vec<_> =
         others.iter().filter(|(_, outcome)| outcome.is_err()).map(|&(other, _)| other).collect();
     let mut report = Report { schema: culprit.schema, diagnostics };
     let waiver = |others: &mut dyn Iterator<Item = &Form<'_>>| {
-        let with: Vec<_> = others.take(32).map(|other| format!("\"{}\"", other.family.name())).collect();
+        let with: Vec<_> =
+            others.take(MAX_NAMES_IN_WAIVER).map(|other| format!("\"{}\"", other.family.name())).collect();
         format!(
             "add `allow.key-collision = {{ with = [{}], reason = \"…\" }}` to `{}`",
             with.join(", "),
@@ -178,23 +187,23 @@ fn report(
         )
     };
 
-    if !shown.is_empty() {
-        let titles = text::names(shown.iter().map(|(other, _)| other.title()));
+    if !proven.is_empty() {
+        let titles = text::names(proven.iter().map(|(other, _)| other.title()));
         let diagnostic = report.add_for(
             RULE.id,
             &[culprit.family],
             format!("`{}` can produce the same key as {titles}", culprit.title()),
         );
-        for (other, witness) in shown.iter().take(MAX_LABELS) {
+        for (other, witness) in proven.iter().take(MAX_LABELS) {
             let key = culprit.schema.fill(&culprit.pattern, &witness[0]);
             diagnostic
                 .also(other.schema.at(other.family.pattern_span), format!("both give `{}`", show(&key)))
                 .examples([key]);
         }
-        let (advice, fix) = remedy::remedy(culprit, &shown, budget);
+        let (advice, fix) = remedy::remedy(culprit, &proven, budget);
         diagnostic.propose(advice, fix).help(format!(
             "if such values never occur, {}",
-            waiver(&mut shown.iter().map(|&(other, _)| other))
+            waiver(&mut proven.iter().map(|&(other, _)| other))
         ));
     }
     if !undecided.is_empty() {

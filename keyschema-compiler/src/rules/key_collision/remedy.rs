@@ -1,4 +1,4 @@
-//! The `not` or `chars` that would part colliding families. Each is tried before it is offered.
+//! Finds a `not` or `chars` that ends a collision. Each candidate is checked by a search before it is offered.
 
 use std::borrow::Cow;
 
@@ -18,25 +18,27 @@ struct Change {
     field: StrField,
 }
 
-/// The advice in words, and as a fix if it is one.
+/// The help text, and the fix if there is one.
 pub(super) fn remedy(
     culprit: &Form<'_>,
     collisions: &[(&Form<'_>, &Witness)],
     budget: &mut Budget,
 ) -> (String, Option<Fix>) {
     let from_either_side = [(culprit, 0), (collisions[0].0, 1)].into_iter().find_map(|(form, side)| {
-        // The last fields first, since those mostly swallow another pattern's ending.
+        // The last fields first, since it is usually they that match the end of another pattern.
         form.schema.own_fields(&form.pattern).into_iter().rev().find_map(|id| {
             let FieldKind::Str(field) = &form.schema[id].kind else { return None };
             let values =
                 collisions.iter().filter(|(other, _)| side == 0 || std::ptr::eq(other.schema, form.schema));
-            let values = values.filter_map(|(_, witness)| witness[side].iter().find(|(of, _)| *of == id));
+            let values =
+                values.filter_map(|(_, witness)| witness[side].iter().find(|(field_id, _)| *field_id == id));
             let values: Vec<_> =
                 values.filter_map(|(_, value)| String::from_utf8(value.clone()).ok()).collect();
-            let mut changes =
-                [with_words(field, &values)].into_iter().chain(without_character(form, field, &values));
-            let Change { property, value, .. } =
-                changes.find(|change| parts_all(culprit, collisions, (form, id), &change.field, budget))?;
+            let mut changes = [with_reserved_words(field, &values)]
+                .into_iter()
+                .chain(without_character(form, field, &values));
+            let Change { property, value, .. } = changes
+                .find(|change| ends_all_collisions(culprit, collisions, (form, id), &change.field, budget))?;
             Some((
                 format!("give the field `{}` `{property} = {value}`", form.schema[id].name.value),
                 form.schema[id].declaration.set(&form.schema.source, property, &value, Risk::RefusesValues),
@@ -48,7 +50,7 @@ pub(super) fn remedy(
     })
 }
 
-fn parts_all(
+fn ends_all_collisions(
     culprit: &Form<'_>,
     collisions: &[(&Form<'_>, &Witness)],
     (owner, id): (&Form<'_>, FieldId),
@@ -71,7 +73,7 @@ fn parts_all(
         })
 }
 
-fn with_words(field: &StrField, values: &[String]) -> Change {
+fn with_reserved_words(field: &StrField, values: &[String]) -> Change {
     let mut changed = field.clone();
     for value in values {
         if !changed.reserved.iter().any(|word| word == value) {

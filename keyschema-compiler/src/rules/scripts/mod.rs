@@ -1,4 +1,4 @@
-//! Has each script analysed, and words the findings of the script rules.
+//! Runs the Lua analysis on each script, and turns its findings into diagnostics.
 
 #[cfg(feature = "lua")]
 pub(super) use with_lua::check;

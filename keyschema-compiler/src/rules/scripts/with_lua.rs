@@ -23,11 +23,13 @@ pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
                     code.at(refusal.span),
                     refusal.message,
                 ));
-                refusal.help.map(|help| error.help(help));
+                if let Some(help) = refusal.help {
+                    error.help(help);
+                }
                 continue;
             }
         };
-        // Until its group has one slot, there is nothing to hold a script to.
+        // A script cannot be checked against its group's slot until the group is proven to have one.
         let group = script.group.map(|id| &schema[id]);
         if group.is_some_and(|group| !proof::is_proven(schema, group)) {
             continue;

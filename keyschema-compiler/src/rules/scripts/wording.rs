@@ -1,4 +1,4 @@
-//! The rule and the words for each problem in a script.
+//! The rule and the message for each problem in a script.
 
 use std::sync::Arc;
 
