@@ -16,7 +16,7 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
         Ok((input.parse::<LitStr>()?, input.parse::<Option<Token![,]>>()?))
     };
     let Ok((literal, _)) = literal.parse2(input) else {
-        return refusal(
+        return errors_with_stubs(
             Span::call_site(),
             ["expected the path of a schema, as in `include_schema!(\"schemas/shop.toml\")`".to_owned()],
             &[],
@@ -28,7 +28,7 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
     let source = match Source::read(&path, &name) {
         Ok(source) => source,
         Err(error) => {
-            return refusal(
+            return errors_with_stubs(
                 span,
                 [format!(
                     "cannot read the schema `{}`: {error}\nthe path is relative to the crate's Cargo.toml",
@@ -50,7 +50,7 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
         outcome.script_paths.iter().chain([&path]).filter_map(|path| track(path)).collect();
     match schema {
         Some(schema) if errors.is_empty() => code.extend(rust::generate(schema, &target)),
-        _ => code.extend(refusal(
+        _ => code.extend(errors_with_stubs(
             span,
             errors.iter().map(|error| error.render(Style::Rustc)),
             &outcome.declared_types(),
@@ -73,7 +73,11 @@ fn track(path: &Path) -> Option<TokenStream> {
 /// rustc is silent about uses of a name whose import failed, and about a failed import from a module
 /// that has an error. Where no name is known, a failed glob import stands for all, at the cost of one
 /// more error.
-fn refusal(span: Span, messages: impl IntoIterator<Item = String>, types: &[String]) -> TokenStream {
+fn errors_with_stubs(
+    span: Span,
+    messages: impl IntoIterator<Item = String>,
+    types: &[String],
+) -> TokenStream {
     let errors =
         messages.into_iter().map(|message| quote_spanned!(span=> ::core::compile_error! { #message }));
     let types: Vec<_> = types.iter().map(|name| format_ident!("{name}")).collect();

@@ -16,8 +16,8 @@ enum Storage {
     Heap(Box<[u8]>),
 }
 
-/// The bytes come first and the variant hides in the length, so that moves are of whole words. A
-/// load that spans several fresh stores stalls, and such stalls are most of what a key can cost.
+/// The bytes come first, and the enum's tag uses the niche of the length, so that moves copy whole words. A load
+/// that spans several recent stores stalls, and such stalls are most of what building a key costs.
 #[derive(Clone)]
 #[repr(C)]
 struct Inline {
@@ -31,12 +31,12 @@ impl Bytes {
         Self(Storage::Inline(Inline { data, len_plus_one: NonZeroU16::MIN.saturating_add(len as u16) }))
     }
 
-    /// The first `len` bytes of `words`, the lowest first.
+    /// The first `len` bytes of `words`, which are little-endian.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn from_words(words: [u64; 4], len: usize) -> Self {
         let mut data = [0; INLINE];
-        for (place, word) in data.as_chunks_mut().0.iter_mut().zip(words) {
-            *place = word.to_le_bytes();
+        for (target, word) in data.as_chunks_mut().0.iter_mut().zip(words) {
+            *target = word.to_le_bytes();
         }
         Self::inline(data, len)
     }
@@ -59,8 +59,8 @@ impl Bytes {
         Self::from_words(words, len)
     }
 
-    /// Joins `parts` by copying. Only the two inner functions stay calls: were all of this one, its result
-    /// would go through memory, and so would the short keys that `concat` returns from the same place.
+    /// Joins `parts` by copying. Only the two inner functions are left as calls. If this whole function were a
+    /// call, its result would go through memory, and so would the short keys that `concat` returns.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn concat_long(parts: &[&[u8]]) -> Self {
         fn on_heap(parts: &[&[u8]]) -> Box<[u8]> {
@@ -68,8 +68,8 @@ impl Bytes {
         }
         fn in_place(parts: &[&[u8]], mut room: &mut [u8]) {
             for part in parts {
-                let (place, rest) = room.split_at_mut(part.len());
-                place.copy_from_slice(part);
+                let (target, rest) = room.split_at_mut(part.len());
+                target.copy_from_slice(part);
                 room = rest;
             }
         }
@@ -87,7 +87,7 @@ impl Bytes {
     }
 }
 
-/// Up to eight bytes as a number, the first lowest. It reads both ends, which may overlap.
+/// Up to eight bytes as a little-endian number. Four to seven are read as two halves that overlap.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn word(bytes: &[u8]) -> u64 {
     if let Some(all) = bytes.first_chunk() {

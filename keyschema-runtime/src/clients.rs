@@ -1,6 +1,7 @@
 //! Lets keys go straight into the calls of other crates.
 
-/// Ends the text of an error whose call did not run. The clients' error types have no other room for that.
+/// Appended to the message of an error whose command was not run. The clients' error types have no field for
+/// that.
 pub const NOT_RUN: &str = " (not run)";
 
 /// `$impl` is given the generic parameters of each type of key, and that type.

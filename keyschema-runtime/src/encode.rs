@@ -33,6 +33,7 @@ pub fn integer(value: impl itoa::Integer + TryInto<u64>) -> Bytes {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn digits_of(value: u64) -> u64 {
     let fours = (value / 10_000) | (value % 10_000) << 32;
+    // In this range, `* 10_486 >> 20` divides by 100, and `* 103 >> 10` by 10.
     let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
     let twos = hundreds | (fours - 100 * hundreds) << 16;
     let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
@@ -53,7 +54,7 @@ pub fn uuid(value: uuid::Uuid) -> Bytes {
     Bytes::concat(&[value.hyphenated().encode_lower(&mut [0; 36]).as_bytes()])
 }
 
-/// As it displays.
+/// As `Display` writes it.
 pub fn ip(value: IpAddr) -> Bytes {
     displayed(value)
 }
@@ -77,16 +78,16 @@ fn displayed(value: impl fmt::Display) -> Bytes {
         }
     }
     let mut text = Text(Bytes::concat(&[]));
-    // `Text` takes whatever it is given.
+    // Writing to `Text` cannot fail.
     let _ = write!(text, "{value}");
     text.0
 }
 
 /// With `%XX` for `%`, braces and `separator`. The empty string is `%`, so a tag is never empty.
 pub fn escaped(value: &str, separator: u8) -> Bytes {
-    let special = |byte: &u8| [b'%', b'{', b'}', separator].contains(byte);
+    let needs_escape = |byte: &u8| [b'%', b'{', b'}', separator].contains(byte);
     let value = value.as_bytes();
-    let len = value.len() + 2 * value.iter().filter(|byte| special(byte)).count();
+    let len = value.len() + 2 * value.iter().filter(|byte| needs_escape(byte)).count();
     if value.is_empty() {
         return Bytes::concat(&[b"%"]);
     }
@@ -98,7 +99,8 @@ pub fn escaped(value: &str, separator: u8) -> Bytes {
     let mut at = 0;
     for byte in value {
         let hex = |digit: u8| b"0123456789ABCDEF"[usize::from(digit)];
-        let piece: &[u8] = if special(byte) { &[b'%', hex(byte >> 4), hex(byte & 15)] } else { &[*byte] };
+        let piece: &[u8] =
+            if needs_escape(byte) { &[b'%', hex(byte >> 4), hex(byte & 15)] } else { &[*byte] };
         out[at..at + piece.len()].copy_from_slice(piece);
         at += piece.len();
     }

@@ -51,7 +51,7 @@ impl Plain for [u8] {
     }
 }
 
-macro_rules! own_base {
+macro_rules! impl_for_copy_types {
     ($encode:path: $($base:ty),*) => {$(
         impl Plain for $base {
             fn plain(&self) -> Bytes {
@@ -75,12 +75,12 @@ macro_rules! own_base {
     )*};
 }
 
-own_base!(encode::integer: u8, u16, u32, u64, u128, i8, i16, i32, i64, i128);
-own_base!(encode::ip: core::net::IpAddr);
+impl_for_copy_types!(encode::integer: u8, u16, u32, u64, u128, i8, i16, i32, i64, i128);
+impl_for_copy_types!(encode::ip: core::net::IpAddr);
 #[cfg(feature = "uuid")]
-own_base!(encode::uuid: uuid::Uuid);
+impl_for_copy_types!(encode::uuid: uuid::Uuid);
 
-macro_rules! owner_of {
+macro_rules! impl_for_owned_types {
     ($base:ty: $($owner:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl KeyField for $owner {
@@ -98,7 +98,7 @@ macro_rules! owner_of {
     )*};
 }
 
-owner_of!(str: String, Box<str>, Rc<str>, Cow<'static, str>);
-owner_of!([u8]: Vec<u8>, Box<[u8]>);
+impl_for_owned_types!(str: String, Box<str>, Rc<str>, Cow<'static, str>);
+impl_for_owned_types!([u8]: Vec<u8>, Box<[u8]>);
 #[cfg(target_has_atomic = "ptr")]
-owner_of!(str: alloc::sync::Arc<str>);
+impl_for_owned_types!(str: alloc::sync::Arc<str>);

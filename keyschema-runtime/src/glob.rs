@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 
-/// A glob that matches each `Some` as it stands, and anything in the place of each `None`.
+/// A glob that matches each `Some` literally, with a `*` for each run of `None`.
 pub fn glob(pieces: &[Option<&[u8]>]) -> String {
     let mut glob = String::new();
     for (index, piece) in pieces.iter().enumerate() {

@@ -4,6 +4,11 @@ use crate::{encode, str_rules::StrRules};
 use alloc::{borrow::Cow, collections::BTreeSet, string::String};
 use core::{net::IpAddr, str::FromStr};
 
+/// 32 hex digits and four hyphens.
+const UUID_LEN: usize = 36;
+/// An IPv6 address in full: eight groups of four hex digits, and seven colons. It bounds a UUID too.
+const MAX_IP_LEN: usize = 39;
+
 /// The byte strings that a field can put in a key.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -37,7 +42,7 @@ impl Format<'_> {
                     8 | 13 | 18 | 23 => *byte == b'-',
                     _ => matches!(byte, b'0'..=b'9' | b'a'..=b'f'),
                 };
-                bytes.len() == 36 && bytes.iter().enumerate().all(fits)
+                bytes.len() == UUID_LEN && bytes.iter().enumerate().all(fits)
             }
             Self::Ip => text.parse::<IpAddr>().is_ok_and(|value| *encode::ip(value) == *bytes),
             Self::OneOf(values) => values.iter().any(|value| value == text),
@@ -50,14 +55,14 @@ impl Format<'_> {
     }
 
     /// A bound on the length of a value that stands at the start of `rest`.
-    fn longest(&self, rest: &[u8]) -> usize {
+    fn max_len(&self, rest: &[u8]) -> usize {
         let until =
             |stop: &dyn Fn(u8) -> bool| rest.iter().position(|&byte| stop(byte)).unwrap_or(rest.len());
         match *self {
             Self::Integer { .. } => {
                 until(&|byte| !byte.is_ascii_digit() && byte != b'-').min(encode::MAX_PAD)
             }
-            Self::Uuid | Self::Ip => rest.len().min(39),
+            Self::Uuid | Self::Ip => rest.len().min(MAX_IP_LEN),
             Self::OneOf(values) => rest.len().min(values.iter().map(|value| value.len()).max().unwrap_or(0)),
             Self::Str(rules) => until(&|byte| byte.is_ascii() && !rules.allows(byte.into())),
             Self::Escaped { separator } => until(&|byte| [b'{', b'}', separator].contains(&byte)),
@@ -75,7 +80,8 @@ pub enum Part<'a> {
     Field(usize, &'a Format<'a>),
 }
 
-/// Which value a field takes where several would do. If both give the same values, no others fit the key.
+/// Which value a field takes where several would fit. If both choices give the same values, the key is
+/// unambiguous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Greed {
@@ -105,8 +111,8 @@ pub fn split_into<'k>(
 struct Splitter<'v, 'k> {
     values: &'v mut [Option<&'k [u8]>],
     greed: Greed,
-    /// Lengths of key and pattern that did not match. Without them, a pattern that waives
-    /// `ambiguous-key` could take exponential time.
+    /// The remaining lengths of key and pattern at which a match has failed. Without this memo, a pattern that
+    /// waives `ambiguous-key` could take exponential time.
     dead_ends: Option<BTreeSet<(usize, usize)>>,
 }
 
@@ -119,20 +125,20 @@ impl<'k> Splitter<'_, 'k> {
             Part::Text(text) => text,
             Part::Field(index, format) => match self.values[index] {
                 Some(value) => value,
-                None => return self.tries_values(index, format, key, later),
+                None => return self.try_values(index, format, key, later),
             },
         };
         key.strip_prefix(known).is_some_and(|rest| self.matches(rest, later))
     }
 
-    fn tries_values(&mut self, index: usize, format: &Format<'_>, key: &'k [u8], later: &[Part<'_>]) -> bool {
-        let place = (key.len(), later.len());
-        if self.dead_ends.as_ref().is_some_and(|dead| dead.contains(&place)) {
+    fn try_values(&mut self, index: usize, format: &Format<'_>, key: &'k [u8], later: &[Part<'_>]) -> bool {
+        let state = (key.len(), later.len());
+        if self.dead_ends.as_ref().is_some_and(|dead| dead.contains(&state)) {
             return false;
         }
-        let longest = format.longest(key);
-        for tried in 0..=longest {
-            let len = if self.greed == Greed::Longest { longest - tried } else { tried };
+        let max_len = format.max_len(key);
+        for tried in 0..=max_len {
+            let len = if self.greed == Greed::Longest { max_len - tried } else { tried };
             let (value, rest) = key.split_at(len);
             self.values[index] = Some(value);
             let may_follow = match later.first() {
@@ -146,7 +152,7 @@ impl<'k> Splitter<'_, 'k> {
         }
         self.values[index] = None;
         if let Some(dead) = &mut self.dead_ends {
-            dead.insert(place);
+            dead.insert(state);
         }
         false
     }

@@ -35,8 +35,8 @@ pub fn tag(key: &[u8]) -> Option<&[u8]> {
     (!tag.is_empty()).then_some(tag)
 }
 
-/// The first `needle` from `start` on. It reads eight bytes at a time, at the places where a fresh
-/// key's words were stored.
+/// The index of the first `needle` from `start` on. It reads eight bytes at a time, aligned as a newly built
+/// key's words were stored, so that no load spans two stores.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn find(needle: u8, haystack: &[u8], start: usize) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);

@@ -1,5 +1,5 @@
-//! `command!`, `atomic!` and their kin: read the items, lay out each command by the command table, make
-//! sure that all keys come from one place, and expand.
+//! `command!`, `atomic!` and their variants: parse the input, find each command's keys by the command table,
+//! check that all keys come from one value, and expand.
 
 mod emit;
 mod items;
@@ -34,7 +34,8 @@ pub enum Builds {
     Optimistic,
 }
 
-/// `input` starts with the client's type of words, and the macro's name.
+/// `input` starts with the type that holds a command for the client, and the name of the macro: `Redis atomic
+/// …`.
 pub fn expand(keyschema: &TokenStream, input: TokenStream) -> TokenStream {
     let header = |input: ParseStream<'_>| {
         Ok((input.parse::<Ident>()?, input.parse::<Ident>()?, input.parse::<TokenStream>()?))
@@ -95,7 +96,7 @@ mod tests {
 
     use super::*;
 
-    /// `tests/cluster/commands.rs` has those whose keys do not stand at fixed places.
+    /// `tests/cluster/commands.rs` covers the commands whose keys are not at fixed positions.
     #[test]
     fn every_command_with_fixed_keys_is_built() {
         let is_fixed = |command: &&Command| {

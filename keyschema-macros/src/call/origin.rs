@@ -1,4 +1,4 @@
-//! The rule that carries the promise: all keys of an operation come from one value.
+//! The check that rules out CROSSSLOT: all keys of an operation must come from one group value or variable.
 
 use proc_macro2::Ident;
 use syn::{Error, Expr, ExprMethodCall, Local, Pat, Result, UnOp};
@@ -14,7 +14,7 @@ use super::{
 pub enum Origin<'a> {
     /// There is one key or script call, which may be any expression.
     Lone,
-    /// They may be any expressions, and their slots are compared at run time.
+    /// The keys may be any expressions, and their slots are compared at run time.
     Anywhere,
     /// Every key is this variable.
     Variable(&'a Expr),
@@ -26,12 +26,12 @@ pub enum Origin<'a> {
 pub struct GroupKey<'a> {
     pub receiver: &'a Expr,
     pub call: &'a ExprMethodCall,
-    /// Each `?` or further call, the first first. None of them can change the key's bytes.
+    /// Each `?` or method call after it, in source order. None of them can change the key's bytes.
     pub after: Vec<&'a Expr>,
 }
 
-/// The methods that may follow a group's key.
-const HARMLESS: [&str; 4] = ["unwrap", "expect", "map_err", "erase"];
+/// The methods that may follow a group's key, since they keep its bytes.
+const KEY_PRESERVING_METHODS: [&str; 4] = ["unwrap", "expect", "map_err", "erase"];
 
 impl<'a> GroupKey<'a> {
     pub fn read(key: &'a Expr) -> Option<Self> {
@@ -40,7 +40,7 @@ impl<'a> GroupKey<'a> {
             let inner = match key {
                 Expr::Try(tried) => &tried.expr,
                 Expr::MethodCall(outer)
-                    if HARMLESS.iter().any(|name| outer.method == name)
+                    if KEY_PRESERVING_METHODS.iter().any(|name| outer.method == name)
                         && root(&outer.receiver).is_none() =>
                 {
                     &outer.receiver
@@ -71,7 +71,7 @@ pub fn root(expr: &Expr) -> Option<&Ident> {
     }
 }
 
-/// The condition and the two keys of `if condition { one } else { other }`.
+/// The condition and the two keys of `if condition { key } else { other_key }`.
 pub fn choice(key: &Expr) -> Option<(&Expr, &Expr, &Expr)> {
     let Expr::If(choice) = unborrowed(key) else { return None };
     let other = match &*choice.else_branch.as_ref()?.1 {
@@ -91,7 +91,7 @@ struct Binding<'a> {
 #[derive(Clone, Copy)]
 enum Binder<'a> {
     Let(&'a Local),
-    /// An `if let`, or a read.
+    /// An `if let`, or a `let` that binds the reply of a read command.
     Other,
     For,
 }
@@ -108,12 +108,12 @@ pub struct Sources<'a> {
     all: Vec<Source<'a>>,
     /// Each key that is written as a name, with the name in the `let` that made it.
     named: Vec<(&'a Expr, &'a Ident)>,
-    /// Those `let`s.
+    /// The `let` statements that make keys.
     lets: Vec<&'a Local>,
 }
 
-/// The name and the value of `let name = value;`, which nothing can change.
-fn constant(local: &Local) -> Option<(&Ident, &Expr)> {
+/// The name and the value of an immutable `let name = value;`.
+fn immutable_binding(local: &Local) -> Option<(&Ident, &Expr)> {
     let pattern = if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
     match (pattern, local.init.as_ref()?) {
         (Pat::Ident(name), init)
@@ -162,7 +162,7 @@ impl<'a> Sources<'a> {
                 Node::Let(local) => scope.push(Binding { pattern: &local.pat, by: Binder::Let(local) }),
                 Node::GiveUp(_) => {}
                 Node::If { condition, then, otherwise } => {
-                    self.add_nodes(then, within(condition, &scope));
+                    self.add_nodes(then, scope_under(condition, &scope));
                     self.add_nodes(otherwise, scope.clone());
                 }
                 Node::For { pattern, body, .. } => {
@@ -176,8 +176,10 @@ impl<'a> Sources<'a> {
         for step in steps {
             match step {
                 Step::Key(key, _) => self.add(key, scope),
-                Step::For(each, steps) => self
-                    .add_steps(steps, &[scope, &[Binding { pattern: &each.pat, by: Binder::For }]].concat()),
+                Step::For(for_loop, steps) => self.add_steps(
+                    steps,
+                    &[scope, &[Binding { pattern: &for_loop.pat, by: Binder::For }]].concat(),
+                ),
                 Step::Counted(steps) | Step::Streams(steps) => self.add_steps(steps, scope),
                 Step::Single(_) | Step::Tail(_) | Step::Id(_) | Step::ExpectList => {}
             }
@@ -186,31 +188,33 @@ impl<'a> Sources<'a> {
 
     fn add(&mut self, key: &'a Expr, scope: &[Binding<'a>]) {
         let declared = syntax::name_in(unborrowed(key)).and_then(|name| {
-            let place = scope.iter().rposition(|binding| syntax::may_bind(binding.pattern, name))?;
-            let Binder::Let(local) = scope[place].by else { return None };
-            Some((place, local, constant(local)?))
+            let index = scope.iter().rposition(|binding| syntax::may_bind(binding.pattern, name))?;
+            let Binder::Let(local) = scope[index].by else { return None };
+            Some((index, local, immutable_binding(local)?))
         });
-        let Some((place, local, (name, value))) = declared else {
+        let Some((index, local, (name, value))) = declared else {
             return self.all.push(Source { key, scope: scope.to_vec() });
         };
         self.named.push((key, name));
         if !self.makes_key(local) {
             self.lets.push(local);
-            self.add(value, &scope[..place]);
+            self.add(value, &scope[..index]);
         }
     }
 
-    /// The sources, with each branch of an `if` for itself.
+    /// The sources, with each branch of an `if` as a separate one.
     fn alternatives(&self) -> Vec<Source<'a>> {
         fn add<'a>(key: &'a Expr, scope: &[Binding<'a>], all: &mut Vec<Source<'a>>) {
-            let Some((condition, one, other)) = choice(key) else {
+            let Some((condition, then, otherwise)) = choice(key) else {
                 return all.push(Source { key, scope: scope.to_vec() });
             };
-            add(one, &within(condition, scope), all);
-            add(other, scope, all);
+            add(then, &scope_under(condition, scope), all);
+            add(otherwise, scope, all);
         }
         let mut all = Vec::new();
-        self.all.iter().for_each(|source| add(source.key, &source.scope, &mut all));
+        for source in &self.all {
+            add(source.key, &source.scope, &mut all);
+        }
         all
     }
 
@@ -222,13 +226,13 @@ impl<'a> Sources<'a> {
         } else if self.all.len() <= 1 && !self.all.iter().any(is_repeated) {
             return Ok(Origin::Lone);
         }
-        let (sources, way_out) = (self.alternatives(), way_out(which, nodes));
+        let (sources, cross_slot_help) = (self.alternatives(), cross_slot_help(which, nodes));
         let variable = unborrowed(sources[0].key);
         let is_variable = |source: &Source<'_>| spelling(unborrowed(source.key)) == spelling(variable);
         let is_one_variable = root(variable).is_some() && self.all.iter().all(is_variable);
         let group = sources
             .iter()
-            .filter_map(|each| GroupKey::read(each.key))
+            .filter_map(|source| GroupKey::read(source.key))
             .map(|key| key.receiver)
             .find(|receiver| root(receiver).is_some());
         let shared = match group {
@@ -236,10 +240,10 @@ impl<'a> Sources<'a> {
             Some(group) => group,
             None => {
                 let key = sources.iter().find(|other| !is_variable(other)).unwrap_or(&sources[0]).key;
-                let message = sources.iter().find_map(|source| foreign_method(source.key)).unwrap_or_else(|| {
+                let message = sources.iter().find_map(|source| unknown_method_message(source.key)).unwrap_or_else(|| {
                     "these keys may be in different slots: they do not come from one group value\nhelp: put their families in a group of the schema, bind its value with `let` before the macro, and write each key as `value.family(…)`".to_owned()
                 });
-                return Err(Error::new_spanned(key, format!("{message}\n{way_out}")));
+                return Err(Error::new_spanned(key, format!("{message}\n{cross_slot_help}")));
             }
         };
         let name = spelling(shared);
@@ -256,7 +260,7 @@ impl<'a> Sources<'a> {
                         "`{name}` keeps the keys in one slot, so it cannot get a new value in here\nhelp: bind it before the macro, or give this another name; a key needs a plain `let`, without `mut`"
                     ),
                 };
-                return Err(Error::new_spanned(binding.pattern, format!("{message}\n{way_out}")));
+                return Err(Error::new_spanned(binding.pattern, format!("{message}\n{cross_slot_help}")));
             }
             let message = match GroupKey::read(key).map(|key| key.receiver) {
                 _ if is_one_variable => continue,
@@ -264,25 +268,26 @@ impl<'a> Sources<'a> {
                 Some(receiver) if root(receiver).is_some() => {
                     format!("`{name}` and `{}` may be in different slots\nhelp: take every key from one group value", spelling(receiver))
                 }
-                _ => foreign_method(key).unwrap_or_else(|| {
+                _ => unknown_method_message(key).unwrap_or_else(|| {
                     let or_let = if which.builds == Builds::Command { "" } else { ", or name that with a plain `let` inside the macro" };
                     format!("this key is not taken from the group value `{name}`, so it may be in another slot\nhelp: write it as `{name}.family(…)`, with the family in that group{or_let}")
                 }),
             };
-            return Err(Error::new_spanned(key, format!("{message}\n{way_out}")));
+            return Err(Error::new_spanned(key, format!("{message}\n{cross_slot_help}")));
         }
         Ok(if is_one_variable { Origin::Variable(shared) } else { Origin::Group(shared) })
     }
 }
 
-fn within<'a>(condition: &'a Expr, scope: &[Binding<'a>]) -> Vec<Binding<'a>> {
+/// `scope` with the patterns that an `if let` condition binds.
+fn scope_under<'a>(condition: &'a Expr, scope: &[Binding<'a>]) -> Vec<Binding<'a>> {
     let bound =
         syntax::patterns_in(condition).into_iter().map(|pattern| Binding { pattern, by: Binder::Other });
     scope.iter().copied().chain(bound).collect()
 }
 
 /// The message for `value.one(…).other(…)`, where `other` could give any key.
-fn foreign_method(key: &Expr) -> Option<String> {
+fn unknown_method_message(key: &Expr) -> Option<String> {
     let outer = GroupKey::read(key)?;
     let inner = GroupKey::read(outer.receiver).filter(|inner| root(inner.receiver).is_some())?;
     Some(format!(
@@ -293,8 +298,8 @@ fn foreign_method(key: &Expr) -> Option<String> {
     ))
 }
 
-/// What to use for keys that cannot come from one group value.
-fn way_out(which: Macro, nodes: &[Node<'_>]) -> String {
+/// The help lines on what to use for keys that cannot come from one group value.
+fn cross_slot_help(which: Macro, nodes: &[Node<'_>]) -> String {
     let tool = match nodes {
         [Node::Command { layout, .. }] => match layout.command.across_slots() {
             Some(advice) => format!("`keyschema::redis::{}`", advice.helper),

@@ -1,4 +1,4 @@
-//! The written arguments of one command, as the command table's walk takes them.
+//! Sorts the arguments of one command in a macro call into keys and values, driven by `Command::walk`.
 
 use keyschema_compiler::{
     RedisType,
@@ -12,16 +12,16 @@ use super::{
     syntax::{self, Call},
 };
 
-/// What may end the keys of a command that counts them.
+/// The keywords that may follow the keys of a command with `numkeys`.
 const AFTER_COUNTED_KEYS: [&str; 10] =
     ["WEIGHTS", "AGGREGATE", "WITHSCORES", "LIMIT", "LEFT", "RIGHT", "MIN", "MAX", "COMPRESSION", "OVERRIDE"];
 
-/// Keys that each have values after them.
+/// The shape of a repeated key with its values, as in MSET or XREAD.
 struct Tuple {
     /// What messages call it.
     spelling: &'static str,
     values: usize,
-    /// Its value is sent after all keys, so it must be written as a tuple.
+    /// Stream ids are sent after all keys, so each pair must be written as a tuple.
     is_stream: bool,
 }
 
@@ -37,7 +37,7 @@ pub struct Written<'c, 'a> {
     steps: Vec<Step<'a>>,
     /// STORE and its key. They are sent last, where no key can be taken for a keyword.
     destination: Vec<Step<'a>>,
-    /// Of the next argument as Redis counts, taking each `for` as one turn.
+    /// The position of the next argument, where the command's name is 0. Each `for` counts as one iteration.
     position: usize,
 }
 
@@ -85,7 +85,7 @@ impl<'a> Reader for Written<'_, 'a> {
     }
 
     fn counted_keys(&mut self, _: usize, types: &'static [RedisType]) -> Result<()> {
-        // Here two times follow the keys, and only then a keyword.
+        // In these commands two timestamps follow the keys, and only then a keyword.
         let has_range = matches!(self.command.name, "TS.NRANGE" | "TS.NREVRANGE");
         let ends_keys = |expr: &&Expr| match has_range {
             true => syntax::string_literal(expr).is_some_and(|word| word.starts_with(char::is_alphabetic)),
@@ -202,7 +202,7 @@ impl<'a> Reader for Written<'_, 'a> {
 impl<'c, 'a> Written<'c, 'a> {
     /// The steps of `call` in the order of sending, and the error if it has too few arguments and none is a list.
     pub fn read(call: &'c Call<'a>, command: &'static Command) -> Result<(Vec<Step<'a>>, Option<Error>)> {
-        let mut this = Self {
+        let mut reader = Self {
             call,
             command,
             rest: &call.arguments,
@@ -212,20 +212,20 @@ impl<'c, 'a> Written<'c, 'a> {
         };
         match command.name {
             // The async cluster client routes a transaction by its channels too.
-            "PUBLISH" => this.key(&[RedisType::Channel])?,
-            _ => command.walk(&mut this)?,
+            "PUBLISH" => reader.key(&[RedisType::Channel])?,
+            _ => command.walk(&mut reader)?,
         }
-        this.steps.append(&mut this.destination);
-        let shortage = this.tail()?;
-        Ok((this.steps, shortage))
+        reader.steps.append(&mut reader.destination);
+        let shortage = reader.tail()?;
+        Ok((reader.steps, shortage))
     }
 
     /// The next argument, which must be one expression.
     fn next(&mut self) -> Result<&'a Expr> {
         let (&next, rest) = self.rest.split_first().ok_or_else(|| self.wrong_count())?;
-        if let Some((each, _)) = syntax::for_loop(next)? {
+        if let Some((for_loop, _)) = syntax::for_loop(next)? {
             return Err(Error::new_spanned(
-                each.for_token,
+                for_loop.for_token,
                 format!("{} takes exactly one argument here, so it cannot be a `for`", self.command.name),
             ));
         }
@@ -297,7 +297,8 @@ impl<'c, 'a> Written<'c, 'a> {
             ));
         }
         for &expr in self.rest {
-            // Among pairs, a tuple in the place of a value is a list like any other.
+            // In a command that takes no pairs, a tuple stands for its parts. In one that does, it is passed on
+            // whole.
             let parts = syntax::tuple(expr).filter(|_| self.command.needs.tuples.is_none());
             for part in parts.unwrap_or_else(|| vec![expr]) {
                 self.steps.extend(looped(part, &|body| Ok(vec![Step::Tail(body)]))?);
@@ -342,7 +343,7 @@ fn key<'a>(expr: &'a Expr, types: &'static [RedisType]) -> Result<Step<'a>> {
 /// The steps for `expr`, or for its body if it is a `for`.
 fn looped<'a>(expr: &'a Expr, steps: &dyn Fn(&'a Expr) -> Result<Vec<Step<'a>>>) -> Result<Vec<Step<'a>>> {
     match syntax::for_loop(expr)? {
-        Some((each, body)) => Ok(vec![Step::For(each, looped(body, steps)?)]),
+        Some((for_loop, body)) => Ok(vec![Step::For(for_loop, looped(body, steps)?)]),
         None => steps(expr),
     }
 }

@@ -5,15 +5,16 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 /// The commands without keys that change nothing. The table marks only those that read keys.
-const HARMLESS: [&str; 8] = ["DBSIZE", "ECHO", "INFO", "KEYS", "PING", "RANDOMKEY", "SCAN", "TIME"];
+const KEYLESS_READS: [&str; 8] = ["DBSIZE", "ECHO", "INFO", "KEYS", "PING", "RANDOMKEY", "SCAN", "TIME"];
 
 pub fn expand() -> TokenStream {
     let mut commands: Vec<_> = Command::all().collect();
     commands.sort_by_key(|command| command.name);
     let routes = commands.into_iter().map(|command| {
-        let (name, (reach, merge)) = (command.name, spread(command));
-        let is_read_only = command.is_read_only || HARMLESS.contains(&name);
+        let (name, (reach, merge)) = (command.name, reach_and_merge(command));
+        let is_read_only = command.is_read_only || KEYLESS_READS.contains(&name);
         let is_ordinary = !command.keys.is_empty() && !command.may_block() && !matches!(name, "WATCH" | "SSUBSCRIBE" | "SUNSUBSCRIBE");
+        // The first eight bytes of the name as a big-endian number, which sorts as the names do.
         let start = name.bytes().chain([0; 8]).take(8).fold(0, |start, byte| start << 8 | u64::from(byte));
         let (first_key, timeout) = (first_key(command), timeout(command));
         quote!(Route { name: #name, start: #start, first_key: FirstKey::#first_key, is_read_only: #is_read_only, is_ordinary: #is_ordinary, timeout: Timeout::#timeout, reach: Reach::#reach, merge: Merge::#merge })
@@ -43,12 +44,12 @@ fn timeout(command: &Command) -> TokenStream {
     }
 }
 
-/// Which nodes it is for, and how their replies become one.
-fn spread(command: &Command) -> (TokenStream, TokenStream) {
+/// Which nodes `command` is sent to, and how their replies are merged.
+fn reach_and_merge(command: &Command) -> (TokenStream, TokenStream) {
     let (request, response) = match command.name {
-        // A cluster looks only at the first key of these, and has no tips for them.
+        // A cluster routes this by its first key only, and the server gives no request policy for it.
         "JSON.MGET" => (Some("multi_shard"), None),
-        // A check of health must not fail for as long as any one master is down.
+        // A health check must not fail just because one master is down.
         "PING" => (None, None),
         _ => (command.request_policy, command.response_policy),
     };

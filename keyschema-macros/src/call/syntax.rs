@@ -29,7 +29,7 @@ impl<'a> Call<'a> {
     }
 }
 
-/// `written` without its `.ignore()`, and that word if it has it.
+/// `written` without a trailing `.ignore()`, and the `ignore` identifier if there was one.
 pub fn without_ignore(written: &Expr) -> (&Expr, Option<&Ident>) {
     match bare(written) {
         Expr::MethodCall(call) if call.method == "ignore" && call.args.is_empty() => {
@@ -39,12 +39,12 @@ pub fn without_ignore(written: &Expr) -> (&Expr, Option<&Ident>) {
     }
 }
 
-/// The name that `expr` is, if it is only that.
+/// The identifier, if `expr` is a single one.
 pub fn name_in(expr: &Expr) -> Option<&Ident> {
     if let Expr::Path(path) = bare(expr) { path.path.get_ident() } else { None }
 }
 
-/// The expression that `block` is, if it is only one.
+/// The expression in `block`, if that holds nothing else.
 pub fn only_expression(block: &syn::Block) -> Option<&Expr> {
     if let [Stmt::Expr(body, None)] = &block.stmts[..] { Some(body) } else { None }
 }
@@ -69,7 +69,7 @@ pub fn is_literal(expr: &Expr) -> bool {
     matches!(bare(expr), Expr::Lit(_))
 }
 
-/// With `=`, or with an operator such as `+=`.
+/// Whether `expr` assigns, with `=` or an operator such as `+=`.
 pub fn is_assignment(expr: &Expr) -> bool {
     let assigns =
         |operator: String| operator.ends_with('=') && !matches!(&*operator, "==" | "!=" | "<=" | ">=");
@@ -82,11 +82,11 @@ pub fn tuple(expr: &Expr) -> Option<Vec<&Expr>> {
 
 /// A `for` and the one expression in its body, if `expr` is a `for`.
 pub fn for_loop(expr: &Expr) -> syn::Result<Option<(&ExprForLoop, &Expr)>> {
-    let Expr::ForLoop(each) = bare(expr) else { return Ok(None) };
+    let Expr::ForLoop(for_loop) = bare(expr) else { return Ok(None) };
     let message = "the body of this `for` must be one expression, without a `;`\nhelp: to leave items out, `filter` what it goes over; in `atomic!`, a `for` around whole commands can have `let` and `if`";
-    let body = only_expression(&each.body)
+    let body = only_expression(&for_loop.body)
         .filter(|body| !matches!(body, Expr::If(branch) if branch.else_branch.is_none()));
-    Ok(Some((each, body.ok_or_else(|| Error::new_spanned(&each.body, message))?)))
+    Ok(Some((for_loop, body.ok_or_else(|| Error::new_spanned(&for_loop.body, message))?)))
 }
 
 /// `expr` as a message quotes it.
@@ -96,23 +96,26 @@ pub fn spelling(expr: &impl ToTokens) -> String {
 
 /// Whether `pattern` may bind `name`.
 pub fn may_bind(pattern: &syn::Pat, name: &Ident) -> bool {
-    struct Search(Ident, bool);
+    struct Search {
+        name: Ident,
+        is_bound: bool,
+    }
     impl Visit<'_> for Search {
         fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-            self.1 |= self.0 == pattern.ident.unraw();
+            self.is_bound |= self.name == pattern.ident.unraw();
             syn::visit::visit_pat_ident(self, pattern);
         }
 
-        // It could bind any name.
+        // A macro in a pattern could bind any name.
         fn visit_macro(&mut self, _: &syn::Macro) {
-            self.1 = true;
+            self.is_bound = true;
         }
 
         fn visit_type(&mut self, _: &syn::Type) {}
     }
-    let mut search = Search(name.unraw(), false);
+    let mut search = Search { name: name.unraw(), is_bound: false };
     search.visit_pat(pattern);
-    search.1
+    search.is_bound
 }
 
 /// The patterns of the `let`s in a condition.

@@ -1,9 +1,10 @@
 //! What call sites need of the command table, written once into `keyschema`: a constant for each command,
 //! and the traits by which a key of the wrong Redis type fails to compile.
 //!
-//! rustc takes a message only as a literal on a trait. So each need, such as "a set or zset", and each wrong
-//! type get a method whose bound nothing meets. For any other type, the call falls back on a trait method
-//! that asks nothing. The command comes into the message as a type parameter, so a new one adds no trait.
+//! A custom error message must be a literal on a trait. So for each requirement, such as "a set or zset", and
+//! each type that fails it, there is a method with a bound that nothing implements. For the right types, the
+//! call resolves to a trait method without bounds. The command's name enters the message as a type parameter, so
+//! a new command adds no trait.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +15,7 @@ use keyschema_compiler::{
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-/// What a command asks of a key.
+/// The Redis types that a command accepts for a key.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Need {
     /// The start of the command's name, as in `JSON.`, which a type's name cannot hold.
@@ -23,14 +24,14 @@ pub struct Need {
 }
 
 impl Need {
-    /// Also gives the type that stands for the rest of the command's name.
+    /// Also returns the marker type for the rest of the command's name: `GET` for `JSON.GET`.
     pub fn of(command: &Command, types: &'static [RedisType]) -> (Self, Ident) {
         let name = command.name.split(' ').next().unwrap_or_default();
         let (module, rest) = name.split_at(name.find('.').map_or(0, |dot| dot + 1));
         (Self { module, types }, constant(rest))
     }
 
-    /// The method of an added key that checks it.
+    /// The name of the method on `Added` that checks this need, as in `needs_set_or_zset`.
     pub fn method(&self) -> String {
         format!(
             "{}needs_{}",
@@ -74,7 +75,7 @@ fn type_bounds() -> TokenStream {
     for actual in RedisType::ALL {
         let (kind, mut methods) = (format_ident!("{}", actual.name()), TokenStream::new());
         for need in needs.iter().filter(|need| !need.types.contains(actual)) {
-            let (method, never) =
+            let (method, bound) =
                 (format_ident!("{}", need.method()), format_ident!("{}_not_{kind}", need.method()));
             let message = format!(
                 "`{{Self}}` is a {}, {}{{Command}} needs a {}",
@@ -82,9 +83,9 @@ fn type_bounds() -> TokenStream {
                 need.module,
                 RedisType::any_of(need.types)
             );
-            refusals.extend(never_met(&quote!(#never<Command>), &message));
+            refusals.extend(unimplemented_trait(&quote!(#bound<Command>), &message));
             methods.extend(
-                quote!(pub fn #method<Command>(&self, _: &Added<impl #never<Command>, kind::#kind>) {}),
+                quote!(pub fn #method<Command>(&self, _: &Added<impl #bound<Command>, kind::#kind>) {}),
             );
         }
         // One block, since rustc looks through all of them at each call.
@@ -92,12 +93,12 @@ fn type_bounds() -> TokenStream {
         for target in RedisType::ALL.iter().filter(|&target| target != actual) {
             let message =
                 format!("`{{Self}}` is a {}, but would be given a {}", target.noun(), actual.noun());
-            let (target, never) =
+            let (target, bound) =
                 (format_ident!("{}", target.name()), format_ident!("{kind}_not_{}", target.name()));
-            refusals.extend(never_met(&quote!(#never), &message));
+            refusals.extend(unimplemented_trait(&quote!(#bound), &message));
             refusals.extend(quote! {
                 impl<F, G> Added<G, (Added<F, kind::#kind>, kind::#target)> {
-                    pub fn needs_same_type(&self, _: &Added<impl #never, kind::#target>) {}
+                    pub fn needs_same_type(&self, _: &Added<impl #bound, kind::#target>) {}
                 }
             });
         }
@@ -120,7 +121,7 @@ fn type_bounds() -> TokenStream {
     }
 }
 
-fn never_met(name: &TokenStream, message: &str) -> TokenStream {
+fn unimplemented_trait(name: &TokenStream, message: &str) -> TokenStream {
     quote! {
         #[diagnostic::on_unimplemented(message = #message, label = "wrong Redis type", note = "use another command, or correct the key's `type` in the schema")]
         pub trait #name {}

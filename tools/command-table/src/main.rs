@@ -55,13 +55,15 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
     let categories = Vec::<String>::from_redis_value_ref(categories)?;
     let subcommands = Vec::<Value>::from_redis_value_ref(subcommands)?;
     let mut columns = vec![i64::from_redis_value_ref(arity)?.to_string()];
-    columns.extend((!subcommands.is_empty()).then(|| "subcommands".to_owned()));
+    if !subcommands.is_empty() {
+        columns.push("subcommands".to_owned());
+    }
     for (index, spec) in Vec::<Map>::from_redis_value_ref(specs)?.iter().enumerate() {
         let is_key = !get::<Vec<String>>(spec, "flags")?.iter().any(|flag| flag == "not_key");
         // Sharded channels are routed like keys; a scan's cursor is not one.
         if is_key || categories.iter().any(|category| category == "@pubsub") {
             let types = types(&name, &categories, index);
-            columns.extend(places(spec)?.into_iter().map(|place| format!("{place}: {types}")));
+            columns.extend(key_positions(spec)?.into_iter().map(|position| format!("{position}: {types}")));
         }
     }
     if (subcommands.is_empty() && columns.len() > 1) || name == "PUBLISH" {
@@ -80,7 +82,7 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
     subcommands.into_iter().try_for_each(|subcommand| add_rows(subcommand, &docs, rows))
 }
 
-fn places(spec: &Map) -> Result<Vec<String>> {
+fn key_positions(spec: &Map) -> Result<Vec<String>> {
     let (begin, find): (Map, Map) = (get(spec, "begin_search")?, get(spec, "find_keys")?);
     if get::<String>(&begin, "type")? != "index" {
         return Ok(vec!["keyword".to_owned()]);
@@ -110,7 +112,7 @@ fn types(name: &str, categories: &[String], index: usize) -> &'static str {
         ("ZUNION" | "ZINTER" | "ZDIFF" | "ZINTERCARD", _)
         | ("ZUNIONSTORE" | "ZINTERSTORE" | "ZDIFFSTORE", 1) => return "set zset",
         ("MEMORY USAGE", _) => return STORED,
-        // Vector sets have no category of their own, and no other command with keys starts so.
+        // Vector sets have no ACL category, and no other command with keys starts with `V`.
         _ if name.starts_with('V') => return "vectorset",
         _ => {}
     }

@@ -1,4 +1,4 @@
-//! Where a command needs a value, going by the arguments that `COMMAND DOCS` describes.
+//! Which arguments of a command must be exactly one value each, according to `COMMAND DOCS`.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub fn column(name: &str, doc: &Map) -> String {
     format!("needs {}{keywords}", name.split(' ').count() + run_of(&arguments).count)
 }
 
-/// How many arguments in a row are one value each, and whether that is all there is.
+/// How many leading arguments are one value each, and whether no optional or repeated ones follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Run {
     count: usize,
