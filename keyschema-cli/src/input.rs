@@ -13,6 +13,7 @@ use crate::output;
 
 fn read(path: &Path) -> Result<Source> {
     let name = path.display().to_string();
+    tracing::debug!(file = ?name, "reading");
     Source::read(path, &name).with_context(|| format!("cannot read {name}"))
 }
 

@@ -1,15 +1,18 @@
 //! Where results go.
 
 use std::{
+    fmt::Display,
     fs,
     io::{self, IsTerminal, Write},
     path::Path,
+    sync::Mutex,
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use keyschema_compiler::{Diagnostic, Style};
+use keyschema_server::Progress;
 use same_file::Handle;
 use serde::Serialize;
 
@@ -103,14 +106,41 @@ pub fn replace_files(files: &[(&Path, &str)]) -> Result<()> {
         .try_for_each(|(file, target)| file.persist(&target).map(drop).with_context(|| cause(&target)))
 }
 
+/// Prints `report` in the form that the user has chosen.
+pub fn print_report(report: &(impl Display + Serialize), format: Format) -> Result<()> {
+    print(&formatted(report, format)?)
+}
+
+pub fn formatted(report: &(impl Display + Serialize), format: Format) -> Result<String> {
+    match format {
+        Format::Human => Ok(report.to_string()),
+        Format::Json => json(report),
+    }
+}
+
 /// A bar on standard error, if that is a terminal. `counts` is a template for how far it has come.
-pub fn progress(total: Option<u64>, counts: &str) -> Result<ProgressBar> {
-    let bar = match total {
-        _ if !io::stderr().is_terminal() => ProgressBar::hidden(),
-        Some(total) => ProgressBar::new(total)
-            .with_style(ProgressStyle::with_template(&format!("{{bar:30}} {{percent}}%  {counts}"))?),
-        None => ProgressBar::no_length()
-            .with_style(ProgressStyle::with_template(&format!("{{spinner}} {counts}"))?),
+pub fn progress(total: Option<u64>, counts: &str) -> ProgressBar {
+    let (bar, start) = match total {
+        _ if !io::stderr().is_terminal() => return ProgressBar::hidden(),
+        Some(total) => (ProgressBar::new(total), "{bar:30} {percent}% "),
+        None => (ProgressBar::no_length(), "{spinner}"),
     };
-    Ok(bar.with_finish(ProgressFinish::AndClear))
+    let style =
+        ProgressStyle::with_template(&format!("{start} {counts}")).expect("the templates are constants");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// Shows one scan after another, each with a bar of its own.
+#[derive(Default)]
+pub struct ScanBar(Mutex<Option<ProgressBar>>);
+
+impl ScanBar {
+    pub fn show(&self, title: &str, event: Progress) {
+        let mut bar = keyschema_server::lock(&self.0);
+        match event {
+            Progress::Started(total) => *bar = Some(progress(total, &format!("{title} {{human_pos}} keys"))),
+            Progress::Advanced(keys) => bar.iter().for_each(|bar| bar.inc(keys)),
+            Progress::Ended => *bar = None,
+        }
+    }
 }

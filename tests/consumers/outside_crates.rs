@@ -169,7 +169,16 @@ fn a_git_dependency_runs_on_a_cluster_until_a_key_loses_its_tag() {
 #[ignore = "slow: run scripts/test"]
 fn the_packages_build_and_the_command_line_installs() {
     let outside = Outside::new();
-    let names = ["keyschema", "keyschema-runtime", "keyschema-compiler", "keyschema-macros", "keyschema-cli"];
+    let names = [
+        "keyschema",
+        "keyschema-runtime",
+        "keyschema-compiler",
+        "keyschema-macros",
+        "keyschema-server",
+        "keyschema-triage",
+        "keyschema-migrate",
+        "keyschema-cli",
+    ];
     let manifest = format!("{ROOT}/Cargo.toml");
     let packages = names.iter().flat_map(|name| ["--package", name]);
     succeeds(
@@ -188,7 +197,7 @@ fn the_packages_build_and_the_command_line_installs() {
         assert!(unpacked(name).join("LICENSE-MIT").is_file(), "{name}");
     }
     let patches: String =
-        names[..4].iter().map(|name| format!("{name}.path = {:?}\n", unpacked(name))).collect();
+        names[..7].iter().map(|name| format!("{name}.path = {:?}\n", unpacked(name))).collect();
     outside.write(".cargo/config.toml", &format!("[patch.crates-io]\n{patches}"));
 
     let main = "fn main() { print!(\"{:?}\", keys::User::new(UserId(7)).peek().keys().len()); }";

@@ -260,3 +260,23 @@ fn the_json_schema_takes_real_schemas_and_refuses_typos() {
         assert!(!is_valid(typo), "{typo}");
     }
 }
+
+#[test]
+fn verbose_logs_on_standard_error_and_changes_no_report() {
+    let (quiet, verbose) =
+        (keyschema(&["check", "schemas"]).exits(0), keyschema(&["check", "schemas", "--verbose"]).exits(0));
+    assert!(quiet.err.is_empty() && verbose.err.contains("shop.toml"), "{}", verbose.err);
+    assert_eq!(quiet.out, verbose.out);
+}
+
+#[test]
+fn options_for_tls_are_refused_beside_a_plain_url() {
+    let (url, shop) = (format!("redis://127.0.0.1:{}", test_servers::free_port()), "schemas/shop.toml");
+    for (before, after) in
+        [(&["audit"][..], &[][..]), (&["triage"], &["--", "true"]), (&["migrate", shop, shop], &[])]
+    {
+        let err =
+            keyschema(&[before, &["--url", &url, "--cacert", "roots.pem"], after].concat()).exits(2).err;
+        assert!(err.contains("are for TLS"), "{before:?}: {err}");
+    }
+}

@@ -1,0 +1,227 @@
+//! Reads, compares and rebuilds the values of keys, a bounded piece at a time.
+
+mod compare;
+mod pages;
+mod rebuild;
+mod stream;
+
+use anyhow::Result;
+use keyschema_compiler::RedisType;
+use redis::Value;
+
+pub use self::{
+    compare::{Comparison, Depth, compare, have_same_contents},
+    rebuild::{Rebuild, obstacles},
+};
+use keyschema_server::{Client, Key, now};
+
+/// A key of more bytes than this is handled in pieces, since DUMP and RESTORE hold up a server's other clients.
+const PIECE_BYTES: u64 = 1 << 20;
+/// How much of whole values one round trip carries.
+const BATCH_BYTES: u64 = 2 << 20;
+/// A whole page of SCAN fits into one round trip, if no key is larger than this.
+const TINY_BYTES: u64 = 2 << 10;
+
+/// A key at the source, and its name at the target.
+#[derive(Clone)]
+pub struct Move {
+    pub source_key: Key,
+    pub target_key: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Known(RedisType),
+    /// As TYPE calls it.
+    Other(String),
+}
+
+impl Kind {
+    /// The command that counts its elements, if it can be read in pieces.
+    fn length_command(&self) -> Option<&'static str> {
+        let Self::Known(known) = self else { return None };
+        Some(match known {
+            RedisType::String => "STRLEN",
+            RedisType::Hash => "HLEN",
+            RedisType::List => "LLEN",
+            RedisType::Set => "SCARD",
+            RedisType::Zset => "ZCARD",
+            RedisType::Stream => "XLEN",
+            _ => return None,
+        })
+    }
+
+    /// Whether commands that the target has can build it, without RESTORE.
+    pub fn can_be_rebuilt(&self, target: &Client) -> bool {
+        self.length_command().is_some()
+            || (*self == Self::Known(RedisType::Json) && target.deployment.has_json)
+    }
+
+    pub fn noun(&self) -> &str {
+        match self {
+            Self::Known(known) => known.noun(),
+            Self::Other(name) => name,
+        }
+    }
+}
+
+/// `None` for a key that does not exist.
+pub fn kinds(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Option<Kind>>> {
+    let names: Vec<String> = client.query(keys.iter().map(|key| (key, ("TYPE", key))))?;
+    let kind = |name: String| RedisType::from_reply(&name).map_or(Kind::Other(name), Kind::Known);
+    Ok(names.into_iter().map(|name| (name != "none").then(|| kind(name))).collect())
+}
+
+/// When a key or a field expires, in milliseconds by our clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expiry {
+    Never,
+    At(i64),
+}
+
+impl Expiry {
+    const TOLERANCE: i64 = 1000;
+
+    /// From a reply that is counted from `origin`. `None` for what does not exist.
+    fn from_reply(reply: i64, origin: i64) -> Option<Self> {
+        match reply {
+            -1 => Some(Self::Never),
+            ..0 => None,
+            _ => Some(Self::At(reply.saturating_add(origin))),
+        }
+    }
+
+    /// By the clock of the client's deployment.
+    pub fn time_for(self, client: &Client) -> Option<i64> {
+        if let Self::At(time) = self {
+            Some(time.saturating_add(client.deployment.clock_offset).max(1))
+        } else {
+            None
+        }
+    }
+
+    /// What is about to expire may already have, on the other side.
+    fn is_imminent(self) -> bool {
+        matches!(self, Self::At(time) if time <= now() + Self::TOLERANCE)
+    }
+
+    fn is_near(self, other: Self) -> bool {
+        matches!((self, other), (Self::At(one), Self::At(other)) if (one - other).abs() <= Self::TOLERANCE)
+            || self == other
+    }
+}
+
+/// `None` for a key that does not exist.
+pub fn expiries(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Option<Expiry>>> {
+    let (command, origin) = if client.deployment.has_pexpiretime {
+        ("PEXPIRETIME", -client.deployment.clock_offset)
+    } else {
+        ("PTTL", now())
+    };
+    let replies: Vec<i64> = client.query(keys.iter().map(|key| (key, (command, key))))?;
+    Ok(replies.into_iter().map(|reply| Expiry::from_reply(reply, origin)).collect())
+}
+
+/// Those of `keys` that exist, and are not about to expire.
+pub fn lasting(client: &mut Client, mut keys: Vec<Key>) -> Result<Vec<Key>> {
+    let mut expiries = expiries(client, &Vec::from_iter(keys.iter().map(Vec::as_slice)))?.into_iter();
+    keys.retain(|_| expiries.next().flatten().is_some_and(|expiry| !expiry.is_imminent()));
+    Ok(keys)
+}
+
+/// What DUMP gives for a key.
+#[derive(Clone)]
+pub enum Dump {
+    Of(Vec<u8>),
+    Gone,
+    /// The server has no DUMP, or none for this type.
+    Declined,
+}
+
+pub fn dumps(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Dump>> {
+    if !client.deployment.has_dump {
+        return Ok(vec![Dump::Declined; keys.len()]);
+    }
+    let replies = client.ask(keys.iter().map(|key| (key, ("DUMP", key))))?;
+    let dump = |reply| match reply {
+        _ if is_declined(&reply) => Ok(Dump::Declined),
+        _ => Ok(client.decode::<Option<_>>(reply)?.map_or(Dump::Gone, Dump::Of)),
+    };
+    replies.into_iter().map(dump).collect()
+}
+
+/// How DUMP and RESTORE answer for a type or a format that the server does not know.
+pub fn is_declined(reply: &Value) -> bool {
+    matches!(reply, Value::ServerError(error) if error.code() == "ERR")
+}
+
+/// Places in a list of keys, sorted by how they can be handled.
+#[derive(Default)]
+pub struct SizeBatches {
+    /// Each of these fits into one round trip.
+    pub batches: Vec<Vec<usize>>,
+    pub big: Vec<Big>,
+}
+
+/// A key that must be handled in pieces.
+pub struct Big {
+    pub index: usize,
+    /// How many of its elements make a piece.
+    pub page_size: u64,
+}
+
+pub fn batch_by_size(client: &mut Client, keys: &[&[u8]]) -> Result<SizeBatches> {
+    batch_by_known_size(client, keys, vec![None; keys.len()])
+}
+
+/// Like `batch_by_size`, but it does not measure a key that `sizes` says is tiny.
+pub fn batch_by_known_size(
+    client: &mut Client,
+    keys: &[&[u8]],
+    mut sizes: Vec<Option<u64>>,
+) -> Result<SizeBatches> {
+    let unknown =
+        Vec::from_iter((0..keys.len()).filter(|&index| sizes[index].is_none_or(|bytes| bytes > TINY_BYTES)));
+    let measured = client.memory_usage(&Vec::from_iter(unknown.iter().map(|&index| keys[index])))?;
+    unknown.into_iter().zip(measured).for_each(|(index, bytes)| sizes[index] = bytes);
+    let doubtful =
+        Vec::from_iter((0..keys.len()).filter(|&index| sizes[index].is_none_or(|bytes| bytes > PIECE_BYTES)));
+    let kinds = kinds(client, &Vec::from_iter(doubtful.iter().map(|&index| keys[index])))?;
+    let counted =
+        doubtful.into_iter().zip(kinds).filter_map(|(index, kind)| Some((index, kind?.length_command()?)));
+    let counted = Vec::from_iter(counted);
+    let lengths: Vec<u64> =
+        client.query(counted.iter().map(|&(index, command)| (keys[index], (command, keys[index]))))?;
+
+    let mut sized = SizeBatches::default();
+    for ((index, command), length) in counted.into_iter().zip(lengths) {
+        // Where the server tells no size, an element counts as a kilobyte.
+        let bytes = *sizes[index].get_or_insert(if command == "STRLEN" { length } else { length << 10 });
+        if bytes > PIECE_BYTES {
+            sized
+                .big
+                .push(Big { index, page_size: (length * PIECE_BYTES / bytes).clamp(1, pages::MAX_ELEMENTS) });
+        }
+    }
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for index in (0..keys.len()).filter(|&index| sized.big.iter().all(|big| big.index != index)) {
+        batch.push(index);
+        bytes += sizes[index].unwrap_or(0);
+        if bytes >= BATCH_BYTES {
+            sized.batches.push(std::mem::take(&mut batch));
+            bytes = 0;
+        }
+    }
+    sized.batches.extend((!batch.is_empty()).then_some(batch));
+    Ok(sized)
+}
+
+/// The keys of `moves` at these indexes.
+pub fn source_keys_at(moves: &[Move], indexes: impl IntoIterator<Item = usize>) -> Vec<&[u8]> {
+    indexes.into_iter().map(|index| &moves[index].source_key[..]).collect()
+}
+
+/// Their names at the target.
+pub fn target_keys_at(moves: &[Move], indexes: impl IntoIterator<Item = usize>) -> Vec<&[u8]> {
+    indexes.into_iter().map(|index| &moves[index].target_key[..]).collect()
+}

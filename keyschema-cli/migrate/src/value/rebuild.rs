@@ -1,0 +1,159 @@
+//! The commands that build a value, for a key that is too big for RESTORE or a target that refuses its format.
+
+use anyhow::Result;
+use keyschema_compiler::RedisType;
+
+use super::{
+    Dump, Expiry, Kind, Move, batch_by_size, dumps, is_declined, kinds,
+    pages::{self, MAX_ELEMENTS, Page, Reader},
+    source_keys_at,
+    stream::{Builder, State},
+};
+use keyschema_server::{Client, Words, words};
+
+pub struct Rebuild<'k> {
+    reader: Reader<'k>,
+    name: &'k [u8],
+    stream: Option<Builder>,
+}
+
+impl<'k> Rebuild<'k> {
+    /// Of `key` under `name`. `None` if the target's commands cannot build its kind.
+    pub fn new(
+        [source, target]: [&mut Client; 2],
+        (key, name): (&'k [u8], &'k [u8]),
+        kind: &Kind,
+        page_size: Option<u64>,
+    ) -> Result<Option<Self>> {
+        let reader = Reader::new(key, kind, page_size.unwrap_or(MAX_ELEMENTS));
+        let Some(reader) = reader.filter(|_| kind.can_be_rebuilt(target)) else { return Ok(None) };
+        let state = (reader.kind == RedisType::Stream).then(|| State::read(source, key)).transpose()?;
+        Ok(Some(Self { reader, name, stream: state.map(Builder::new) }))
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.reader.is_done
+    }
+
+    /// The next commands of each that is not done, and none for the others.
+    pub fn advance(source: &mut Client, target: &Client, rebuilds: &mut [Self]) -> Result<Vec<Vec<Words>>> {
+        let open = Vec::from_iter((0..rebuilds.len()).filter(|&index| !rebuilds[index].is_done()));
+        let pages = pages::read(
+            source,
+            rebuilds.iter_mut().map(|each| &mut each.reader).filter(|reader| !reader.is_done),
+        )?;
+        let mut commands = vec![Vec::new(); rebuilds.len()];
+        for (index, page) in open.into_iter().zip(pages) {
+            commands[index] = rebuilds[index].commands(page, target);
+        }
+        Ok(commands)
+    }
+
+    fn commands(&mut self, page: Page, target: &Client) -> Vec<Words> {
+        let name = self.name;
+        // A scan can give more than it was asked for, and a script takes only so many arguments at once.
+        let in_turns = |command: &str, arguments: Words| {
+            Vec::from_iter(
+                arguments.chunks(2 * MAX_ELEMENTS as usize).map(|some| words((command, name, some))),
+            )
+        };
+        match page {
+            Page::Text(text) => vec![words(("APPEND", name, text))],
+            Page::Items(items) => in_turns("RPUSH", items),
+            Page::Members(members) => in_turns("SADD", members),
+            Page::Scores(scores) => in_turns("ZADD", words(scores)),
+            Page::Fields(fields) => {
+                let mut commands = in_turns(
+                    "HSET",
+                    words(Vec::from_iter(fields.iter().map(|field| (&field.name, &field.value)))),
+                );
+                commands.extend(fields.iter().filter_map(|field| {
+                    Some(words((
+                        "HPEXPIREAT",
+                        name,
+                        field.expiry.time_for(target)?,
+                        "FIELDS",
+                        1,
+                        &field.name,
+                    )))
+                }));
+                commands
+            }
+            Page::Entries(entries) => {
+                let mut commands =
+                    self.stream.as_mut().map(|stream| stream.add(name, entries)).unwrap_or_default();
+                let finished = self.stream.take_if(|_| self.reader.is_done);
+                commands
+                    .extend(finished.into_iter().flat_map(|stream| stream.finish(name, &target.deployment)));
+                commands
+            }
+            // It is empty if the key has gone.
+            Page::Document(text) => {
+                Vec::from_iter((!text.is_empty()).then(|| words(("JSON.SET", name, "$", text))))
+            }
+            Page::Vectors(..) => unreachable!("a vector set is only compared"),
+        }
+    }
+}
+
+/// The indexes of the keys that the target cannot hold whole, each with what it is. It stores nothing.
+pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Result<Vec<(usize, String)>> {
+    if source.deployment.has_only_classic_values {
+        return Ok(Vec::new());
+    }
+    let keys = source_keys_at(moves, 0..moves.len());
+    let (mut found, mut hashes, mut probed) = (Vec::new(), Vec::new(), Vec::<(Kind, bool)>::new());
+    for (index, kind) in kinds(source, &keys)?.into_iter().enumerate() {
+        let obstacle = match &kind {
+            Some(Kind::Known(RedisType::Hash))
+                if source.deployment.has_field_expiry && !target.deployment.has_field_expiry =>
+            {
+                hashes.push(index);
+                None
+            }
+            Some(Kind::Known(RedisType::Stream)) if source.deployment.has_stream_extras => {
+                State::read(source, keys[index])?.obstacle().map(str::to_owned)
+            }
+            Some(kind) if !kind.can_be_rebuilt(target) => Some(format!("a {}", kind.noun())),
+            _ => None,
+        };
+        let Some((obstacle, kind)) = obstacle.zip(kind) else { continue };
+        let fits = match probed.iter().find(|(known, _)| *known == kind) {
+            Some(&(_, fits)) => fits,
+            None => can_restore(source, target, &moves[index])?,
+        };
+        probed.push((kind, fits));
+        // A big stream is never restored whole.
+        if !fits || !batch_by_size(source, &keys[index..=index])?.big.is_empty() {
+            found.push((index, format!("{obstacle}, which the target cannot restore")));
+        }
+    }
+    let sorted = batch_by_size(source, &source_keys_at(moves, hashes.iter().copied()))?;
+    let big = sorted.big.into_iter().map(|big| (vec![big.index], big.page_size));
+    for (batch, page_size) in sorted.batches.into_iter().map(|batch| (batch, MAX_ELEMENTS)).chain(big) {
+        let reader =
+            |index| Some((index, Reader::new(keys[index], &Kind::Known(RedisType::Hash), page_size)?));
+        let mut open = Vec::from_iter(batch.into_iter().filter_map(|at| reader(hashes[at])));
+        while !open.is_empty() {
+            let mut pages = pages::read(source, open.iter_mut().map(|(_, reader)| reader))?.into_iter();
+            open.retain(|(index, reader)| {
+                let expires = matches!(pages.next(), Some(Page::Fields(fields)) if fields.iter().any(|field| field.expiry != Expiry::Never));
+                found.extend(expires.then(|| (*index, "a hash whose fields have TTLs, which the target lacks".to_owned())));
+                !expires && !reader.is_done
+            });
+        }
+    }
+    Ok(found)
+}
+
+/// Restores the value as one that has long expired: the server reads it, and stores nothing.
+fn can_restore(source: &mut Client, target: &mut Client, one: &Move) -> Result<bool> {
+    let dump = match dumps(source, &[&one.source_key])?.remove(0) {
+        Dump::Gone => return Ok(true),
+        Dump::Of(dump) if target.deployment.has_restore => dump,
+        _ => return Ok(false),
+    };
+    let probe = &[&one.target_key[..], b":keyschema-probe"].concat();
+    let reply = target.ask([(probe, ("RESTORE", probe, 1, dump, "ABSTTL"))])?.remove(0);
+    if is_declined(&reply) { Ok(false) } else { target.decode(reply).map(|()| true) }
+}

@@ -1,0 +1,248 @@
+//! What a stream holds beside its entries, and how to build that again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fmt,
+};
+
+use anyhow::Result;
+use redis::{FromRedisValue, ParsingError, Value};
+
+use super::{Comparison, pages::MAX_ELEMENTS};
+use keyschema_server::{Client, Deployment, Words, now, words};
+
+type Name = Vec<u8>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Id(u64, u64);
+
+impl Id {
+    pub const LAST: Self = Self(u64::MAX, u64::MAX);
+
+    /// The start of a range that leaves out `last` and all before it.
+    pub fn after(last: Option<Self>) -> String {
+        match last {
+            None => "-".to_owned(),
+            Some(Self(time, u64::MAX)) => Self(time.saturating_add(1), 0).to_string(),
+            Some(Self(time, number)) => Self(time, number + 1).to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0, self.1)
+    }
+}
+
+impl FromRedisValue for Id {
+    fn from_redis_value(value: Value) -> Result<Self, ParsingError> {
+        let text = String::from_redis_value(value)?;
+        let id = text
+            .split_once('-')
+            .and_then(|(time, number)| Some(Self(time.parse().ok()?, number.parse().ok()?)));
+        id.ok_or_else(|| "not the id of a stream entry".into())
+    }
+}
+
+/// A reply of XINFO.
+struct Info(HashMap<String, Value>);
+
+impl Info {
+    fn get<T: FromRedisValue>(&self, name: &str) -> Option<T> {
+        T::from_redis_value_ref(self.0.get(name)?).ok()
+    }
+}
+
+pub struct State {
+    last_id: Id,
+    /// How many entries were ever added, and the last that was deleted. Redis 6 keeps neither.
+    history: Option<(u64, Id)>,
+    groups: BTreeMap<Name, Group>,
+    /// The ids by which idempotent producers' repeats are known.
+    producer_ids: u64,
+    /// For how long, and how many of them, it keeps.
+    producer_limits: Option<(u64, u64)>,
+}
+
+struct Group {
+    last_delivered: Id,
+    entries_read: Option<u64>,
+    consumers: BTreeSet<Name>,
+    pending: Vec<Pending>,
+}
+
+struct Pending {
+    id: Id,
+    consumer: Name,
+    deliveries: u64,
+    delivered_at: i64,
+}
+
+impl State {
+    pub fn read(client: &mut Client, key: &[u8]) -> Result<Self> {
+        let mut groups = BTreeMap::new();
+        for info in client.query_one::<Vec<_>>(key, ("XINFO", "GROUPS", key))?.into_iter().map(Info) {
+            let name: Name = info.get("name").unwrap_or_default();
+            let pending = read_pending(client, key, &name)?;
+            let consumers: Vec<_> = client.query_one(key, ("XINFO", "CONSUMERS", key, &name))?;
+            let group = Group {
+                last_delivered: info.get("last-delivered-id").unwrap_or_default(),
+                entries_read: info.get("entries-read"),
+                consumers: consumers.into_iter().filter_map(|consumer| Info(consumer).get("name")).collect(),
+                pending,
+            };
+            groups.insert(name, group);
+        }
+        // Last, so that no pending entry is newer than `last_id`.
+        let info = Info(client.query_one(key, ("XINFO", "STREAM", key))?);
+        Ok(Self {
+            last_id: info.get("last-generated-id").unwrap_or_default(),
+            history: info.get("entries-added").zip(info.get("max-deleted-entry-id")),
+            groups,
+            producer_limits: info.get("idmp-duration").zip(info.get("idmp-maxsize")),
+            producer_ids: info.get("iids-tracked").unwrap_or(0),
+        })
+    }
+
+    /// Idle times are left out, since they always differ.
+    pub fn comparison(&self, other: &Self) -> Comparison {
+        let same_pending = |(one, other): (&Pending, &Pending)| {
+            (one.id, &one.consumer, one.deliveries) == (other.id, &other.consumer, other.deliveries)
+        };
+        let are_alike =
+            self.producer_limits.zip(other.producer_limits).is_none_or(|(one, other)| one == other)
+                && self.groups.keys().eq(other.groups.keys())
+                && self.groups.values().zip(other.groups.values()).all(|(one, other)| {
+                    (one.last_delivered, &one.consumers, one.pending.len())
+                        == (other.last_delivered, &other.consumers, other.pending.len())
+                        && one.pending.iter().zip(&other.pending).all(same_pending)
+                });
+        match are_alike {
+            _ if self.last_id != other.last_id => Comparison::Different("last id"),
+            true => Comparison::Same,
+            false => Comparison::OTHER_GROUPS,
+        }
+    }
+
+    /// What it holds that only RESTORE can carry.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let is_released =
+            |group: &Group| group.pending.iter().any(|entry| !group.consumers.contains(&entry.consumer));
+        if self.producer_ids > 0 {
+            Some("a stream with the ids of idempotent producers")
+        } else {
+            self.groups.values().any(is_released).then_some("a stream with entries that XNACK has released")
+        }
+    }
+}
+
+fn read_pending(client: &mut Client, key: &[u8], group: &[u8]) -> Result<Vec<Pending>> {
+    let mut pending = Vec::<Pending>::new();
+    loop {
+        let start = Id::after(pending.last().map(|entry| entry.id));
+        let page: Vec<Value> = client.query_one(key, ("XPENDING", key, group, start, "+", MAX_ELEMENTS))?;
+        let is_last = (page.len() as u64) < MAX_ELEMENTS;
+        for entry in page {
+            let (id, consumer, idle, deliveries): (_, _, i64, _) = client.decode(entry)?;
+            pending.push(Pending { id, consumer, deliveries, delivered_at: now() - idle.max(0) });
+        }
+        if is_last || pending.last().is_some_and(|entry| entry.id == Id::LAST) {
+            return Ok(pending);
+        }
+    }
+}
+
+/// Builds a stream from its state and its entries.
+///
+/// XCLAIM makes an entry pending only if it exists. One that was deleted or trimmed while pending therefore gets a
+/// stand-in, which is removed at the end in the same way.
+pub struct Builder {
+    state: State,
+    /// The pending ids that the entries so far have not reached.
+    awaited: BTreeSet<Id>,
+    deleted: Vec<Id>,
+    length: u64,
+    stand_ins: u64,
+}
+
+impl Builder {
+    pub fn new(state: State) -> Self {
+        let awaited = state.groups.values().flat_map(|group| &group.pending).map(|entry| entry.id).collect();
+        Self { state, awaited, deleted: Vec::new(), length: 0, stand_ins: 0 }
+    }
+
+    pub fn add(&mut self, name: &[u8], entries: Vec<(Id, Vec<Vec<u8>>)>) -> Vec<Words> {
+        let (mut commands, last_id) = (Vec::new(), self.state.last_id);
+        for (id, fields) in entries.into_iter().filter(|(id, _)| *id <= last_id) {
+            self.awaited.remove(&id);
+            commands.extend(self.stand_ins(name, id));
+            commands.push(words(("XADD", name, id.to_string(), fields)));
+            self.length += 1;
+        }
+        commands
+    }
+
+    fn stand_ins(&mut self, name: &[u8], up_to: Id) -> Vec<Words> {
+        let mut commands = Vec::new();
+        while let Some(id) = self.awaited.first().copied().filter(|&id| id <= up_to) {
+            self.awaited.pop_first();
+            self.stand_ins += 1;
+            self.deleted.extend((self.length > 0).then_some(id));
+            commands.push(words(("XADD", name, id.to_string(), "", "")));
+        }
+        commands
+    }
+
+    pub fn finish(mut self, name: &[u8], target: &Deployment) -> Vec<Words> {
+        let mut commands = self.stand_ins(name, Id::LAST);
+        // The server refuses a count of added entries that is below the length.
+        let set_id = |length: u64| {
+            let history = self.state.history.map(|(added, deleted)| {
+                ("ENTRIESADDED", added.max(length), "MAXDELETEDID", deleted.to_string())
+            });
+            words(("XSETID", name, self.state.last_id.to_string(), history))
+        };
+        // Nothing else makes a stream without entries.
+        commands.extend([
+            words(("XGROUP", "CREATE", name, "-", 0, "MKSTREAM")),
+            words(("XGROUP", "DESTROY", name, "-")),
+            set_id(self.length + self.stand_ins),
+        ]);
+        for (group_name, group) in &self.state.groups {
+            let read = group.entries_read.map(|read| ("ENTRIESREAD", read));
+            commands.push(words((
+                "XGROUP",
+                "CREATE",
+                name,
+                group_name,
+                group.last_delivered.to_string(),
+                read,
+            )));
+            commands.extend(
+                group
+                    .consumers
+                    .iter()
+                    .map(|consumer| words(("XGROUP", "CREATECONSUMER", name, group_name, consumer))),
+            );
+            commands.extend(group.pending.iter().map(|entry| {
+                let delivery = (
+                    "TIME",
+                    entry.delivered_at + target.clock_offset,
+                    "RETRYCOUNT",
+                    entry.deliveries,
+                    "FORCE",
+                    "JUSTID",
+                );
+                words(("XCLAIM", name, group_name, &entry.consumer, 0, entry.id.to_string(), delivery))
+            }));
+        }
+        commands.extend(self.deleted.iter().map(|id| words(("XDEL", name, id.to_string()))));
+        commands.extend([words(("XTRIM", name, "MAXLEN", self.length)), set_id(0)]);
+        let limits = self.state.producer_limits.filter(|_| target.has_stream_extras);
+        commands.extend(
+            limits.map(|(time, most)| words(("XCFGSET", name, "IDMP-DURATION", time, "IDMP-MAXSIZE", most))),
+        );
+        commands
+    }
+}

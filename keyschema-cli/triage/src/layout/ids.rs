@@ -1,0 +1,212 @@
+//! Finds the fields of different families that hold the same id.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+use index_vec::{IndexVec, index_vec};
+use petgraph::unionfind::UnionFind;
+
+use super::{Case, Family, FamilyId, IdIndex, Key, KeyId, Source};
+use crate::shapes::{Kind, mask};
+
+/// One id, in all the fields that hold it.
+pub struct Id {
+    pub fields: Vec<FieldRef>,
+    /// The narrowest that covers its values.
+    pub kind: Kind,
+    /// How many different ones were kept.
+    pub values: usize,
+    /// Some operation uses two keys with the same value of it.
+    pub is_shared: bool,
+    /// It has few values, and keys differ in something else too.
+    pub is_coarse: bool,
+    /// It has one value in many keys, as a version has.
+    pub is_constant: bool,
+    pub follows_clock: bool,
+    /// Every value is written as a field of its kind would write it.
+    pub is_canonical: bool,
+    /// The ASCII bytes that occur in its values.
+    pub alphabet: u128,
+}
+
+/// A field, as its family and its position among that family's fields.
+pub type FieldRef = (FamilyId, usize);
+
+type Families = IndexVec<FamilyId, Family>;
+type Keys<'k> = IndexVec<KeyId, Key<'k>>;
+
+/// Finds the ids, and notes in `families` which one each field holds. Below, a field is an index into `fields`.
+pub fn unify(families: &mut Families, keys: &Keys<'_>, cases: &[Case<'_>]) -> IndexVec<IdIndex, Id> {
+    let fields: Vec<FieldRef> = (families.iter_enumerated())
+        .flat_map(|(id, family)| (0..family.pattern.fields.len()).map(move |field| (id, field)))
+        .collect();
+    let together = equal_in_operations(families, keys, cases, &fields);
+    let mut classes = UnionFind::new(fields.len());
+    let mut holders: Vec<BTreeSet<FamilyId>> = fields.iter().map(|&(family, _)| [family].into()).collect();
+    let links = named_alike(families, &fields)
+        .into_iter()
+        .chain(together.iter().copied())
+        .chain(overlapping(families, keys, &fields));
+    for (one, other) in links {
+        let (one, other) = (classes.find_mut(one), classes.find_mut(other));
+        // In `follows:<a>:<b>` both are users, but two fields.
+        if holders[one].is_disjoint(&holders[other]) && classes.union(one, other) {
+            let root = classes.find_mut(one);
+            let joined = std::mem::take(&mut holders[if root == one { other } else { one }]);
+            holders[root].extend(joined);
+        }
+    }
+
+    let mut members = BTreeMap::<_, Vec<_>>::new();
+    (0..fields.len())
+        .for_each(|field| members.entry(classes.find_mut(field)).or_default().push(fields[field]));
+    let shared: HashSet<_> =
+        together.iter().flat_map(|&(one, other)| [one, other]).map(|field| classes.find(field)).collect();
+    for family in families.iter_mut() {
+        family.ids = vec![IdIndex::new(0); family.pattern.fields.len()];
+    }
+    for (id, holders) in members.values().enumerate() {
+        holders.iter().for_each(|&(family, field)| families[family].ids[field] = IdIndex::new(id));
+    }
+    members
+        .into_iter()
+        .map(|(root, fields)| describe(fields, shared.contains(&root), families, keys))
+        .collect()
+}
+
+fn values<'k>(family: &Family, field: usize, keys: &Keys<'k>) -> HashSet<&'k [u8]> {
+    family.keys.iter().map(|&key| keys[key].value(field)).collect()
+}
+
+fn describe(fields: Vec<FieldRef>, is_shared: bool, families: &Families, keys: &Keys<'_>) -> Id {
+    let all: HashSet<_> =
+        fields.iter().flat_map(|&(family, field)| values(&families[family], field, keys)).collect();
+    let mut kinds = fields
+        .iter()
+        .map(|&(family, field)| &families[family].pattern.fields[field])
+        .map(|field| field.name.is_none().then_some(field.kind));
+    let of_value = |value: &&[u8]| match str::from_utf8(value) {
+        Ok(text) if !text.is_empty() && !text.contains(['{', '}']) => {
+            Kind::of_whole(value).unwrap_or(Kind::Name)
+        }
+        _ => Kind::Bytes,
+    };
+    let kind = match kinds.try_fold(None, |widest: Option<Kind>, kind| {
+        Some(Some(widest.map_or(kind?, |widest| widest.with(kind.unwrap_or(widest)))))
+    }) {
+        Some(learnt) => learnt,
+        None => all.iter().map(of_value).collect::<BTreeSet<_>>().into_iter().reduce(Kind::with),
+    };
+    let kind = kind.unwrap_or(Kind::Name);
+    let most_keys = fields.iter().map(|&(family, _)| families[family].keys.len()).max().unwrap_or(0);
+    Id {
+        kind,
+        values: all.len(),
+        is_shared,
+        is_coarse: all.len() < 16 && most_keys >= 2 * all.len(),
+        is_constant: all.len() == 1 && (most_keys >= 4 || fields.len() > 8),
+        follows_clock: kind == Kind::Date || (kind == Kind::Id && are_times(&all)),
+        is_canonical: all.iter().all(|value| mask::is_canonical(kind, value)),
+        alphabet: all
+            .iter()
+            .flat_map(|value| value.iter())
+            .filter(|byte| byte.is_ascii())
+            .fold(0, |bits, &byte| bits | 1 << byte),
+        fields,
+    }
+}
+
+/// Whether all are Unix times within two days, in seconds, milliseconds or minutes.
+fn are_times(values: &HashSet<&[u8]>) -> bool {
+    let numbers: Option<BTreeSet<u64>> = values.iter().map(|value| crate::capture::number(value)).collect();
+    let Some((&first, &last)) = numbers.as_ref().and_then(|numbers| numbers.first().zip(numbers.last()))
+    else {
+        return false;
+    };
+    [1.0, 1e-3, 60.0].iter().any(|seconds| {
+        (1.6e9..2.0e9).contains(&(first as f64 * seconds)) && (last - first) as f64 * seconds < 2.0 * 86400.0
+    })
+}
+
+/// Fields of one name in a schema, or in one library.
+fn named_alike(families: &Families, fields: &[FieldRef]) -> Vec<(usize, usize)> {
+    let mut first = HashMap::default();
+    let link = |(index, &(family, field)): (usize, &FieldRef)| {
+        let pattern = &families[family].pattern;
+        let owner = pattern.owner.filter(|_| !matches!(pattern.source, Source::Schema(_)));
+        Some((*first.entry((owner, pattern.fields[field].name.as_ref()?)).or_insert(index), index))
+    };
+    fields.iter().enumerate().filter_map(link).collect()
+}
+
+/// Pairs of fields that are equal in at least half of the operations with both their families, the most frequent first.
+fn equal_in_operations(
+    families: &Families,
+    keys: &Keys<'_>,
+    cases: &[Case<'_>],
+    fields: &[FieldRef],
+) -> Vec<(usize, usize)> {
+    let (mut equal, mut cases_of) = (BTreeMap::<_, usize>::new(), index_vec![Vec::new(); families.len()]);
+    for (number, case) in cases.iter().enumerate().filter(|(_, case)| case.keys.len() > 1) {
+        let (mut by_value, mut pairs) = (HashMap::<_, Vec<(KeyId, usize)>>::default(), HashSet::default());
+        for &key in &case.keys {
+            cases_of[keys[key].family].push(number);
+            let first_field = fields.partition_point(|&(family, _)| family < keys[key].family);
+            for (field, id) in (0..keys[key].values.len()).zip(first_field..) {
+                let earlier = by_value.entry(keys[key].value(field)).or_default();
+                pairs.extend(
+                    earlier
+                        .iter()
+                        .filter(|&&(other_key, _)| other_key != key)
+                        .map(|&(_, other)| (other.min(id), other.max(id))),
+                );
+                earlier.extend(
+                    (earlier.len() < 8 && earlier.iter().all(|&(_, other)| other != id)).then_some((key, id)),
+                );
+            }
+        }
+        pairs.into_iter().for_each(|pair| *equal.entry(pair).or_default() += 1);
+    }
+    let with_both = |one: FamilyId, other: FamilyId| {
+        let runs = cases_of[one].chunk_by(usize::eq);
+        runs.filter(
+            |run| if one == other { run.len() > 1 } else { cases_of[other].binary_search(&run[0]).is_ok() },
+        )
+        .count()
+    };
+    let mut links: Vec<_> = equal
+        .into_iter()
+        .filter(|&((one, other), count)| 2 * count >= with_both(fields[one].0, fields[other].0))
+        .collect();
+    links.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    links.into_iter().map(|(pair, _)| pair).collect()
+}
+
+/// Pairs of learnt fields of which one has most values of the other. Short values and counters are equal by chance.
+fn overlapping(families: &Families, keys: &Keys<'_>, fields: &[FieldRef]) -> Vec<(usize, usize)> {
+    let (mut first, mut common, mut sizes) =
+        (HashMap::default(), BTreeMap::<_, usize>::new(), vec![0; fields.len()]);
+    for (index, &(family, field)) in fields
+        .iter()
+        .enumerate()
+        .filter(|&(_, &(family, field))| families[family].pattern.fields[field].name.is_none())
+    {
+        let own = values(&families[family], field, keys);
+        let numbers: BTreeSet<u64> = own.iter().filter_map(|value| crate::capture::number(value)).collect();
+        if numbers
+            .first()
+            .zip(numbers.last())
+            .is_some_and(|(least, most)| most - least < 4 * numbers.len() as u64)
+        {
+            continue;
+        }
+        sizes[index] = own.len();
+        for value in own.into_iter().filter(|value| value.len() >= 3) {
+            *common.entry((*first.entry(value).or_insert(index), index)).or_default() += 1;
+        }
+    }
+    let is_link = |&((one, other), count): &((usize, usize), usize)| {
+        one != other && count >= 2 && 2 * count >= sizes[one].min(sizes[other])
+    };
+    common.into_iter().filter(is_link).map(|(pair, _)| pair).collect()
+}

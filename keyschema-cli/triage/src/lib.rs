@@ -1,0 +1,181 @@
+//! Finds what would fail on a cluster. It serves the `keyschema` command, and has no stable API.
+//!
+//! [`Captures`] reads MONITOR captures and logs: capture, operations, families, plan, report. [`audit`] looks at the
+//! keys that a live server stores.
+#![deny(clippy::exit, clippy::print_stderr, clippy::print_stdout)]
+
+pub mod audit;
+mod monitor;
+mod shapes;
+
+// One pass over the input keeps what the rest needs, in bounded memory.
+mod capture;
+mod inventory;
+mod lines;
+mod logs;
+mod operation;
+mod samples;
+mod traffic;
+mod transactions;
+
+// What was kept is sorted into families, and the plan is made and reported.
+mod baseline;
+mod draft;
+mod findings;
+mod layout;
+mod libraries;
+mod load;
+mod plan;
+mod remedy;
+mod report;
+
+use std::io::{self, BufRead};
+
+use anyhow::{Result, ensure};
+use keyschema_compiler::analysis::matcher::Matcher;
+
+pub use self::{baseline::Baseline, monitor::Monitor, report::Report};
+use self::{
+    draft::draft,
+    layout::Layout,
+    libraries::Library,
+    lines::Lines,
+    load::Load,
+    logs::Logs,
+    operation::Failure,
+    plan::Plan,
+    report::{Detail, Outcome, Row},
+    traffic::Traffic,
+};
+
+/// The smallest cluster.
+const DEFAULT_NODES: u16 = 3;
+/// With fewer uses of keys than this, their shares of the traffic mean nothing.
+const MIN_USES_FOR_LOAD: u64 = 50;
+
+/// Which schema to write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Drafting {
+    /// For the keys as they are.
+    Unchanged,
+    /// For the keys under the plan.
+    Tagged,
+}
+
+/// What the caller wants to know.
+#[derive(Default)]
+pub struct Options {
+    /// Also write a schema.
+    pub drafting: Option<Drafting>,
+    /// What could not be checked is a finding; with a schema, so are undeclared keys and wrong types.
+    pub is_strict: bool,
+    /// Show the load on each of so many masters.
+    pub nodes: Option<u16>,
+    /// The name and text of further library files.
+    pub libraries: Vec<(String, String)>,
+    /// The findings that do not count.
+    pub baseline: Baseline,
+}
+
+/// What has been learnt from the captures and logs so far.
+pub struct Captures<'a> {
+    schema: &'a Matcher<'a>,
+    options: Options,
+    libraries: Vec<Library>,
+    lines: Lines,
+    traffic: Traffic<'a>,
+    logs: Logs,
+}
+
+/// What there is to tell about them.
+pub struct Conclusion {
+    /// Beside a draft, it has only the totals and the plan.
+    pub report: Report,
+    /// A schema for their keys, if one was asked for.
+    pub draft: Option<Result<String>>,
+}
+
+impl<'a> Captures<'a> {
+    /// Keys are named by the families of `schema` where they fit one.
+    ///
+    /// # Errors
+    /// If a library's file is not valid.
+    pub fn new(schema: &'a Matcher<'a>, options: Options) -> Result<Self> {
+        let mut traffic = Traffic::default();
+        traffic.strict = Some(schema).filter(|schema| options.is_strict && !schema.families().is_empty());
+        Ok(Self {
+            schema,
+            libraries: libraries::load(&options.libraries)?,
+            options,
+            lines: Lines::default(),
+            traffic,
+            logs: Logs::default(),
+        })
+    }
+
+    /// Takes in one file, which the report calls `name`.
+    ///
+    /// # Errors
+    /// Those of `input`.
+    pub fn read(&mut self, name: &str, input: impl BufRead) -> io::Result<()> {
+        self.lines.read(name, input, &mut self.traffic, &mut self.logs)
+    }
+
+    /// Whether any command so far had a key, or may have had one.
+    pub fn has_keys(&self) -> bool {
+        self.traffic.inventory.uses > 0 || self.traffic.counts.unchecked_commands > 0
+    }
+
+    /// Makes the plan, and the report.
+    pub fn conclude(self) -> Conclusion {
+        let (Traffic { inventory, samples, counts, .. }, Options { drafting, baseline, nodes, .. }) =
+            (&self.traffic, &self.options);
+        let layout = Layout::new(inventory, samples, self.schema, &self.libraries);
+        tracing::debug!(keys = layout.keys.len(), families = layout.families.len(), "sorted the keys");
+        let plan = Plan::new(&layout);
+        tracing::debug!(tags = plan.choices.len(), "made the plan");
+        let [new, known] = [false, true].map(|is_known| {
+            findings::ranked(&layout, &plan, |case| {
+                case.failure.is_some() && baseline.has(case, &layout) == is_known
+            })
+        });
+        let failed = layout.cases.iter().filter(|case| case.failure.is_some_and(Failure::fails_on_a_cluster));
+        let failing = samples.ungrouped + failed.map(|case| case.weight).sum::<u64>();
+        let [findings, known_findings] = [&new, &known]
+            .map(|list| list.iter().map(|finding| Row::new(finding, &layout, &plan, failing)).collect());
+        let (known_log_lines, log_lines) =
+            self.logs.ranked().into_iter().partition(|row| baseline.has_log_row(&row.shape));
+        let mut report = Report {
+            has_findings: false,
+            lines: self.lines,
+            counts: counts.clone(),
+            failing_operations: failing,
+            ungrouped_operations: samples.ungrouped,
+            plan: Outcome::new(&layout, &plan, failing),
+            load: Load::new(&layout, &plan, nodes.unwrap_or(DEFAULT_NODES)),
+            findings,
+            log_lines,
+            known_findings,
+            known_log_lines,
+            detail: Detail {
+                findings: drafting.is_none(),
+                each_node: nodes.is_some(),
+                load: inventory.uses >= MIN_USES_FOR_LOAD,
+            },
+        };
+
+        let accepted =
+            counts.unknown_commands.iter().filter(|(name, _)| baseline.unknown_commands.contains_key(*name));
+        let unchecked = counts.unchecked_commands + counts.unchecked_transactions
+            - accepted.map(|(_, times)| times).sum::<u64>();
+        report.has_findings = !(new.is_empty() && report.log_lines.is_empty())
+            || samples.ungrouped > 0
+            || (counts.sort_patterns > 0 && baseline.sort_patterns == 0)
+            || (self.options.is_strict && unchecked > 0);
+        let draft = drafting.map(|drafting| {
+            ensure!(counts.commands > 0, "a draft needs a MONITOR capture, and the input has no command");
+            draft(&layout, &plan, &new, drafting == Drafting::Tagged)
+        });
+        Conclusion { report, draft }
+    }
+}

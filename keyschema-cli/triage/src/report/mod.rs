@@ -1,0 +1,172 @@
+//! What triage tells. `text.rs` puts it in words.
+
+mod text;
+
+use keyschema_compiler::text::show;
+use serde::Serialize;
+
+use super::{
+    findings::Finding,
+    layout::{FamilyId, Layout},
+    lines::Lines,
+    load::Load,
+    logs::LogRow,
+    operation::Failure,
+    plan::Plan,
+    remedy::{Remedy, price},
+    traffic::Counts,
+};
+
+/// The findings and the plan. It displays as text, and serializes as the JSON format.
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub(crate) lines: Lines,
+    #[serde(flatten)]
+    pub(crate) counts: Counts,
+    /// Commands, transactions and scripts.
+    pub(crate) failing_operations: u64,
+    /// Those of them that are in no finding, since there were too many kinds.
+    pub(crate) ungrouped_operations: u64,
+    pub(crate) plan: Outcome,
+    pub(crate) load: Load,
+    pub(crate) findings: Vec<Row>,
+    pub(crate) log_lines: Vec<LogRow>,
+    /// These two hold what the baseline has too.
+    pub(crate) known_findings: Vec<Row>,
+    pub(crate) known_log_lines: Vec<LogRow>,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
+    #[serde(skip)]
+    pub(crate) has_findings: bool,
+}
+
+impl Report {
+    /// Whether something would fail that the baseline does not accept.
+    pub fn has_findings(&self) -> bool {
+        self.has_findings
+    }
+
+    /// The inputs that had neither a MONITOR line nor a cross-slot error.
+    pub fn files_not_understood(&self) -> &[String] {
+        &self.lines.files_not_understood
+    }
+}
+
+/// How much the text shows.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    pub findings: bool,
+    pub each_node: bool,
+    /// There are enough uses of keys for shares to mean something.
+    pub load: bool,
+}
+
+/// What the replay of the capture under the plan gave.
+#[derive(Serialize)]
+pub struct Outcome {
+    fixed_operations: u64,
+    /// Of those, the ones that a library's setting fixes.
+    fixed_by_settings: u64,
+    remaining_operations: u64,
+    /// Only a sample of the operations, or of their keys, was replayed.
+    estimated: bool,
+    tags: Vec<Tag>,
+}
+
+#[derive(Serialize)]
+struct Tag {
+    renames: Vec<Rename>,
+    price: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Rename {
+    before: String,
+    after: String,
+}
+
+impl Outcome {
+    pub fn new(layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
+        let failed = || layout.cases.iter().filter(|case| case.failure.is_some_and(Failure::is_about_slots));
+        let fixed = || failed().filter(|case| plan.fixes(case));
+        let fixed_operations = fixed().map(|case| case.weight).sum();
+        let rename = |&id: &FamilyId| {
+            let family = &layout.families[id];
+            Rename {
+                before: family.shape(&family.pattern.texts, 0),
+                after: family.shape(plan.texts(id), plan.skipped_fields(id)),
+            }
+        };
+        let tags = plan.choices.iter().map(|choice| Tag {
+            renames: choice.families.keys().filter(|&&family| plan.renames(family)).map(rename).collect(),
+            price: price(choice, layout, plan),
+        });
+        Self {
+            fixed_operations,
+            fixed_by_settings: fixed()
+                .filter(|case| layout.owner_of(case).is_some())
+                .map(|case| case.weight)
+                .sum(),
+            remaining_operations: failing - fixed_operations,
+            estimated: failed().any(|case| case.weight > 1 || case.operation.is_cut),
+            tags: tags.collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    kind: Failure,
+    commands: Vec<&'static str>,
+    shapes: Vec<String>,
+    mixed: bool,
+    count: u64,
+    fixed: u64,
+    /// Of the failing operations.
+    share: f64,
+    script: Option<String>,
+    example: Vec<Key>,
+    remedy: Remedy,
+}
+
+#[derive(Serialize)]
+struct Key {
+    key: String,
+    slot: u16,
+}
+
+const MAX_EXAMPLE_KEYS: usize = 16;
+
+impl Row {
+    pub fn new(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
+        let case = finding.example(plan);
+        // One of each family, the last, and the first in another slot.
+        let keys: Vec<_> = case.keys.iter().map(|&key| &layout.keys[key]).collect();
+        let crossing = keys.iter().position(|key| key.slot != keys[0].slot);
+        let is_telling = |&at: &usize| {
+            Some(at) == crossing
+                || at + 1 == keys.len()
+                || (at < MAX_EXAMPLE_KEYS && keys[..at].iter().all(|key| key.family != keys[at].family))
+        };
+        Self {
+            kind: finding.failure,
+            commands: finding.commands.iter().copied().collect(),
+            shapes: finding.families.iter().map(|&family| layout.families[family].title()).collect(),
+            mixed: finding.is_mixed,
+            count: finding.count,
+            fixed: finding.fixed,
+            share: if finding.failure.fails_on_a_cluster() {
+                finding.count as f64 / failing as f64
+            } else {
+                0.0
+            },
+            script: (!case.operation.script.is_empty()).then(|| show(&case.operation.script)),
+            example: (0..keys.len())
+                .filter(is_telling)
+                .map(|at| Key { key: show(keys[at].bytes), slot: keys[at].slot })
+                .collect(),
+            remedy: Remedy::of(finding, layout, plan),
+        }
+    }
+}
