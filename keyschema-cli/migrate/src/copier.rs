@@ -12,28 +12,29 @@ use super::{
     naming::scratch_for,
     value::{self, Comparison, Depth, Dump, Expiry, Move, Rebuild, SizeBatches, is_declined, source_keys_at},
 };
-use keyschema_server::lock;
-use keyschema_server::{Client, Deployment, Words, words};
+use keyschema_server::{Client, Deployment, Words, lock, words};
 
-/// A half-built value that a killed run leaves goes after this many seconds.
+/// The TTL of a half-built value, so that a killed run does not leave it behind for good.
 const SCRATCH_SECONDS: u32 = 3600;
-/// Lua hands no more than about 8,000 to one command.
+/// Lua's `unpack` can pass only about 8,000 arguments to one command.
 const MAX_WORDS_IN_SCRIPT: usize = 7000;
 const COMMANDS_AT_ONCE: usize = 1000;
+/// Elements per page, for a small key that is copied in pieces because it exceeds `MAX_WORDS_IN_SCRIPT`.
+const FALLBACK_PAGE_SIZE: u64 = 100;
 
-/// In place, both deployments are one.
+/// The source and the target. For a rename in place, both are the same deployment.
 pub struct Route {
     pub source: Arc<Deployment>,
     pub target: Arc<Deployment>,
-    /// The target has refused the source's format.
+    /// DUMP and RESTORE have failed between the two, so values are copied with their types' own commands.
     needs_rebuilding: AtomicBool,
-    /// SCAN may name a key twice, and two workers would then share a scratch key.
-    big_key_turn: Mutex<()>,
+    /// SCAN may return a key twice, and two workers would then share a scratch key.
+    big_key_lock: Mutex<()>,
 }
 
 impl Route {
     pub fn new(source: Arc<Deployment>, target: Arc<Deployment>) -> Self {
-        Self { source, target, needs_rebuilding: AtomicBool::new(false), big_key_turn: Mutex::default() }
+        Self { source, target, needs_rebuilding: AtomicBool::new(false), big_key_lock: Mutex::default() }
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -45,9 +46,11 @@ impl Route {
     }
 }
 
+/// The result of copying one key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Copied {
     Written,
+    /// The target key exists, and was left as it is.
     Taken,
     /// The source no longer has it.
     Gone,
@@ -57,11 +60,13 @@ pub enum Copied {
     Unfit(String),
 }
 
+/// What to do if the target key exists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfExists {
     Keep,
     Replace,
-    /// Also takes a big key that changes as it is read, since the change brings it back.
+    /// Like `Replace`, but a big key is not compared after the copy: if it changed meanwhile, tracking reports that
+    /// and it is copied again.
     Follow,
 }
 
@@ -79,7 +84,7 @@ pub struct Dumped {
     pub expiry: Expiry,
 }
 
-/// The call of `write.lua`. The first of `keys` is the one that `commands` build.
+/// The EVAL command that runs `commands` through `write.lua`. They build the first of `keys`.
 pub fn write_script(keys: &[&[u8]], if_exists: IfExists, commands: impl IntoIterator<Item = Words>) -> Words {
     let mut call = words(("EVAL", include_str!("write.lua"), keys.len(), keys, if_exists != IfExists::Keep));
     for command in commands {
@@ -116,8 +121,8 @@ impl<'r> Copier<'r> {
             }
             if !batch.is_empty() {
                 self.route.needs_rebuilding.store(true, Ordering::Relaxed);
-                let modules = self.rebuild(moves, batch, if_exists, &mut copied)?;
-                for index in self.restore(moves, modules, if_exists, &mut copied)? {
+                let unsupported = self.rebuild(moves, batch, if_exists, &mut copied)?;
+                for index in self.restore(moves, unsupported, if_exists, &mut copied)? {
                     copied[index] = Copied::Unfit("the target cannot restore it".to_owned());
                 }
             }
@@ -128,7 +133,7 @@ impl<'r> Copier<'r> {
         Ok(copied)
     }
 
-    /// The keys at `indexes` that exist, and the indexes of those that the source declines to dump.
+    /// Dumps the source keys at `indexes` that exist. Also returns the indexes for which the source refuses DUMP.
     pub fn dump(&mut self, moves: &[Move], indexes: Vec<usize>) -> Result<(Vec<Dumped>, Vec<usize>)> {
         let keys = source_keys_at(moves, indexes.iter().copied());
         let dumps = value::dumps(&mut self.source, &keys)?;
@@ -145,7 +150,7 @@ impl<'r> Copier<'r> {
         Ok((dumped, declined))
     }
 
-    /// Gives the indexes of the keys for which this way does not work.
+    /// Copies with DUMP and RESTORE. Returns the indexes for which a server refuses those.
     fn restore(
         &mut self,
         moves: &[Move],
@@ -158,31 +163,31 @@ impl<'r> Copier<'r> {
         }
         let (dumped, mut declined) = self.dump(moves, indexes)?;
         let replace = (if_exists != IfExists::Keep).then_some("REPLACE");
-        let commands = Vec::from_iter(dumped.iter().map(|each| {
-            let name = &moves[each.index].target_key;
+        let commands = Vec::from_iter(dumped.iter().map(|item| {
+            let target_key = &moves[item.index].target_key;
             (
-                name,
+                target_key,
                 (
                     "RESTORE",
-                    name,
-                    each.expiry.time_for(&self.target).unwrap_or(0),
-                    &each.dump,
+                    target_key,
+                    item.expiry.time_for(&self.target).unwrap_or(0),
+                    &item.dump,
                     "ABSTTL",
                     replace,
                 ),
             )
         }));
-        for (each, reply) in dumped.iter().zip(self.target.ask(commands)?) {
+        for (item, reply) in dumped.iter().zip(self.target.ask(commands)?) {
             match reply {
-                _ if is_declined(&reply) => declined.push(each.index),
-                Value::ServerError(error) if error.code() == "BUSYKEY" => copied[each.index] = Copied::Taken,
-                reply => copied[each.index] = self.target.decode::<()>(reply).map(|()| Copied::Written)?,
+                _ if is_declined(&reply) => declined.push(item.index),
+                Value::ServerError(error) if error.code() == "BUSYKEY" => copied[item.index] = Copied::Taken,
+                reply => copied[item.index] = self.target.decode::<()>(reply).map(|()| Copied::Written)?,
             }
         }
         Ok(declined)
     }
 
-    /// Copies by type. It gives the indexes of the keys for which this way does not work.
+    /// Copies with each type's own commands, such as HSET. Returns the indexes of types without such commands.
     fn rebuild(
         &mut self,
         moves: &[Move],
@@ -191,37 +196,44 @@ impl<'r> Copier<'r> {
         copied: &mut [Copied],
     ) -> Result<Vec<usize>> {
         let kinds = value::kinds(&mut self.source, &source_keys_at(moves, indexes.iter().copied()))?;
-        let (mut rebuilds, mut rebuilt, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rebuilds, mut rebuilt, mut unsupported) = (Vec::new(), Vec::new(), Vec::new());
         for (index, kind) in indexes.into_iter().zip(kinds).filter_map(|(index, kind)| Some((index, kind?))) {
-            let Move { source_key: key, target_key: name } = &moves[index];
-            match Rebuild::new([&mut self.source, &mut self.target], (key, name), &kind, None)? {
+            let Move { source_key, target_key } = &moves[index];
+            match Rebuild::new([&mut self.source, &mut self.target], (source_key, target_key), &kind, None)? {
                 Some(rebuild) => {
                     rebuilds.push(rebuild);
                     rebuilt.push(index);
                 }
-                None => others.push(index),
+                None => unsupported.push(index),
             }
         }
-        let mut recipes = vec![Vec::new(); rebuilds.len()];
+        let mut scripts = vec![Vec::new(); rebuilds.len()];
         while !rebuilds.iter().all(Rebuild::is_done) {
             let more = Rebuild::advance(&mut self.source, &self.target, &mut rebuilds)?;
-            recipes.iter_mut().zip(more).for_each(|(recipe, more)| recipe.extend(more));
+            for (script, more) in scripts.iter_mut().zip(more) {
+                script.extend(more);
+            }
         }
-        let is_wide = |(_, recipe): &(usize, Vec<Words>)| {
-            recipe.iter().any(|command| command.len() > MAX_WORDS_IN_SCRIPT)
+        let exceeds_lua_limit = |(_, script): &(usize, Vec<Words>)| {
+            script.iter().any(|command| command.len() > MAX_WORDS_IN_SCRIPT)
         };
-        let (wide, narrow): (Vec<_>, Vec<_>) = rebuilt.into_iter().zip(recipes).partition(is_wide);
-        let (rebuilt, recipes): (Vec<_>, Vec<_>) = narrow.into_iter().unzip();
-        for (index, _) in wide {
-            copied[index] = self.copy_in_pieces(&moves[index], 100, if_exists)?;
+        let (oversized, fitting): (Vec<_>, Vec<_>) =
+            rebuilt.into_iter().zip(scripts).partition(exceeds_lua_limit);
+        let (rebuilt, scripts): (Vec<_>, Vec<_>) = fitting.into_iter().unzip();
+        for (index, _) in oversized {
+            copied[index] = self.copy_in_pieces(&moves[index], FALLBACK_PAGE_SIZE, if_exists)?;
         }
-        // Last, since a string that has gone reads as an empty one.
+        // Read last, to detect a deleted key: GETRANGE returns an empty string for one.
         let expiries = value::expiries(&mut self.source, &source_keys_at(moves, rebuilt.iter().copied()))?;
-        let calls = rebuilt.into_iter().zip(recipes).zip(expiries).filter_map(|((index, recipe), expiry)| {
-            let name = &moves[index].target_key[..];
+        let calls = rebuilt.into_iter().zip(scripts).zip(expiries).filter_map(|((index, script), expiry)| {
+            let target_key = &moves[index].target_key[..];
             Some((
                 index,
-                write_script(&[name], if_exists, recipe.into_iter().chain([self.expire(name, expiry?)])),
+                write_script(
+                    &[target_key],
+                    if_exists,
+                    script.into_iter().chain([self.expire(target_key, expiry?)]),
+                ),
             ))
         });
         let calls = Vec::from_iter(calls);
@@ -230,26 +242,32 @@ impl<'r> Copier<'r> {
         for ((index, _), reply) in calls.iter().zip(replies) {
             copied[*index] = if matches!(reply, Value::Nil) { Copied::Taken } else { Copied::Written };
         }
-        Ok(others)
+        Ok(unsupported)
     }
 
     /// Builds the value under a scratch name, compares it with the source, and renames it.
     pub fn copy_in_pieces(
         &mut self,
-        Move { source_key: key, target_key: name }: &Move,
+        Move { source_key, target_key }: &Move,
         page_size: u64,
         if_exists: IfExists,
     ) -> Result<Copied> {
-        let (_turn, scratch) = (lock(&self.route.big_key_turn), scratch_for(name));
+        let (_guard, scratch) = (lock(&self.route.big_key_lock), scratch_for(target_key));
         let discard =
             |target: &mut Client, copied| target.query_one(&scratch, ("UNLINK", &scratch)).map(|()| copied);
         discard(&mut self.target, Copied::Gone)?;
-        if if_exists == IfExists::Keep && self.target.query_one(name, ("EXISTS", name))? {
+        if if_exists == IfExists::Keep && self.target.query_one(target_key, ("EXISTS", target_key))? {
             return Ok(Copied::Taken);
         }
-        let Some(kind) = value::kinds(&mut self.source, &[key])?.remove(0) else { return Ok(Copied::Gone) };
-        let rebuild =
-            Rebuild::new([&mut self.source, &mut self.target], (key, &scratch), &kind, Some(page_size))?;
+        let Some(kind) = value::kinds(&mut self.source, &[source_key])?.remove(0) else {
+            return Ok(Copied::Gone);
+        };
+        let rebuild = Rebuild::new(
+            [&mut self.source, &mut self.target],
+            (source_key, &scratch),
+            &kind,
+            Some(page_size),
+        )?;
         let Some(mut rebuild) = rebuild.map(|rebuild| [rebuild]) else { return Ok(Copied::Changed) };
         while !rebuild[0].is_done() {
             for commands in
@@ -260,28 +278,33 @@ impl<'r> Copier<'r> {
                     .query::<(), _, _>(commands.iter().chain([&expire]).map(|command| (&scratch, command)))?;
             }
         }
-        let is_sound = if_exists == IfExists::Follow
-            || value::have_same_contents(&mut self.source, &mut self.target, (key, &scratch), page_size)?;
-        let Some(expiry) = value::expiries(&mut self.source, &[key])?.remove(0) else {
+        let is_consistent = if_exists == IfExists::Follow
+            || value::have_same_contents(
+                &mut self.source,
+                &mut self.target,
+                (source_key, &scratch),
+                page_size,
+            )?;
+        let Some(expiry) = value::expiries(&mut self.source, &[source_key])?.remove(0) else {
             return discard(&mut self.target, Copied::Gone);
         };
-        if !is_sound {
+        if !is_consistent {
             return discard(&mut self.target, Copied::Changed);
         }
         let finish = write_script(
-            &[name, &scratch],
+            &[target_key, &scratch],
             if_exists,
-            [words(("RENAME", &scratch, name)), self.expire(name, expiry)],
+            [words(("RENAME", &scratch, target_key)), self.expire(target_key, expiry)],
         );
-        match self.target.query_one(name, finish)? {
+        match self.target.query_one(target_key, finish)? {
             Value::Nil => discard(&mut self.target, Copied::Taken),
             _ => Ok(Copied::Written),
         }
     }
 
-    fn expire(&self, name: &[u8], expiry: Expiry) -> Words {
+    fn expire(&self, target_key: &[u8], expiry: Expiry) -> Words {
         expiry
             .time_for(&self.target)
-            .map_or_else(|| words(("PERSIST", name)), |time| words(("PEXPIREAT", name, time)))
+            .map_or_else(|| words(("PERSIST", target_key)), |time| words(("PEXPIREAT", target_key, time)))
     }
 }

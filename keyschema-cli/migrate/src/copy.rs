@@ -13,7 +13,7 @@ use super::{
 use crate::{Event, Phase};
 use keyschema_server::{Client, Key, Snapshot};
 
-/// What shows that keys have changed behind the copy's back. `None` if a server does not tell.
+/// INFO counters that show whether keys changed during the copy. `None` if a server does not report them.
 #[derive(PartialEq)]
 struct WriteCounters {
     source_writes: Option<Vec<String>>,
@@ -40,7 +40,7 @@ impl WriteCounters {
 }
 
 impl Job<'_> {
-    /// `families` are those of the plan.
+    /// Copies every key, and verifies the result if it could differ. `families` are the survey's totals.
     pub fn copy(&self, families: &[FamilyTotals]) -> Result<Outcome> {
         let (before, mut written) = (WriteCounters::read(self)?, 0);
         let target = &mut Client::new(&self.route.target);
@@ -52,7 +52,7 @@ impl Job<'_> {
             .all(|node| target.query_node(node, "DBSIZE").is_ok_and(|keys: u64| keys == 0));
         let mut outcome = self.until_complete(|| {
             let (target, mut outcome) = (&mut Client::new(&self.route.target), Outcome::default());
-            let nodes = Snapshot::take(target)?;
+            let target_nodes = Snapshot::take(target)?;
             let pass = Pass { phase: Phase::Copying, deployment: &self.route.source, workers: WORKERS };
             let is_complete = self.scan(
                 pass,
@@ -60,14 +60,14 @@ impl Job<'_> {
                 |batch| outcome.add(batch),
             )?;
             written += outcome.written;
-            // A node that has restarted or been replaced may have lost what it had taken.
+            // A target node that has restarted or failed over may have lost writes that it had acknowledged.
             self.route.target.with_retries(|| target.await_replicas())?;
-            Ok((is_complete && Snapshot::take(target)?.has_same_nodes(&nodes)).then_some(outcome))
+            Ok((is_complete && Snapshot::take(target)?.has_same_nodes(&target_nodes)).then_some(outcome))
         })?;
         outcome.written = written;
 
         let after = WriteCounters::read(self)?;
-        let doubt = match after {
+        let reason_to_verify = match after {
             _ if outcome.problems.has(Problem::Taken) => None,
             WriteCounters { source_writes: None, .. } | WriteCounters { target_evictions: None, .. } => {
                 Some("a server does not tell whether keys changed meanwhile")
@@ -80,8 +80,8 @@ impl Job<'_> {
             }
             _ => self.route.needs_rebuilding().then_some("the keys were copied by type"),
         };
-        if let Some(doubt) = doubt {
-            (self.notify)(Event::Verifying { because: doubt });
+        if let Some(reason_to_verify) = reason_to_verify {
+            (self.notify)(Event::Verifying { because: reason_to_verify });
             // Keys that were at the target before are not the copy's fault.
             outcome.problems = if was_empty { self.verify()? } else { self.compare_all()? }.problems;
         }
@@ -95,9 +95,9 @@ impl Job<'_> {
         families: &[FamilyTotals],
     ) -> Result<Outcome> {
         let mut outcome = Outcome::default();
-        let placed = keys.into_iter().filter_map(|key| self.naming.move_of(key, &mut outcome.problems));
+        let mapped = keys.into_iter().filter_map(|key| self.naming.move_of(key, &mut outcome.problems));
         let (moves, sizes): (Vec<_>, Vec<_>) =
-            placed.map(|(one, family)| (one, family.and_then(|family| families[family].largest))).unzip();
+            mapped.map(|(mv, family)| (mv, family.and_then(|family| families[family].largest))).unzip();
         let sized =
             value::batch_by_known_size(&mut copier.source, &source_keys_at(&moves, 0..moves.len()), sizes)?;
         let copies = copier.copy_batches(
@@ -106,23 +106,23 @@ impl Job<'_> {
             if self.may_replace { IfExists::Replace } else { IfExists::Keep },
         )?;
         let mut taken = Vec::new();
-        for (one, copied) in moves.into_iter().zip(copies) {
+        for (mv, copied) in moves.into_iter().zip(copies) {
             match copied {
                 Copied::Written => outcome.written += 1,
-                Copied::Taken => taken.push(one),
+                Copied::Taken => taken.push(mv),
                 Copied::Gone => {}
-                Copied::Changed => outcome.problems.add(Problem::Changed, &one.source_key, ""),
-                Copied::Unfit(reason) => outcome.problems.add(Problem::Unfit, &one.source_key, reason),
+                Copied::Changed => outcome.problems.add(Problem::Changed, &mv.source_key, ""),
+                Copied::Unfit(reason) => outcome.problems.add(Problem::Unfit, &mv.source_key, reason),
             }
         }
-        for (one, comparison) in taken.iter().zip(copier.compare(&taken)?) {
+        for (mv, comparison) in taken.iter().zip(copier.compare(&taken)?) {
             match comparison {
                 Comparison::Same => outcome.equal += 1,
                 Comparison::Different(_) | Comparison::Unknown => {
-                    outcome.problems.add_taken(&one.target_key, &one.source_key)
+                    outcome.problems.add_taken(&mv.target_key, &mv.source_key)
                 }
                 Comparison::Missing | Comparison::Extra => {
-                    outcome.problems.add_difference(comparison, &one.target_key, &one.source_key)
+                    outcome.problems.add_difference(comparison, &mv.target_key, &mv.source_key)
                 }
             }
         }

@@ -11,7 +11,7 @@ pub type Observer<'a> = &'a (dyn Fn(Event<'_>) + Sync);
 
 /// Something that a user may want to see before the report.
 pub enum Event<'a> {
-    /// A pass over all keys has come further.
+    /// Progress of a pass over all keys.
     Scan(Phase, Progress),
     /// A reason not to start. After the last one, the run ends in an error.
     Refused(&'a str),
@@ -24,11 +24,11 @@ pub enum Event<'a> {
         /// Why it could differ.
         because: &'a str,
     },
-    /// Following goes on from a run that was killed.
+    /// `--follow` resumes a run that was killed.
     Resuming,
-    /// The file for that could not be saved.
+    /// The state file could not be saved, so this run cannot be resumed if it is killed.
     CannotBeResumed(&'a anyhow::Error),
-    /// A round of following has ended.
+    /// A round of `--follow` has ended.
     Following(Lag),
     /// The run ends in an error after it may have written.
     StoppedEarly,
@@ -54,11 +54,11 @@ pub enum Phase {
 pub struct Lag {
     /// The age of the oldest change that the target may lack.
     pub behind: Duration,
-    /// How many keys a pass over all of them has seen, if one is under way.
+    /// How many keys the current full scan has seen, if one is under way.
     pub keys_swept: Option<u64>,
-    /// Such a pass was under way when the round began.
+    /// A full scan was under way during this round.
     pub was_sweeping: bool,
-    /// How often a key has been written so far.
+    /// The number of writes so far. A key counts each time it is copied.
     pub written: u64,
     /// How many keys at the target someone else has written.
     pub foreign: usize,

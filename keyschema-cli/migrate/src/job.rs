@@ -11,8 +11,9 @@ use crate::{
     naming::Naming,
 };
 
-/// So that both servers and this process work at the same time.
+/// Several threads, so that both servers and this process work at the same time.
 pub const WORKERS: usize = 5;
+/// Ends a run whose nodes or keys never stop changing.
 pub const MAX_PASSES: usize = 10;
 
 pub struct Job<'a> {
@@ -30,20 +31,20 @@ pub struct Pass<'p> {
 }
 
 impl Job<'_> {
-    /// Gives every key of a deployment to `work`, which is repeated after a fault that may pass, and its result to `take`. It
-    /// tells whether the scan was whole.
+    /// Passes each page of keys to `work`, and its result to `collect`. `work` is repeated after a transient fault.
+    /// Returns whether the scan was complete.
     pub fn scan<T>(
         &self,
         Pass { phase, deployment, workers }: Pass<'_>,
         work: impl Fn(&mut Copier<'_>, Vec<Key>) -> Result<T> + Sync,
-        take: impl FnMut(T) + Send,
+        collect: impl FnMut(T) + Send,
     ) -> Result<bool> {
         let on_progress = &|progress| (self.notify)(Event::Scan(phase, progress));
         let scan = ParallelScan { deployment, workers, rate: self.rate, sample: None, on_progress };
-        scan.run(|| Copier::new(&self.route), |copier, page| work(copier, page.keys), take)
+        scan.run(|| Copier::new(&self.route), |copier, page| work(copier, page.keys), collect)
     }
 
-    /// Repeats `pass` until it gives a result, which it does not if nodes changed under it.
+    /// Repeats `pass` until it returns `Some`. A pass returns `None` if nodes or slots changed while it ran.
     pub fn until_complete<T>(&self, mut pass: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         for _ in 0..MAX_PASSES {
             if let Some(result) = pass()? {
@@ -59,16 +60,16 @@ impl Job<'_> {
         )
     }
 
-    /// A scan whose results are added up from nothing, until it has been whole.
+    /// Folds the results of a scan into `init()`. An incomplete scan is discarded and repeated.
     pub fn tally<S: Send, T>(
         &self,
         (phase, deployment): (Phase, &Arc<Deployment>),
-        start: impl Fn() -> S,
+        init: impl Fn() -> S,
         work: impl Fn(&mut Copier<'_>, Vec<Key>) -> Result<T> + Sync,
         add: impl Fn(&mut S, T) + Sync,
     ) -> Result<S> {
         self.until_complete(|| {
-            let mut sum = start();
+            let mut sum = init();
             let is_complete = self
                 .scan(Pass { phase, deployment, workers: WORKERS }, &work, |result| add(&mut sum, result))?;
             Ok(is_complete.then_some(sum))

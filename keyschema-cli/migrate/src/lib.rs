@@ -1,7 +1,8 @@
 //! Moves stored keys to the names that a new schema gives them, in place or onto another server. It serves the
 //! `keyschema` command, and has no stable API.
 //!
-//! `survey` plans and refuses. Then `copy`, `in_place`, `follow` or `verify` runs.
+//! `survey` makes the plan and finds reasons not to start. Then `copy`, `in_place` or `follow` runs. `verify` needs
+//! no survey.
 #![deny(clippy::exit, clippy::print_stderr, clippy::print_stdout)]
 
 mod copier;
@@ -44,17 +45,17 @@ pub struct Migration<'a> {
     pub source: Server,
     /// Where they go. Without it, they are renamed in place.
     pub target: Option<Server>,
-    /// Overwrite a new name that holds another value.
+    /// Overwrite a target key that holds a different value.
     pub may_replace: bool,
     /// Keys a second, over all nodes.
     pub rate: Option<NonZeroU64>,
     /// The plan also shows the load on a cluster of so many masters.
     pub projected_nodes: Option<u16>,
-    /// Where following keeps what the next run needs if this one is killed.
+    /// Where `--follow` saves the state that lets a killed run be resumed.
     pub state_folder: Option<&'a Path>,
-    /// The old and the new schema's file, by which the next run recognises this one.
+    /// The paths of the old and the new schema. They are part of what identifies a run to resume.
     pub schema_files: [Option<PathBuf>; 2],
-    /// Set this to make following finish.
+    /// Set this to make `--follow` catch up and stop.
     pub should_finish: &'a AtomicBool,
     /// Gets the events.
     pub notify: Observer<'a>,
@@ -79,7 +80,7 @@ impl<'a> Migration<'a> {
         } else {
             let survey = job.survey(mode == Mode::Plan)?;
             let plan = Plan::new(&job, &survey, self.projected_nodes);
-            refuse_if_any(survey.refusals, survey.unnamed_refusals, notify)?;
+            refuse_if_any(survey.refusals, survey.omitted_refusals, notify)?;
             notify(Event::Planned(&plan));
             let outcome = match mode {
                 Mode::Follow => {
@@ -114,14 +115,16 @@ fn route(source: Server, target: Option<Server>) -> Result<Route> {
     Ok(Route::new(source, target))
 }
 
-/// `unnamed` counts further reasons, which were too many to keep.
-fn refuse_if_any(mut reasons: Vec<String>, unnamed: usize, notify: Observer<'_>) -> Result<()> {
+/// Reports each reason, and fails if there is any. `omitted` counts further reasons that were too many to keep.
+fn refuse_if_any(mut reasons: Vec<String>, omitted: usize, notify: Observer<'_>) -> Result<()> {
     reasons.sort();
     reasons.dedup();
-    if unnamed > 0 {
-        reasons.push(format!("and {unnamed} more"));
+    if omitted > 0 {
+        reasons.push(format!("and {omitted} more"));
     }
-    reasons.iter().for_each(|reason| notify(Event::Refused(reason)));
+    for reason in &reasons {
+        notify(Event::Refused(reason));
+    }
     ensure!(reasons.is_empty(), "these keys cannot be moved safely, so nothing was written");
     Ok(())
 }

@@ -8,7 +8,7 @@ use super::problems::Problems;
 pub struct Outcome {
     /// How often a key was copied or moved.
     pub written: u64,
-    /// The keys whose new name held an equal value.
+    /// How many target keys already held an equal value.
     pub equal: u64,
     pub problems: Problems,
 }

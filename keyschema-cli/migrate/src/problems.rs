@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::value::Comparison;
 use keyschema_server::Key;
 
-/// Of each problem, so that memory stays flat.
+/// How many keys are kept per problem, so that memory stays bounded. Further ones are only counted.
 const MAX_NAMED: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -48,16 +48,17 @@ impl Problem {
 #[derive(Default)]
 pub struct Problems(BTreeMap<Problem, Cases>);
 
+/// The keys that have one problem.
 #[derive(Default)]
 pub struct Cases {
-    /// Each with what there is to say about it.
+    /// Each key with a detail for the report, which may be empty.
     pub named: BTreeMap<Key, String>,
-    unnamed: u64,
+    omitted: u64,
 }
 
 impl Cases {
     pub fn count(&self) -> u64 {
-        self.named.len() as u64 + self.unnamed
+        self.named.len() as u64 + self.omitted
     }
 }
 
@@ -67,42 +68,45 @@ impl Problems {
         if cases.named.len() < MAX_NAMED || cases.named.contains_key(key) {
             cases.named.insert(key.to_vec(), detail.into());
         } else {
-            cases.unnamed += 1;
+            cases.omitted += 1;
         }
     }
 
-    /// Adds the target's `name`, unless it is as it should be.
-    pub fn add_difference(&mut self, comparison: Comparison, name: &[u8], key: &[u8]) {
-        let origin = if key == name { String::new() } else { format!("from {}", show(key)) };
+    /// Records how `target_key` differs from `source_key`, if it does.
+    pub fn add_difference(&mut self, comparison: Comparison, target_key: &[u8], source_key: &[u8]) {
+        let origin =
+            if source_key == target_key { String::new() } else { format!("from {}", show(source_key)) };
         match comparison {
             Comparison::Same => {}
-            Comparison::Missing => self.add(Problem::Missing, name, origin),
-            Comparison::Extra => self.add(Problem::Extra, name, ""),
+            Comparison::Missing => self.add(Problem::Missing, target_key, origin),
+            Comparison::Extra => self.add(Problem::Extra, target_key, ""),
             Comparison::Different(respect) => self.add(
                 Problem::Different,
-                name,
-                format!("other {respect}{}{origin}", if key == name { "" } else { "; " }),
+                target_key,
+                format!("other {respect}{}{origin}", if source_key == target_key { "" } else { "; " }),
             ),
-            Comparison::Unknown => self.add(Problem::Uncompared, name, origin),
+            Comparison::Unknown => self.add(Problem::Uncompared, target_key, origin),
         }
     }
 
-    pub fn add_taken(&mut self, name: &[u8], key: &[u8]) {
+    pub fn add_taken(&mut self, target_key: &[u8], source_key: &[u8]) {
         self.add(
             Problem::Taken,
-            name,
-            if key == name { String::new() } else { format!("wanted for {}", show(key)) },
+            target_key,
+            if source_key == target_key { String::new() } else { format!("wanted for {}", show(source_key)) },
         );
     }
 
     pub fn merge(&mut self, other: Self) {
         for (problem, cases) in other.0 {
-            cases.named.into_iter().for_each(|(key, detail)| self.add(problem, &key, detail));
-            self.0.entry(problem).or_default().unnamed += cases.unnamed;
+            for (key, detail) in cases.named {
+                self.add(problem, &key, detail);
+            }
+            self.0.entry(problem).or_default().omitted += cases.omitted;
         }
     }
 
-    pub fn forget(&mut self, problems: &[Problem], key: &[u8]) {
+    pub fn remove(&mut self, problems: &[Problem], key: &[u8]) {
         self.0.retain(|own, cases| {
             !problems.contains(own) || cases.named.remove(key).is_none() || cases.count() > 0
         });

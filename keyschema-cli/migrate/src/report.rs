@@ -1,4 +1,4 @@
-//! What `migrate` tells.
+//! The plan and the final report of `migrate`, as text and JSON.
 
 use std::fmt::{Display, Formatter, Result};
 
@@ -12,7 +12,7 @@ use super::{
 };
 use keyschema_server::amounts::{Amount, Named, chart, projected, section};
 
-/// JSON has more.
+/// How many keys the text report lists per problem. JSON lists more.
 const MAX_NAMED: usize = 50;
 
 /// What a run is to do.
@@ -29,7 +29,7 @@ pub enum Mode {
     Verify,
 }
 
-/// What is there, and what would become of it.
+/// The stored keys by family, their new names, and the resulting load on each node.
 #[derive(Serialize)]
 pub struct Plan<'a> {
     in_place: bool,
@@ -72,12 +72,12 @@ impl Report<'_> {
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(job: &Job<'a>, survey: &Survey, projected_nodes: Option<u16>) -> Self {
-        let row = |name, share: &FamilyTotals| Row {
+        let row = |name, totals: &FamilyTotals| Row {
             name,
-            amount: share.amount,
-            renamed: share.renamed,
-            before: share.example.as_ref().map(|example| show(&example.source_key)),
-            after: share.example.as_ref().map(|example| show(&example.target_key)),
+            amount: totals.amount,
+            renamed: totals.renamed,
+            before: totals.example.as_ref().map(|example| show(&example.source_key)),
+            after: totals.example.as_ref().map(|example| show(&example.target_key)),
         };
         let families = job
             .naming
@@ -85,8 +85,8 @@ impl<'a> Plan<'a> {
             .families()
             .iter()
             .zip(&survey.families)
-            .filter(|(_, share)| share.amount.keys > 0);
-        let mut families = Vec::from_iter(families.map(|(family, share)| row(Some(family.name()), share)));
+            .filter(|(_, totals)| totals.amount.keys > 0);
+        let mut families = Vec::from_iter(families.map(|(family, totals)| row(Some(family.name()), totals)));
         families.sort_by_key(|row| std::cmp::Reverse((row.renamed > 0, row.amount)));
         let mut nodes = Vec::new();
         if let Some(topology) = job.route.target.topology() {
@@ -96,11 +96,9 @@ impl<'a> Plan<'a> {
                     .iter()
                     .map(|node| Named { name: show(node.to_string()), amount: Amount::default() }),
             );
-            topology
-                .owners
-                .iter()
-                .zip(&survey.slots)
-                .for_each(|(&owner, &amount)| nodes[owner].amount += amount);
+            for (&owner, &amount) in topology.owners.iter().zip(&survey.slots) {
+                nodes[owner].amount += amount;
+            }
         }
         Self {
             in_place: job.route.is_in_place(),

@@ -1,4 +1,4 @@
-//! `--verify`.
+//! `--verify`: compares each source key with its target key, and then looks for extra keys at the target.
 
 use anyhow::Result;
 
@@ -15,14 +15,18 @@ use keyschema_server::Key;
 impl Job<'_> {
     pub fn verify(&self) -> Result<Outcome> {
         let mut outcome = self.compare_all()?;
-        let extras = |copier: &mut Copier<'_>, names: Vec<Key>| {
-            let origins = self.naming.origins(&mut copier.source, &names)?;
+        let extras = |copier: &mut Copier<'_>, target_keys: Vec<Key>| {
+            let origins = self.naming.origins(&mut copier.source, &target_keys)?;
             let orphans = Vec::from_iter(
-                names.into_iter().zip(origins).filter(|(_, keys)| keys.is_empty()).map(|(name, _)| name),
+                target_keys
+                    .into_iter()
+                    .zip(origins)
+                    .filter(|(_, keys)| keys.is_empty())
+                    .map(|(target_key, _)| target_key),
             );
             let mut problems = Problems::default();
-            for name in value::lasting(&mut copier.target, orphans)? {
-                problems.add(Problem::Extra, &name, "");
+            for target_key in value::live_keys(&mut copier.target, orphans)? {
+                problems.add(Problem::Extra, &target_key, "");
             }
             Ok(problems)
         };
@@ -40,10 +44,10 @@ impl Job<'_> {
         let compare = |copier: &mut Copier<'_>, keys| {
             let mut outcome = Outcome::default();
             let moves = self.naming.moves(keys, &mut outcome.problems);
-            for (one, comparison) in moves.iter().zip(copier.compare(&moves)?) {
-                self.naming.register(one);
+            for (mv, comparison) in moves.iter().zip(copier.compare(&moves)?) {
+                self.naming.register(mv);
                 outcome.equal += u64::from(comparison == Comparison::Same);
-                outcome.problems.add_difference(comparison, &one.target_key, &one.source_key);
+                outcome.problems.add_difference(comparison, &mv.target_key, &mv.source_key);
             }
             Ok(outcome)
         };

@@ -1,5 +1,5 @@
 -- Builds KEYS[1] whole or not at all, and answers as the last command does.
--- If the name is taken it answers nil, unless ARGV[1] is 1. Each command in ARGV comes after its number of words.
+-- If the key exists it answers nil, unless ARGV[1] is 1. Then come the commands, each after its length.
 if redis.call('EXISTS', KEYS[1]) == 1 then
   if ARGV[1] ~= '1' then return false end
   redis.call('UNLINK', KEYS[1])

@@ -9,9 +9,12 @@ use indicatif::{HumanBytes, HumanCount};
 use keyschema_runtime::__private::SLOTS;
 use serde::Serialize;
 
+/// A number of keys and the memory that they use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Amount {
+    /// The number of keys.
     pub keys: u64,
+    /// Their memory, or 0 if the server does not report it.
     pub bytes: u64,
 }
 
@@ -24,26 +27,31 @@ impl std::ops::AddAssign for Amount {
 impl std::iter::Sum for Amount {
     fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
         let mut sum = Self::default();
-        amounts.for_each(|amount| sum += amount);
+        for amount in amounts {
+            sum += amount;
+        }
         sum
     }
 }
 
+/// A labelled amount, such as one node's.
 #[derive(Serialize)]
 pub struct Named<Name> {
+    /// The label.
     pub name: Name,
+    /// The keys and memory under that label.
     #[serde(flatten)]
     pub amount: Amount,
 }
 
-/// Each master's slots, as `redis-cli --cluster create` deals them.
+/// Each master's slots, as `redis-cli --cluster create` assigns them.
 pub fn even_ranges(nodes: u16) -> Vec<RangeInclusive<u16>> {
     let start =
         |node: u16| ((u32::from(node) * u32::from(SLOTS) + u32::from(nodes) / 2) / u32::from(nodes)) as u16;
     (0..nodes).map(|node| start(node)..=start(node + 1) - 1).collect()
 }
 
-/// What each of so many masters would hold, given what each slot does.
+/// The load on each master of an evenly split cluster of `nodes` masters, given the amount in each slot.
 pub fn projected(slots: &[Amount], nodes: Option<u16>) -> Vec<Named<String>> {
     let node = |range: RangeInclusive<u16>| {
         let (first, last) = range.into_inner();
@@ -55,7 +63,7 @@ pub fn projected(slots: &[Amount], nodes: Option<u16>) -> Vec<Named<String>> {
     nodes.into_iter().flat_map(even_ranges).map(node).collect()
 }
 
-/// By memory or, where the server does not tell that, by keys.
+/// The fullest node's size divided by the mean: by memory, or by keys if the server reports no memory.
 pub fn skew(nodes: impl Iterator<Item = Amount> + Clone) -> f64 {
     let has_memory = nodes.clone().any(|node| node.bytes > 0);
     let sizes = nodes.map(move |node| if has_memory { node.bytes } else { node.keys });
@@ -63,10 +71,11 @@ pub fn skew(nodes: impl Iterator<Item = Amount> + Clone) -> f64 {
         .max(1.0)
 }
 
-/// JSON has all rows.
+/// Limits text reports only; JSON has all rows.
 const MAX_ROWS: usize = 50;
 const BAR_WIDTH: u64 = 30;
 
+/// Writes a titled table, or nothing if there are no rows.
 pub fn section(
     f: &mut Formatter<'_>,
     title: &str,
@@ -95,6 +104,7 @@ fn columns(amount: Amount) -> String {
     )
 }
 
+/// Writes a bar chart of the load on each node, or nothing if all are empty.
 pub fn chart(f: &mut Formatter<'_>, title: &str, nodes: &[Named<String>]) -> Result {
     let has_memory = nodes.iter().any(|node| node.amount.bytes > 0);
     let size = |node: &Named<String>| if has_memory { node.amount.bytes } else { node.amount.keys };

@@ -12,19 +12,32 @@ use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
 use super::{Address, Connection, Deployment, Fault, decode, info_value};
 
+/// A Redis key, which may be any bytes.
 pub type Key = Vec<u8>;
 
 /// A command's name and arguments.
 pub type Words = Vec<Vec<u8>>;
 
+/// Flattens a tuple such as `("GET", key)`, so that commands of different shapes fit in one list.
 pub fn words(command: impl ToRedisArgs) -> Words {
     command.to_redis_args()
 }
 
 const MAX_REDIRECTIONS: usize = 5;
+/// The timeout of one WAIT. It is short, because INFO decides whether the replicas have caught up.
+const WAIT_MILLIS: u64 = 100;
 
-/// One thread's connections to a deployment. It repeats only what a node has sent elsewhere, and so has not run.
+/// A MOVED or ASK reply.
+pub struct Redirection {
+    /// The node to ask instead.
+    pub node: Address,
+    /// MOVED: the slot has a new owner. ASK holds for one command only.
+    is_moved: bool,
+}
+
+/// One thread's connections to a deployment. It resends a command only after MOVED or ASK, when it has not run.
 pub struct Client {
+    /// The server or cluster that it talks to.
     pub deployment: Arc<Deployment>,
     connections: BTreeMap<Address, Connection>,
 }
@@ -33,7 +46,7 @@ pub struct Client {
 #[derive(Default)]
 struct NodeRequest {
     packed: Vec<u8>,
-    /// For each reply, the index of its request. ASKING has none.
+    /// For each reply, the index of its request, or `None` for the reply to ASKING.
     indexes: Vec<Option<usize>>,
 }
 
@@ -46,11 +59,13 @@ impl NodeRequest {
 }
 
 impl Client {
+    /// A client that connects to each node on first use.
     pub fn new(deployment: &Arc<Deployment>) -> Self {
         Self { deployment: Arc::clone(deployment), connections: BTreeMap::new() }
     }
 
-    /// The reply to each command, which comes after its key. An error about one key or command is a reply too.
+    /// Pipelines `(key, command)` pairs, routed by key, and returns the replies in order. An error about one
+    /// command, such as WRONGTYPE, is returned as its reply.
     pub fn ask<K: AsRef<[u8]>, C: ToRedisArgs>(
         &mut self,
         requests: impl IntoIterator<Item = (K, C)>,
@@ -58,38 +73,40 @@ impl Client {
         let requests = Vec::from_iter(requests);
         let (topology, masters) = (self.deployment.topology(), self.deployment.masters());
         let masters = topology.as_ref().map_or(&masters, |topology| &topology.masters);
-        let (mut first, buffer) =
+        let (mut by_master, buffer) =
             (Vec::from_iter(masters.iter().map(|_| NodeRequest::default())), &mut Cmd::new());
         for (index, (key, command)) in requests.iter().enumerate() {
             let node =
                 topology.as_ref().map_or(0, |topology| topology.owners[usize::from(slot(key.as_ref()))]);
-            first[node].add(Some(index), command, buffer);
+            by_master[node].add(Some(index), command, buffer);
         }
-        let mut node_requests: BTreeMap<_, _> = masters.iter().cloned().zip(first).collect();
+        let mut node_requests: BTreeMap<_, _> = masters.iter().cloned().zip(by_master).collect();
         node_requests.retain(|_, node_request| !node_request.indexes.is_empty());
         let mut replies = vec![Value::Nil; requests.len()];
         for _ in 0..MAX_REDIRECTIONS {
-            let (mut again, mut has_moved) = (BTreeMap::<_, NodeRequest>::new(), false);
+            let (mut redirected, mut has_moved) = (BTreeMap::<_, NodeRequest>::new(), false);
             for index in self.exchange(&node_requests, &mut replies)? {
-                let Some((node, is_moved)) = self.redirection(&replies[index]) else { continue };
-                let node_request = again.entry(node).or_default();
+                let Some(Redirection { node, is_moved }) = self.redirection(&replies[index]) else {
+                    continue;
+                };
+                let node_request = redirected.entry(node).or_default();
                 if !is_moved {
                     node_request.add(None, "ASKING", buffer);
                 }
                 node_request.add(Some(index), &requests[index].1, buffer);
                 has_moved |= is_moved;
             }
-            if again.is_empty() {
+            if redirected.is_empty() {
                 return Ok(replies);
             } else if has_moved {
                 self.deployment.refresh();
             }
-            node_requests = again;
+            node_requests = redirected;
         }
         Err(Fault::Other("the nodes disagree on who has a slot".to_owned()).into())
     }
 
-    /// Like `ask`, where any error is a failure.
+    /// Like `ask`, but decodes the replies and fails on any error reply.
     pub fn query<T: FromRedisValue, K: AsRef<[u8]>, C: ToRedisArgs>(
         &mut self,
         requests: impl IntoIterator<Item = (K, C)>,
@@ -97,15 +114,17 @@ impl Client {
         self.ask(requests)?.into_iter().map(|reply| self.decode(reply)).collect()
     }
 
+    /// Like `query`, for one command.
     pub fn query_one<T: FromRedisValue>(&mut self, key: &[u8], command: impl ToRedisArgs) -> Result<T> {
         Ok(self.query([(key, command)])?.remove(0))
     }
 
+    /// Converts a reply to `T`. An error names the deployment.
     pub fn decode<T: FromRedisValue>(&self, reply: Value) -> Result<T> {
         decode(reply).with_context(|| format!("cannot go on with {}", self.deployment.seed.address))
     }
 
-    /// The replies of one node, whatever keys it has.
+    /// Pipelines `commands` to `node`, without following redirections.
     pub fn ask_node(&mut self, node: &Address, commands: &[impl ToRedisArgs]) -> Result<Vec<Value>> {
         let (mut node_request, mut replies) = (NodeRequest::default(), vec![Value::Nil; commands.len()]);
         for (index, command) in commands.iter().enumerate() {
@@ -115,13 +134,14 @@ impl Client {
         Ok(replies)
     }
 
+    /// Like `ask_node`, but for one command, and decodes the reply.
     pub fn query_node<T: FromRedisValue>(&mut self, node: &Address, command: impl ToRedisArgs) -> Result<T> {
         decode(self.ask_node(node, &[command])?.remove(0))
             .with_context(|| format!("cannot go on with {node}"))
     }
 
-    /// A section of INFO, if the user may ask.
-    pub fn info(&mut self, node: &Address, section: &str) -> Result<Option<String>> {
+    /// A section of INFO, or `None` if the server refuses the command.
+    pub(crate) fn info(&mut self, node: &Address, section: &str) -> Result<Option<String>> {
         Ok(decode(self.ask_node(node, &[("INFO", section)])?.remove(0)).ok())
     }
 
@@ -153,7 +173,7 @@ impl Client {
                 let written = *written.get_or_insert(offset);
                 let replicas = state.lines().filter_map(|line| line.split_once("state=online,offset="));
                 let offsets = Vec::from_iter(replicas.map(|(_, rest)| rest.split(',').next()?.parse().ok()));
-                let trouble =
+                let problem =
                     if self.deployment.topology().is_some() && info_value(&state, "role") == Some("slave") {
                         "is no longer a master"
                     } else if offsets.iter().all(|&offset| offset >= written) {
@@ -162,25 +182,26 @@ impl Client {
                         "has a replica that does not keep up"
                     } else {
                         // WAIT makes the replicas report, but only if this connection has written.
-                        self.ask_node(&node, &[("WAIT", offsets.len(), 100)])?;
+                        self.ask_node(&node, &[("WAIT", offsets.len(), WAIT_MILLIS)])?;
                         std::thread::sleep(Duration::from_millis(1));
                         continue;
                     };
-                return Err(self.give_up(&node, Fault::Other(format!("it {trouble}"))));
+                return Err(self.give_up(&node, Fault::Other(format!("it {problem}"))));
             }
         }
         Ok(())
     }
 
-    /// Where `reply` sends its request, and whether the slot is there for good.
-    pub fn redirection(&self, reply: &Value) -> Option<(Address, bool)> {
+    /// The redirection in `reply`, if it is a MOVED or ASK error.
+    pub fn redirection(&self, reply: &Value) -> Option<Redirection> {
         let Value::ServerError(error) = reply else { return None };
         let (_, node) =
             error.details().filter(|_| matches!(error.code(), "MOVED" | "ASK"))?.split_once(' ')?;
-        Some((self.deployment.seed.node_named(node)?, error.code() == "MOVED"))
+        Some(Redirection { node: self.deployment.seed.node_named(node)?, is_moved: error.code() == "MOVED" })
     }
 
-    /// All nodes work at once. It gives the indexes that it has filled, in order.
+    /// Sends to all nodes before reading from any, so that they work in parallel. Returns the indexes of the
+    /// `replies` that it has filled, sorted.
     fn exchange(
         &mut self,
         node_requests: &BTreeMap<Address, NodeRequest>,
@@ -218,7 +239,7 @@ impl Client {
     fn connection(&mut self, node: &Address) -> Result<&mut Connection, Fault> {
         Ok(match self.connections.entry(node.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(index) => index.insert(self.deployment.seed.at(node.clone()).try_connect()?),
+            Entry::Vacant(entry) => entry.insert(self.deployment.seed.at(node.clone()).try_connect()?),
         })
     }
 
@@ -226,9 +247,10 @@ impl Client {
     fn abandon(&mut self, node: &Address, fault: &Fault) {
         tracing::debug!(%node, %fault, "closing the connections");
         self.disconnect();
-        self.deployment.note_loss();
+        self.deployment.record_lost_connection();
     }
 
+    /// Closes all connections, and turns `fault` into an error that names `node`.
     pub(super) fn give_up(&mut self, node: &Address, fault: Fault) -> anyhow::Error {
         self.abandon(node, &fault);
         anyhow::Error::new(fault).context(format!("cannot go on with {node}"))

@@ -1,7 +1,8 @@
 //! One connection to one node.
 //!
-//! The `redis` crate's own cannot check a certificate against another name than the one it dials, and drops a reply
-//! after a timeout. So only its protocol is used.
+//! The `redis` crate's connection cannot check a certificate against a name other than the host's, and drops a
+//! reply
+//! after a timeout. So only that crate's encoder and parser are used.
 
 use std::{
     fmt,
@@ -16,9 +17,12 @@ use redis::{Cmd, FromRedisValue, Parser, Value};
 use rustls::{ClientConfig, ClientConnection, StreamOwned, pki_types::ServerName};
 use socket2::{Domain, SockAddr, Socket, Type};
 
+/// Where a node listens.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Address {
+    /// A host and a port.
     Tcp(String, u16),
+    /// The path of a Unix socket.
     Unix(PathBuf),
 }
 
@@ -32,23 +36,27 @@ impl fmt::Display for Address {
     }
 }
 
-/// Why a request has no reply.
+/// Why a request has failed.
 #[derive(Clone, Debug)]
 pub enum Fault {
+    /// The node did not answer within this time.
     TimedOut(Duration),
+    /// The node closed the connection.
     Closed,
     /// The server answered with an error: its first word, and the rest.
     Refused(String, String),
+    /// Any other failure, with its message.
     Other(String),
 }
 
 impl Fault {
+    /// The first word of the server's error, such as `NOAUTH`.
     pub fn code(&self) -> Option<&str> {
         if let Self::Refused(code, _) = self { Some(code) } else { None }
     }
 
     /// Whether the same work may succeed later: when a node is back, a slot has moved, or a key has stopped changing.
-    pub fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         const CODES: [&str; 11] = [
             "ASK",
             "BUSY",
@@ -121,6 +129,7 @@ impl<R: Read> Read for Uninterrupted<R> {
     }
 }
 
+/// A blocking connection over TCP, TLS or a Unix socket.
 pub struct Connection {
     stream: Box<dyn Stream>,
     socket: Socket,
@@ -132,6 +141,7 @@ pub struct Connection {
 pub struct Closer(Socket);
 
 impl Closer {
+    /// Shuts the socket down, which ends a blocked `receive`.
     pub fn close(&self) {
         let _ = self.0.shutdown(Shutdown::Both);
     }
@@ -144,7 +154,7 @@ impl Connection {
         timeout: Duration,
     ) -> Result<Self, Fault> {
         let open = || -> io::Result<Self> {
-            let socket = dial(address, timeout)?;
+            let socket = connect_socket(address, timeout)?;
             socket.set_read_timeout(Some(timeout))?;
             socket.set_write_timeout(Some(timeout))?;
             let stream: Box<dyn Stream> = match tls {
@@ -184,22 +194,24 @@ impl Connection {
         })
     }
 
+    /// Sends one command and decodes its reply.
     pub fn query<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T, Fault> {
         self.send(&command.get_packed_command())?;
         decode(self.receive()?)
     }
 
-    /// For a connection on which the server speaks when it has news. A peer that is gone is still noticed.
+    /// Removes the read timeout, for commands such as MONITOR. TCP keepalive still detects a dead peer.
     pub fn wait_without_limit(&self) -> io::Result<()> {
         self.socket.set_read_timeout(None)
     }
 
+    /// A handle with which another thread can close this connection.
     pub fn closer(&self) -> io::Result<Closer> {
         self.socket.try_clone().map(Closer)
     }
 }
 
-fn dial(address: &Address, timeout: Duration) -> io::Result<Socket> {
+fn connect_socket(address: &Address, timeout: Duration) -> io::Result<Socket> {
     let over_tcp = |address: SocketAddr| {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         socket.connect_timeout(&address.into(), timeout)?;

@@ -1,4 +1,4 @@
-//! A standalone server or a whole cluster, over a time in which its nodes may change.
+//! A standalone server or a whole cluster: its capabilities, its current topology, and retries.
 
 use std::{
     sync::{
@@ -12,7 +12,11 @@ use anyhow::{Context, Result};
 
 use super::{Address, Connection, Fault, Server, lock, topology::Topology};
 
-/// How much certainty a run needs.
+/// Clocks this close count as equal, so that expiry times are copied exactly.
+const CLOCK_TOLERANCE_MILLIS: i64 = 100;
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+
+/// What a run does, which decides how strictly it watches the nodes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// It only reports, so it asks for few rights and soon gives up on a node.
@@ -21,27 +25,34 @@ pub enum Purpose {
     Write,
 }
 
-/// A standalone server or a cluster, with what its servers can do.
+/// A standalone server or a cluster, with what its servers can do. Commands are probed up front: the error for an
+/// unknown command quotes its arguments, and cannot be parsed if those are binary.
 pub struct Deployment {
     pub(crate) purpose: Purpose,
+    /// The node in the user's URL.
     pub seed: Server,
     /// How many milliseconds its clock is ahead of ours.
     pub clock_offset: i64,
     /// It has PEXPIRETIME, which Redis 6 lacks.
     pub has_pexpiretime: bool,
+    /// It has TTLs on hash fields.
     pub has_field_expiry: bool,
+    /// It has JSON.SET.
     pub has_json: bool,
-    // A server that lacks a command quotes its arguments, and a reply that quotes bytes cannot be parsed.
+
+    /// It has MEMORY USAGE, and the user may run it.
     pub has_memory_usage: bool,
+    /// It has DUMP.
     pub has_dump: bool,
+    /// It has RESTORE.
     pub has_restore: bool,
-    /// Its streams can hold more than entries and groups.
+    /// It has XCFGSET or XNACK, so its streams can hold more than entries and groups.
     pub has_stream_extras: bool,
     /// It is older than hash-field TTLs and has no modules, so any target can hold its values.
     pub has_only_classic_values: bool,
     topology: Mutex<Option<Arc<Topology>>>,
-    /// How often a connection was given up.
-    pub(super) losses: AtomicU64,
+    /// How often a client has closed its connections after a fault.
+    pub(super) lost_connections: AtomicU64,
 }
 
 /// Milliseconds since 1970.
@@ -49,8 +60,9 @@ pub fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
 }
 
-/// A server counts arguments before it checks rights, so this needs none, and runs nothing.
-fn knows(connection: &mut Connection, command: &str) -> Result<bool, Fault> {
+/// Whether the server has `command`. It is sent without arguments: arity is checked before ACLs, so this needs no
+/// rights and runs nothing.
+fn has_command(connection: &mut Connection, command: &str) -> Result<bool, Fault> {
     match connection.query::<()>(&redis::cmd(command)) {
         Err(Fault::Refused(_, cause)) => Ok(!cause.to_lowercase().contains("unknown command")),
         outcome => outcome.map(|()| true),
@@ -60,19 +72,24 @@ fn knows(connection: &mut Connection, command: &str) -> Result<bool, Fault> {
 fn clock_offset(connection: &mut Connection) -> i64 {
     let asked = now();
     let Ok((seconds, micros)) = connection.query::<(i64, i64)>(&redis::cmd("TIME")) else { return 0 };
-    let (theirs, answered) = (seconds * 1000 + micros / 1000, now());
-    // Clocks that nearly agree count as one, so that expiry times are copied exactly.
-    if (asked - 100..answered + 100).contains(&theirs) { 0 } else { theirs - asked.midpoint(answered) }
+    let (server_time, answered) = (seconds * 1000 + micros / 1000, now());
+
+    if (asked - CLOCK_TOLERANCE_MILLIS..answered + CLOCK_TOLERANCE_MILLIS).contains(&server_time) {
+        0
+    } else {
+        server_time - asked.midpoint(answered)
+    }
 }
 
 impl Deployment {
+    /// Connects to `seed`, and reads its topology and capabilities.
     pub fn open(seed: Server, purpose: Purpose) -> Result<Arc<Self>> {
         let connection = &mut seed.connect()?;
         let topology = Mutex::new(seed.topology(connection)?.map(Arc::new));
         let clock_offset = clock_offset(connection);
         let modules = connection.query::<String>(redis::cmd("INFO").arg("modules"));
         let lacks_modules = modules.is_ok_and(|section| section.trim() == "# Modules");
-        // A refusal for this key's name says nothing about other keys.
+        // An ACL that denies only the probe key ("to access") may still allow MEMORY USAGE on other keys.
         let has_memory_usage =
             match connection.query::<()>(redis::cmd("MEMORY").arg(("USAGE", "keyschema-probe"))) {
                 Err(Fault::Refused(code, cause)) => {
@@ -80,36 +97,38 @@ impl Deployment {
                 }
                 _ => true,
             };
-        let mut knows =
-            |command| knows(connection, command).with_context(|| format!("cannot reach {}", seed.address));
-        let (has_field_expiry, has_json) = (knows("HPEXPIRETIME")?, knows("JSON.SET")?);
+        let mut has_command = |command| {
+            has_command(connection, command).with_context(|| format!("cannot reach {}", seed.address))
+        };
+        let (has_field_expiry, has_json) = (has_command("HPEXPIRETIME")?, has_command("JSON.SET")?);
         Ok(Arc::new(Self {
             purpose,
             clock_offset,
-            has_pexpiretime: knows("PEXPIRETIME")?,
+            has_pexpiretime: has_command("PEXPIRETIME")?,
             has_field_expiry,
             has_memory_usage,
-            has_dump: knows("DUMP")?,
-            has_restore: knows("RESTORE")?,
+            has_dump: has_command("DUMP")?,
+            has_restore: has_command("RESTORE")?,
             has_json,
             has_only_classic_values: lacks_modules && !has_field_expiry && !has_json,
-            has_stream_extras: knows("XCFGSET")? || knows("XNACK")?,
+            has_stream_extras: has_command("XCFGSET")? || has_command("XNACK")?,
             topology,
-            losses: AtomicU64::new(0),
+            lost_connections: AtomicU64::new(0),
             seed,
         }))
     }
 
-    /// As it was last seen. `None` for a standalone server.
+    /// The topology as last read. `None` for a standalone server.
     pub fn topology(&self) -> Option<Arc<Topology>> {
         lock(&self.topology).clone()
     }
 
+    /// The cluster's masters, or the standalone server.
     pub fn masters(&self) -> Vec<Address> {
         self.topology().map_or_else(|| vec![self.seed.address.clone()], |topology| topology.masters.clone())
     }
 
-    /// Asks the first node that answers who has which slots now.
+    /// Reads the topology again, from the first node that answers.
     pub(super) fn refresh(&self) {
         let Some(known) = self.topology() else { return };
         let mut nodes =
@@ -119,12 +138,12 @@ impl Deployment {
         }
     }
 
-    pub(super) fn note_loss(&self) {
-        self.losses.fetch_add(1, Ordering::Relaxed);
+    pub(super) fn record_lost_connection(&self) {
+        self.lost_connections.fetch_add(1, Ordering::Relaxed);
         self.refresh();
     }
 
-    /// The keys in the databases other than the URL's, if the user may ask.
+    /// The number of keys in databases other than the URL's. `None` if a node does not answer INFO.
     pub fn keys_in_other_databases(&self) -> Option<u64> {
         let own = format!("db{}", self.seed.database);
         let on_node = |node| -> Option<u64> {
@@ -140,7 +159,7 @@ impl Deployment {
     }
 
     /// How long transient faults may last.
-    pub fn retry_limit(&self) -> Duration {
+    pub(crate) fn retry_limit(&self) -> Duration {
         match self.purpose {
             // Enough to open a connection again that the server has closed.
             Purpose::Report => Duration::from_secs(1),
@@ -149,7 +168,7 @@ impl Deployment {
         }
     }
 
-    /// Does `work` again from its start after a fault that may pass. So it must be safe to repeat.
+    /// Runs `work` again from its start after a transient fault, so `work` must be safe to repeat.
     pub fn with_retries<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
         let mut first_fault = None;
         loop {
@@ -159,7 +178,7 @@ impl Deployment {
                         && first_fault.get_or_insert_with(Instant::now).elapsed() < self.retry_limit() =>
                 {
                     tracing::debug!("trying again: {error:#}");
-                    std::thread::sleep(Duration::from_millis(100));
+                    std::thread::sleep(RETRY_DELAY);
                 }
                 outcome => return outcome,
             }

@@ -27,15 +27,18 @@ pub struct Url<'a> {
     pub text: &'a str,
     /// The option that gave it, for errors, which must not quote the URL.
     pub option: &'a str,
-    /// For a URL that has none.
+    /// The password to use if the URL has none.
     pub password: Option<String>,
 }
 
 /// How to reach a server. It has no `Debug`, since it holds a password.
 #[derive(Clone)]
 pub struct Server {
+    /// Where it listens.
     pub address: Address,
+    /// The database to SELECT.
     pub database: i64,
+    /// How long to wait for a connection or a reply.
     pub timeout: Duration,
     /// AUTH's arguments.
     credentials: Vec<String>,
@@ -125,14 +128,17 @@ impl Server {
         Self { address, ..self.clone() }
     }
 
+    /// The same server, with database 0.
     pub fn in_first_database(&self) -> Self {
         Self { database: 0, ..self.clone() }
     }
 
+    /// Like `try_connect`, with an error that names the server.
     pub fn connect(&self) -> Result<Connection> {
         self.try_connect().with_context(|| format!("cannot reach {}", self.address))
     }
 
+    /// Connects, authenticates and selects the database.
     pub fn try_connect(&self) -> Result<Connection, Fault> {
         tracing::debug!(node = %self.address, tls = self.tls.is_some(), "connecting");
         let open = |name: &str| {

@@ -15,7 +15,7 @@ mod topology;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use self::{
-    client::{Client, Key, Words, words},
+    client::{Client, Key, Redirection, Words, words},
     connection::{Address, Closer, Connection, Fault, decode},
     deployment::{Deployment, Purpose, now},
     endpoint::{Access, Server, Url},
@@ -29,7 +29,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A value in the text that INFO gives.
+/// The value of the line `name:value` in a reply to INFO.
 fn info_value<'t>(text: &'t str, name: &str) -> Option<&'t str> {
     text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
 }

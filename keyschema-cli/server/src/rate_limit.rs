@@ -1,4 +1,4 @@
-//! The rate limit.
+//! Limits how many keys a scan handles per second.
 
 use std::{
     num::NonZeroU64,
@@ -6,7 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// Keeps all nodes together under the rate limit.
+/// Small enough not to hold up a server's other clients.
+const MAX_BATCH_SIZE: u64 = 1000;
+/// Spreads a low rate over the second, so that the load does not come in bursts.
+const BATCHES_PER_SECOND: u64 = 10;
+
+/// One limit for all nodes and threads together.
 pub struct RateLimit {
     rate: Option<NonZeroU64>,
     start: Instant,
@@ -14,16 +19,18 @@ pub struct RateLimit {
 }
 
 impl RateLimit {
+    /// A limit of `rate` keys a second, or no limit.
     pub fn new(rate: Option<NonZeroU64>) -> Self {
         Self { rate, start: Instant::now(), granted: AtomicU64::new(0) }
     }
 
-    /// Small enough not to hold up a server's other clients, nor to come in bursts.
-    pub fn batch_size(&self) -> u64 {
-        self.rate.map_or(1000, |rate| (rate.get() / 10).clamp(1, 1000))
+    /// The COUNT for SCAN.
+    pub(crate) fn batch_size(&self) -> u64 {
+        self.rate.map_or(MAX_BATCH_SIZE, |rate| (rate.get() / BATCHES_PER_SECOND).clamp(1, MAX_BATCH_SIZE))
     }
 
-    pub fn wait_for(&self, keys: usize) {
+    /// Counts `keys` as handled, and sleeps until the average rate is within the limit.
+    pub(crate) fn wait_for(&self, keys: usize) {
         if let Some(rate) = self.rate {
             let granted = self.granted.fetch_add(keys as u64, Ordering::Relaxed) + keys as u64;
             std::thread::sleep(

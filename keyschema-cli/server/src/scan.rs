@@ -1,4 +1,4 @@
-//! The one scanner: gives every key of a deployment, a page at a time, and says whether it can have missed any.
+//! Scans every key of a deployment, a page at a time, and reports whether any can have been missed.
 
 use std::{
     collections::VecDeque,
@@ -18,16 +18,16 @@ use crate::{Address, Client, Deployment, Key, RateLimit, Snapshot, lock};
 pub struct Page {
     /// The master that has them.
     pub node: Address,
-    /// Each once, though a later page may have one again.
+    /// Without duplicates, though a later page may repeat a key.
     pub keys: Vec<Key>,
 }
 
 /// How far a scan has come.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
-    /// It begins, with so many keys ahead if the servers say.
+    /// The scan begins, with the expected number of keys if it is known.
     Started(Option<u64>),
-    /// So many more keys have been handled.
+    /// This many more keys have been handled.
     Advanced(u64),
     /// It is over, whether it has succeeded or not.
     Ended,
@@ -36,11 +36,11 @@ pub enum Progress {
 struct Cursor {
     node: Address,
     position: u64,
-    /// How many more keys this node is to give.
+    /// How many more keys to take from this node. Only sampling limits it.
     quota: u64,
 }
 
-/// A SCAN on each master of a snapshot. They take turns.
+/// A SCAN cursor on each master of a snapshot, advanced round-robin.
 pub struct Scan {
     snapshot: Snapshot,
     cursors: VecDeque<Cursor>,
@@ -80,7 +80,8 @@ impl Scan {
         Ok(Some(Page { node, keys }))
     }
 
-    /// After the last page: whether no node or slot has changed, so that every key that was there all along was given.
+    /// Call after the last page. True if no node or slot has changed, so that every key that existed throughout the
+    /// scan was returned.
     pub fn was_complete(&self, client: &mut Client) -> Result<bool> {
         Ok(!self.has_lost_a_node && Snapshot::take(client)? == self.snapshot)
     }
@@ -94,20 +95,20 @@ pub struct ParallelScan<'a> {
     pub workers: usize,
     /// Keys a second, over all nodes.
     pub rate: Option<NonZeroU64>,
-    /// Stop after about so many keys, from each node in proportion to its size.
+    /// Stop after about this many keys, taken from each node in proportion to its size.
     pub sample: Option<u64>,
     /// Called from any thread.
     pub on_progress: &'a (dyn Fn(Progress) + Sync),
 }
 
 impl ParallelScan<'_> {
-    /// Gives each page to `work`, and its result to `take`. Each thread has a state from `start`, such as its
-    /// connections. `work` is repeated after a transient fault. The result says whether the scan was complete.
+    /// Passes each page to `work`, and its result to `collect`. Each thread has a state from `init`, such as its
+    /// connections. `work` is repeated after a transient fault. Returns whether the scan was complete.
     pub fn run<State, T>(
         &self,
-        start: impl Fn() -> State + Sync,
+        init: impl Fn() -> State + Sync,
         work: impl Fn(&mut State, Page) -> Result<T> + Sync,
-        take: impl FnMut(T) + Send,
+        collect: impl FnMut(T) + Send,
     ) -> Result<bool> {
         let client = &mut Client::new(self.deployment);
         let mut scan = Scan::new(Snapshot::take(client)?);
@@ -124,17 +125,17 @@ impl ParallelScan<'_> {
         tracing::debug!(seed = %self.deployment.seed.address, masters = scan.cursors.len(), keys = stored, "scanning");
         (self.on_progress)(Progress::Started(self.sample.or(stored)));
 
-        let (scan, take) = (Mutex::new((scan, client)), Mutex::new(take));
+        let (scan, collect) = (Mutex::new((scan, client)), Mutex::new(collect));
         let (rate_limit, has_failed) = (RateLimit::new(self.rate), AtomicBool::new(false));
         let next_page = || {
             let (scan, client) = &mut *lock(&scan);
             if has_failed.load(Ordering::Relaxed) { Ok(None) } else { scan.next(client, &rate_limit) }
         };
         let worker = || {
-            let mut state = start();
+            let mut state = init();
             while let Some(page) = next_page()? {
                 let result = self.deployment.with_retries(|| work(&mut state, page.clone()))?;
-                lock(&take)(result);
+                lock(&collect)(result);
                 (self.on_progress)(Progress::Advanced(page.keys.len() as u64));
             }
             anyhow::Ok(())

@@ -12,6 +12,14 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Address, Client, Fault, Purpose, info_value};
 
+/// How long nothing may change for a deployment to count as at rest.
+const SETTLE_TIME: Duration = Duration::from_millis(300);
+
+// Indexes in a line of CLUSTER NODES.
+const FLAGS_FIELD: usize = 2;
+const EPOCH_FIELD: usize = 6;
+const FIRST_SLOT_FIELD: usize = 8;
+
 /// The nodes that may hold keys.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Snapshot(Vec<Node>);
@@ -19,22 +27,23 @@ pub struct Snapshot(Vec<Node>);
 #[derive(Clone, PartialEq, Eq)]
 struct Node {
     address: Address,
-    run: Run,
+    run_id: RunId,
     /// Its epoch and slots, as CLUSTER NODES gives them.
     slots: Vec<String>,
-    /// How many keys are left in each slot that it is giving away.
-    leaving: Vec<u64>,
+    /// How many keys are left in each slot that is migrating away from this node.
+    migrating_keys: Vec<u64>,
 }
 
 /// Changes when a node restarts.
 #[derive(Clone, PartialEq, Eq)]
-enum Run {
-    Id(String),
-    /// It has no id to give, so any lost connection counts.
-    Losses(u64),
+enum RunId {
+    Reported(String),
+    /// INFO gives no `run_id`, so any lost connection counts as a restart.
+    LostConnections(u64),
 }
 
 impl Snapshot {
+    /// Reads the current masters, with their run ids and slots.
     pub fn take(client: &mut Client) -> Result<Self> {
         let deployment = client.deployment.clone();
         deployment.with_retries(|| {
@@ -46,9 +55,9 @@ impl Snapshot {
                     .and_then(|text| info_value(&text, "run_id").map(str::to_owned));
                 // A report goes on over a new connection, as managed servers close idle ones and hide INFO.
                 let is_strict = deployment.purpose == Purpose::Write;
-                let lost = if is_strict { deployment.losses.load(Ordering::Relaxed) } else { 0 };
-                let run = id.map_or(Run::Losses(lost), Run::Id);
-                let mut node = Node { address, run, slots: Vec::new(), leaving: Vec::new() };
+                let lost = if is_strict { deployment.lost_connections.load(Ordering::Relaxed) } else { 0 };
+                let run_id = id.map_or(RunId::LostConnections(lost), RunId::Reported);
+                let mut node = Node { address, run_id, slots: Vec::new(), migrating_keys: Vec::new() };
                 if let Some(topology) = deployment.topology().filter(|_| !is_strict) {
                     // CLUSTER SLOTS needs fewer rights than CLUSTER NODES, but does not show a slot that is migrating.
                     let own = (0_u16..)
@@ -56,22 +65,24 @@ impl Snapshot {
                         .filter(|&(_, &owner)| topology.masters[owner] == node.address);
                     node.slots = own.map(|(slot, _)| slot.to_string()).collect();
                 } else if deployment.topology().is_some() {
-                    for newcomer in node.read_slots(client)? {
-                        addresses.extend((!addresses.contains(&newcomer)).then_some(newcomer));
+                    for importer in node.read_slots(client)? {
+                        if !addresses.contains(&importer) {
+                            addresses.push(importer);
+                        }
                     }
                 }
                 nodes.push(node);
             }
-            nodes.sort_by(|one, other| one.address.cmp(&other.address));
+            nodes.sort_by(|a, b| a.address.cmp(&b.address));
             Ok(Self(nodes))
         })
     }
 
-    /// Waits until no key has changed its node for a moment.
+    /// Waits until two snapshots in a row are equal, which means that no keys are moving between nodes.
     pub fn at_rest(client: &mut Client) -> Result<Self> {
         let (start, mut earlier) = (Instant::now(), Self::take(client)?);
         loop {
-            std::thread::sleep(Duration::from_millis(300));
+            std::thread::sleep(SETTLE_TIME);
             let snapshot = Self::take(client)?;
             if snapshot == earlier {
                 return Ok(snapshot);
@@ -85,6 +96,7 @@ impl Snapshot {
         }
     }
 
+    /// The nodes' addresses, sorted.
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         self.0.iter().map(|node| &node.address)
     }
@@ -93,18 +105,20 @@ impl Snapshot {
     pub fn has_same_nodes(&self, other: &Self) -> bool {
         self.0
             .iter()
-            .map(|node| (&node.address, &node.run))
-            .eq(other.0.iter().map(|node| (&node.address, &node.run)))
+            .map(|node| (&node.address, &node.run_id))
+            .eq(other.0.iter().map(|node| (&node.address, &node.run_id)))
     }
 
+    /// Whether the two have a node in common, by address or by run id.
     pub fn shares_a_node_with(&self, other: &Self) -> bool {
-        let are_one = |one: &Node, other: &Node| {
-            one.address == other.address || (one.run == other.run && matches!(one.run, Run::Id(_)))
+        let is_same_node = |a: &Node, b: &Node| {
+            a.address == b.address || (a.run_id == b.run_id && matches!(a.run_id, RunId::Reported(_)))
         };
-        self.0.iter().any(|one| other.0.iter().any(|other| are_one(one, other)))
+        self.0.iter().any(|a| other.0.iter().any(|b| is_same_node(a, b)))
     }
 
-    /// The values of INFO whose names start with one of `names`, on all nodes. `None` if a node has no such section.
+    /// The sorted INFO lines that start with one of `names`, each prefixed with its node and cut at the first
+    /// comma. `None` if a node has no such section.
     pub fn counters(
         &self,
         client: &mut Client,
@@ -125,29 +139,34 @@ impl Snapshot {
 }
 
 impl Node {
-    /// Gives the nodes that are getting their first slot from this one, since CLUSTER SLOTS leaves those out.
+    /// Fills in the slots from CLUSTER NODES. Returns the nodes that are importing their first slot from this one,
+    /// since CLUSTER SLOTS leaves those out.
     fn read_slots(&mut self, client: &mut Client) -> Result<Vec<Address>> {
         let text: String = client.query_node(&self.address, ("CLUSTER", "NODES"))?;
-        // An id, an address, flags, a master, two times, an epoch, a state, and slots.
-        let lines = text.lines().map(|line| Vec::from_iter(line.split(' '))).filter(|line| line.len() >= 8);
+        // Fields: id, address, flags, master, ping-sent, pong-recv, epoch, link state, and then the slots.
+        let lines = text
+            .lines()
+            .map(|line| Vec::from_iter(line.split(' ')))
+            .filter(|line| line.len() >= FIRST_SLOT_FIELD);
         let own = lines
             .clone()
-            .find(|line| line[2].contains("myself"))
+            .find(|line| line[FLAGS_FIELD].contains("myself"))
             .context("CLUSTER NODES has an unknown form")?;
-        if !own[2].contains("master") {
+        if !own[FLAGS_FIELD].contains("master") {
             return Err(client.give_up(&self.address, Fault::Other("it is no longer a master".to_owned())));
         }
-        self.slots = own[6..].iter().map(|&word| word.to_owned()).collect();
-        let mut newcomers = Vec::new();
-        for (slot, taker) in
-            own[8..].iter().filter_map(|slot| slot.trim_matches(['[', ']']).split_once("->-"))
+        self.slots = own[EPOCH_FIELD..].iter().map(|&word| word.to_owned()).collect();
+        let mut importers = Vec::new();
+        for (slot, importer_id) in
+            own[FIRST_SLOT_FIELD..].iter().filter_map(|slot| slot.trim_matches(['[', ']']).split_once("->-"))
         {
-            self.leaving.push(client.query_node(&self.address, ("CLUSTER", "COUNTKEYSINSLOT", slot))?);
-            let newcomer = lines.clone().find(|line| line[0] == taker && line.len() == 8);
-            newcomers.extend(
-                newcomer.and_then(|line| client.deployment.seed.node_named(line[1].split('@').next()?)),
+            self.migrating_keys.push(client.query_node(&self.address, ("CLUSTER", "COUNTKEYSINSLOT", slot))?);
+            let importer =
+                lines.clone().find(|line| line[0] == importer_id && line.len() == FIRST_SLOT_FIELD);
+            importers.extend(
+                importer.and_then(|line| client.deployment.seed.node_named(line[1].split('@').next()?)),
             );
         }
-        Ok(newcomers)
+        Ok(importers)
     }
 }

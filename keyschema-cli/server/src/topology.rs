@@ -13,19 +13,19 @@ use super::{Address, Connection, Fault, Server, info_value};
 pub struct Topology {
     /// In the order of their first slots.
     pub masters: Vec<Address>,
-    /// By slot, a index in `masters`.
+    /// For each slot, the index of its master in `masters`.
     pub owners: Vec<usize>,
 }
 
 impl Server {
-    /// `None` for a standalone server, or a proxy that acts as one.
+    /// Reads CLUSTER SLOTS. `None` for a standalone server, or a proxy that acts as one.
     pub fn topology(&self, connection: &mut Connection) -> Result<Option<Topology>> {
-        let doubt = || format!("cannot tell whether {} is a cluster", self.address);
+        let context = || format!("cannot tell whether {} is a cluster", self.address);
         let ranges: Vec<Vec<Value>> = match connection.query(redis::cmd("CLUSTER").arg("SLOTS")) {
             Err(refusal @ Fault::Refused(..)) if refusal.code() != Some("NOAUTH") => {
-                let says_so = refusal.to_string().contains("cluster support disabled");
+                let is_cluster_disabled = refusal.to_string().contains("cluster support disabled");
                 ensure!(
-                    says_so || !is_cluster_node(connection).with_context(doubt)?,
+                    is_cluster_disabled || !is_cluster_node(connection).with_context(context)?,
                     "{} is part of a cluster, but does not name the other nodes: to CLUSTER SLOTS {refusal}",
                     self.address
                 );
@@ -37,7 +37,9 @@ impl Server {
         let (mut masters, mut owners) = (Vec::new(), Vec::new());
         for (first, (last, master)) in ranges.context("the reply to CLUSTER SLOTS has an unknown form")? {
             let index = masters.iter().position(|known| *known == master).unwrap_or(masters.len());
-            masters.extend((index == masters.len()).then_some(master));
+            if index == masters.len() {
+                masters.push(master);
+            }
             owners.extend((first..=last).map(|_| index));
         }
         ensure!(
@@ -48,35 +50,39 @@ impl Server {
         Ok(Some(Topology { masters, owners }))
     }
 
+    /// Parses an entry of CLUSTER SLOTS into `(first slot, (last slot, master))`.
     fn range(&self, range: &[Value]) -> Option<(u16, (u16, Address))> {
         let [first, last, Value::Array(master), ..] = range else { return None };
         let number = |value| u16::from_redis_value_ref(value).ok();
         let endpoint = Option::<String>::from_redis_value_ref(master.first()?).ok()?;
-        let more = master.get(3).and_then(|more| BTreeMap::<String, String>::from_redis_value_ref(more).ok());
+        let metadata = master
+            .get(3)
+            .and_then(|metadata| BTreeMap::<String, String>::from_redis_value_ref(metadata).ok());
         let host = match endpoint.as_deref() {
             // The node has no host name to announce.
-            Some("?") => more.and_then(|mut more| more.remove("ip")),
+            Some("?") => metadata.and_then(|mut metadata| metadata.remove("ip")),
             _ => endpoint,
         };
         Some((number(first)?, (number(last)?, self.node(&host.unwrap_or_default(), number(master.get(1)?)?))))
     }
 
-    /// No host means the one that was asked.
+    /// An empty or unknown (`?`) host stands for the host in the URL.
     fn node(&self, host: &str, port: u16) -> Address {
         Address::Tcp(if matches!(host, "" | "?") { &self.seed_host } else { host }.to_owned(), port)
     }
 
-    /// The node that another one calls `HOST:PORT`.
+    /// Parses `HOST:PORT` as given in MOVED, ASK or CLUSTER NODES.
     pub(super) fn node_named(&self, text: &str) -> Option<Address> {
         let (host, port) = text.rsplit_once(':')?;
         Some(self.node(host, port.parse().ok()?))
     }
 }
 
-/// Even a master with half of the slots has all of so many keys only once in four billion times.
+/// A master with half of the slots owns all 32 probe keys only once in four billion times.
 const PROBE_KEYS: u32 = 32;
 
-/// Servers refuse CLUSTER in many words, so this goes by what a node does: it sends keys of other slots elsewhere.
+/// For a server that refuses CLUSTER SLOTS. The wording of refusals varies, so this reads INFO, or else probes for
+/// a MOVED reply.
 fn is_cluster_node(connection: &mut Connection) -> Result<bool, Fault> {
     let section = connection.query::<String>(redis::cmd("INFO").arg("cluster")).unwrap_or_default();
     if let Some(enabled) = info_value(&section, "cluster_enabled") {

@@ -1,7 +1,7 @@
 //! Remembers across a kill which keys at the target are copies.
 //!
-//! The copies that a killed `--follow` leaves go stale, and look like anyone's keys. This file says that all but the
-//! names in it are that run's own, so that the same command may overwrite and delete them.
+//! The copies that a killed `--follow` leaves go stale, and look like keys that another client wrote. A claim is a
+//! file that lists the other clients' keys, so that the same command, run again, may overwrite and delete the rest.
 
 use std::{
     fs,
@@ -16,18 +16,21 @@ use serde::{Deserialize, Serialize};
 use super::counts::Counts;
 use keyschema_server::Key;
 
-/// After this long without a run, the target may well be in use.
+/// An older claim is ignored, since an application may have started to use the target.
 const LIFETIME: Duration = Duration::from_secs(3600);
+/// An unchanged claim is saved again this often, since its age is read from the file's modification time.
+const RENEWAL_INTERVAL: Duration = Duration::from_secs(60);
 
 pub struct Claim {
     path: Option<PathBuf>,
-    saved: Option<(Instant, Terms)>,
+    saved: Option<(Instant, ClaimFile)>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Terms {
+struct ClaimFile {
     /// The claim is void once these have changed.
     foreign_write_counts: Vec<String>,
+    /// The target keys that another client has written.
     foreign: Vec<Key>,
 }
 
@@ -40,39 +43,40 @@ impl Claim {
         Self { path: folder.map(|folder| folder.join(name)), saved: None }
     }
 
-    /// The names that are not the earlier run's, if there was one, and nobody is seen to have written since.
+    /// The foreign keys saved by an earlier run. `None` if there is no fresh claim, or if the target's command
+    /// counts show that another client has written since.
     pub fn resume(&self, target: &Counts) -> Option<Vec<Key>> {
         let path = self.path.as_ref()?;
         let is_fresh = fs::metadata(path).ok()?.modified().ok()?.elapsed().unwrap_or_default() < LIFETIME;
-        let terms: Terms = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-        (is_fresh && terms.foreign_write_counts == target.foreign_writes()).then_some(terms.foreign)
+        let contents: ClaimFile = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        (is_fresh && contents.foreign_write_counts == target.foreign_writes()).then_some(contents.foreign)
     }
 
-    /// If that fails, the run goes on without a claim.
+    /// Saves the claim if it has changed or is due. After an error, the run goes on without a claim.
     pub fn renew<'k>(
         &mut self,
         target: &Counts,
         foreign: impl Iterator<Item = &'k Key> + Clone,
     ) -> Result<()> {
         let foreign_write_counts = target.foreign_writes();
-        let is_current = |(at, saved): &(Instant, Terms)| {
-            at.elapsed() < LIFETIME / 60
+        let is_current = |(at, saved): &(Instant, ClaimFile)| {
+            at.elapsed() < RENEWAL_INTERVAL
                 && saved.foreign_write_counts == foreign_write_counts
                 && saved.foreign.iter().eq(foreign.clone())
         };
         let Some(path) = self.path.as_ref().filter(|_| !self.saved.as_ref().is_some_and(is_current)) else {
             return Ok(());
         };
-        let terms = Terms { foreign_write_counts, foreign: foreign.cloned().collect() };
+        let contents = ClaimFile { foreign_write_counts, foreign: foreign.cloned().collect() };
         let save = || -> Result<()> {
             let folder = path.with_file_name("");
             fs::create_dir_all(&folder)?;
             let file = tempfile::NamedTempFile::new_in(folder)?;
-            serde_json::to_writer(&file, &terms)?;
+            serde_json::to_writer(&file, &contents)?;
             Ok(file.persist(path)?.sync_all()?)
         };
         let saved = save().with_context(|| format!("cannot write {}", path.display()));
-        self.saved = Some((Instant::now(), terms));
+        self.saved = Some((Instant::now(), contents));
         saved.inspect_err(|_| self.release())
     }
 

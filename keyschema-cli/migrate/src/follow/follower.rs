@@ -1,8 +1,8 @@
 //! One round of following.
 //!
-//! It takes the names that have changed at the source, and copies their present values. It also compares the names that
-//! have changed at the target, which verifies the last round's copies and finds other writers. Whatever may have hidden a
-//! change starts a sweep over all keys, of which each round does a little.
+//! A round copies the current values of the keys that have changed at the source. It also compares the keys that
+//! have changed at the target, which verifies the last round's copies and finds other writers. If a change may have
+//! been missed, it starts a sweep: a scan of all keys, of which each round does a little.
 
 use std::{
     collections::HashSet,
@@ -14,7 +14,7 @@ use anyhow::Result;
 
 use super::{
     claim::Claim,
-    counts::{Counts, OF_GROUPS},
+    counts::{Counts, GROUP_COMMANDS},
     mirror::{Mirror, Reason},
     tracker::{Changes, Tracker},
 };
@@ -22,11 +22,17 @@ use crate::Event;
 use crate::{job::Job, problems::Problems, value::Comparison};
 use keyschema_server::{Client, Fault, Key, Page, RateLimit, Scan, Snapshot};
 
+/// A snapshot costs round trips to every node, so an ordinary round does not take one.
+const NODE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// A round sweeps only this long, so that new changes do not wait for the whole sweep.
+const SWEEP_TIME_PER_ROUND: Duration = Duration::from_millis(100);
+
+/// A full scan of both sides, spread over many rounds.
 pub struct Sweep {
     /// The source's keys first, and then the target's, to find those that the source has lost.
     source: Option<Scan>,
     target: Option<Scan>,
-    /// `MissedChanges` if changes at the source went unheard, and else `Check`.
+    /// `MissedChanges` if changes at the source may have been missed, and otherwise `Check`.
     reason: Reason,
     rate_limit: RateLimit,
     pub seen: u64,
@@ -36,22 +42,24 @@ pub struct Follower<'j> {
     job: &'j Job<'j>,
     pub mirror: Mirror<'j>,
     pub claim: Claim,
-    changes: Tracker,
+    source_tracker: Tracker,
     /// `None` if the target has no tracking.
-    target_changes: Option<Tracker>,
+    target_tracker: Option<Tracker>,
     target_nodes: Snapshot,
-    /// The last round's target_changes that no write of ours had caused.
+    /// The target keys that changed in the last round although this run had not written them.
     foreign_target_writes: HashSet<Key>,
-    /// The source's, in the last round and in the one before.
-    counts: [Counts; 2],
+    /// The source's command counts in the last round.
+    last_counts: Counts,
+    /// The same, one round earlier.
+    older_counts: Counts,
     pub sweep: Option<Sweep>,
-    /// Some changes cannot be heard of, so all keys are compared once more at the end.
-    last_sweep: Option<Reason>,
-    /// When it was last seen that no node has come or gone.
-    counted: Instant,
+    /// Set if a server lacks tracking or command counts, so that all keys are compared once more at the end.
+    final_sweep: Option<Reason>,
+    /// When the trackers' nodes were last compared with the current ones.
+    nodes_checked_at: Instant,
 }
 
-fn track(client: &mut Client) -> Result<Tracker> {
+fn start_tracker(client: &mut Client) -> Result<Tracker> {
     let deployment = client.deployment.clone();
     deployment.with_retries(|| Tracker::start(&deployment, Snapshot::take(client)?))
 }
@@ -59,9 +67,9 @@ fn track(client: &mut Client) -> Result<Tracker> {
 impl<'j> Follower<'j> {
     pub fn start(job: &'j Job<'j>, claim: Claim) -> Result<Self> {
         let mut mirror = Mirror::new(job);
-        let changes = track(&mut mirror.copier.source)?;
-        let counts = Counts::read(&mut mirror.copier.source, &changes.snapshot)?;
-        let target_changes = match track(&mut mirror.copier.target) {
+        let source_tracker = start_tracker(&mut mirror.copier.source)?;
+        let counts = Counts::read(&mut mirror.copier.source, &source_tracker.snapshot)?;
+        let target_tracker = match start_tracker(&mut mirror.copier.target) {
             Err(error) if matches!(error.downcast_ref(), Some(Fault::Refused(..))) => None,
             tracker => Some(tracker?),
         };
@@ -70,7 +78,7 @@ impl<'j> Follower<'j> {
         match &resumed {
             Some(foreign) => {
                 (job.notify)(Event::Resuming);
-                mirror.foreign.extend(foreign.iter().map(|name| (name.clone(), Comparison::Unknown)))
+                mirror.foreign.extend(foreign.iter().map(|key| (key.clone(), Comparison::Unknown)))
             }
             None => job.until_complete(|| {
                 let (mut scan, rate_limit) =
@@ -81,23 +89,24 @@ impl<'j> Follower<'j> {
                 Ok(scan.was_complete(&mut mirror.copier.target)?.then_some(()))
             })?,
         }
-        let last_sweep = match target_changes {
+        let final_sweep = match target_tracker {
             None => Some(Reason::Check),
             Some(_) => (!counts.are_known()).then_some(Reason::MissedChanges),
         };
-        let counts = [counts.clone(), counts];
+
         let mut follower = Self {
             job,
             mirror,
             claim,
-            changes,
-            target_changes,
+            source_tracker,
+            target_tracker,
             target_nodes,
             foreign_target_writes: HashSet::new(),
-            counts,
+            last_counts: counts.clone(),
+            older_counts: counts,
             sweep: None,
-            last_sweep,
-            counted: Instant::now(),
+            final_sweep,
+            nodes_checked_at: Instant::now(),
         };
         follower.start_sweep(if resumed.is_some() { Reason::MissedChanges } else { Reason::Check })?;
         // A new run has just looked at the target.
@@ -120,46 +129,49 @@ impl<'j> Follower<'j> {
         self.sweep =
             Some(Sweep { source, target, reason, rate_limit: RateLimit::new(self.job.rate), seen: 0 });
         outcome.problems = Problems::default();
-        // No scan names one that has gone from both sides.
+        // Check these now, since no scan returns a key that has been deleted on both sides.
         let foreign = Vec::from_iter(foreign.keys().cloned());
         self.mirror.reconcile(foreign, Reason::MissedChanges)
     }
 
-    /// The news of one side up to `moment`. If its tracker has failed or misses a node, a new one takes its place.
-    fn listen(
+    /// One side's changes up to `moment`. If the tracker has failed or the nodes have changed, it is replaced and
+    /// the result has a gap.
+    fn take_changes(
         tracker: &mut Tracker,
         client: &mut Client,
         moment: Instant,
-        counts_nodes: bool,
+        checks_nodes: bool,
     ) -> Result<Changes> {
-        match tracker.news(moment) {
-            Some(news) if !counts_nodes || Snapshot::take(client)?.has_same_nodes(&tracker.snapshot) => {
-                Ok(news)
+        match tracker.take_changes(moment) {
+            Some(changes) if !checks_nodes || Snapshot::take(client)?.has_same_nodes(&tracker.snapshot) => {
+                Ok(changes)
             }
             _ => {
-                *tracker = track(client)?;
+                *tracker = start_tracker(client)?;
                 Ok(Changes { has_gap: true, ..Changes::default() })
             }
         }
     }
 
-    /// Handles all that happened before `moment`, unless a sweep is under way, which it tells.
-    pub fn round(&mut self, moment: Instant, is_finishing: bool) -> Result<bool> {
-        let counts_nodes =
-            is_finishing || !self.mirror.suspects.is_empty() || self.counted.elapsed().as_secs() >= 1;
-        if counts_nodes {
-            self.counted = moment;
+    /// Handles all changes made before `moment`. Returns whether a sweep was under way, in which case the target
+    /// may still lack some.
+    pub fn run_round(&mut self, moment: Instant, is_finishing: bool) -> Result<bool> {
+        let checks_nodes = is_finishing
+            || !self.mirror.mismatches.is_empty()
+            || self.nodes_checked_at.elapsed() >= NODE_CHECK_INTERVAL;
+        if checks_nodes {
+            self.nodes_checked_at = moment;
         }
         let copier = &mut self.mirror.copier;
-        let changes = Self::listen(&mut self.changes, &mut copier.source, moment, counts_nodes)?;
+        let changes = Self::take_changes(&mut self.source_tracker, &mut copier.source, moment, checks_nodes)?;
         // Connecting again takes time, and the sweep that follows must know what others have written meanwhile.
         let moment = if changes.has_gap { Instant::now() } else { moment };
         let target_changes = self
-            .target_changes
+            .target_tracker
             .as_mut()
-            .map(|target_changes| Self::listen(target_changes, &mut copier.target, moment, counts_nodes));
+            .map(|tracker| Self::take_changes(tracker, &mut copier.target, moment, checks_nodes));
         let mut target_changes = target_changes.transpose()?.unwrap_or_default();
-        let counts = Counts::read(&mut copier.source, &self.changes.snapshot)?;
+        let counts = Counts::read(&mut copier.source, &self.source_tracker.snapshot)?;
         if target_changes.has_gap {
             self.target_nodes = Snapshot::take(&mut copier.target)?;
         }
@@ -171,64 +183,66 @@ impl<'j> Follower<'j> {
         }
 
         let last_written = take(&mut self.mirror.written);
-        if changes.has_gap || counts.show(&["swapdb"], &self.counts[0]) {
-            // A copy of ours may differ now for a change that was never heard of.
-            self.mirror.suspects.retain(|name, _| self.foreign_target_writes.contains(name));
-            target_changes.keys.retain(|name| !last_written.contains(name));
+        if changes.has_gap || counts.has_run(&["swapdb"], &self.last_counts) {
+            // A key that this run copied may differ because of a missed source change, so do not take it for
+            // foreign.
+            self.mirror.mismatches.retain(|key, _| self.foreign_target_writes.contains(key));
+            target_changes.keys.retain(|key| !last_written.contains(key));
             self.start_sweep(Reason::MissedChanges)?;
         } else if target_changes.has_gap {
             self.start_sweep(Reason::Check)?;
-        } else if let Some(reason) = self.last_sweep.take_if(|_| is_finishing && self.sweep.is_none()) {
+        } else if let Some(reason) = self.final_sweep.take_if(|_| is_finishing && self.sweep.is_none()) {
             self.start_sweep(reason)?;
         }
         self.foreign_target_writes = &target_changes.keys - &last_written;
-        let mut changed = HashSet::<Key>::from_iter(self.mirror.names_of(changes.keys)?);
+        let mut changed = HashSet::<Key>::from_iter(self.mirror.target_keys_of(changes.keys)?);
         if target_changes.has_gap {
-            // A failover may have lost these. The replicas had all earlier ones.
+            // A failover may have lost the last round's writes. Earlier ones had reached the replicas.
             changed.extend(last_written);
         }
-        self.judge_suspects(&counts, &mut changed)?;
-        self.mirror.reconcile(
-            target_changes.keys.into_iter().filter(|name| !changed.contains(name)),
-            Reason::Check,
-        )?;
-        if !counts.are_known() || counts.show(OF_GROUPS, &self.counts[0]) {
-            let is_ours = |name: &&Key| !changed.contains(*name) && !self.mirror.foreign.contains_key(*name);
+        self.resolve_mismatches(&counts, &mut changed)?;
+        self.mirror
+            .reconcile(target_changes.keys.into_iter().filter(|key| !changed.contains(key)), Reason::Check)?;
+        if !counts.are_known() || counts.has_run(GROUP_COMMANDS, &self.last_counts) {
+            let is_ours = |key: &&Key| !changed.contains(*key) && !self.mirror.foreign.contains_key(*key);
             self.mirror.reconcile(
                 Vec::from_iter(self.mirror.streams.iter().filter(is_ours).cloned()),
                 Reason::Groups,
             )?;
         }
-        self.counts = [counts, take(&mut self.counts[0])];
+        self.older_counts = std::mem::replace(&mut self.last_counts, counts);
         // Tracking also names keys of other databases, the target's among them if it is on the same server.
-        let may_be_unchanged = is_finishing || self.changes.snapshot.shares_a_node_with(&self.target_nodes);
+        let may_be_unchanged =
+            is_finishing || self.source_tracker.snapshot.shares_a_node_with(&self.target_nodes);
         self.mirror
             .reconcile(changed, if may_be_unchanged { Reason::MissedChanges } else { Reason::Written })?;
 
         let (was_sweeping, start) = (self.sweep.is_some(), Instant::now());
-        while start.elapsed() < Duration::from_millis(100) && self.advance_sweep()? {}
+        while start.elapsed() < SWEEP_TIME_PER_ROUND && self.advance_sweep()? {}
         if !self.mirror.written.is_empty() {
             self.job.route.target.with_retries(|| self.mirror.copier.target.await_replicas())?;
         }
         Ok(was_sweeping)
     }
 
-    /// A name that differed in the last round is someone else's, unless a change at the source explains it.
-    fn judge_suspects(&mut self, counts: &Counts, changed: &mut HashSet<Key>) -> Result<()> {
-        for (name, comparison) in take(&mut self.mirror.suspects) {
-            let silent = if comparison == Comparison::OTHER_GROUPS { OF_GROUPS } else { &["xsetid"] };
-            let is_explained = self.mirror.streams.contains(&name)
-                && (!counts.are_known() || counts.show(silent, &self.counts[1]));
-            if is_explained || changed.contains(&name) {
-                changed.insert(name);
+    /// A target key that differed in the last round is foreign, unless a change at the source explains the
+    /// difference.
+    fn resolve_mismatches(&mut self, counts: &Counts, changed: &mut HashSet<Key>) -> Result<()> {
+        for (key, comparison) in take(&mut self.mirror.mismatches) {
+            let untracked_commands =
+                if comparison == Comparison::OTHER_GROUPS { GROUP_COMMANDS } else { &["xsetid"] };
+            let is_explained = self.mirror.streams.contains(&key)
+                && (!counts.are_known() || counts.has_run(untracked_commands, &self.older_counts));
+            if is_explained || changed.contains(&key) {
+                changed.insert(key);
             } else {
-                changed.extend(self.mirror.disown(name, comparison)?);
+                changed.extend(self.mirror.mark_foreign(key, comparison)?);
             }
         }
         Ok(())
     }
 
-    /// Tells whether there is more to do.
+    /// Handles one page of the sweep. Returns whether there is more to do.
     fn advance_sweep(&mut self) -> Result<bool> {
         let Some(sweep) = &mut self.sweep else { return Ok(false) };
         let (is_source, copier) = (sweep.source.is_some(), &mut self.mirror.copier);
@@ -245,8 +259,8 @@ impl<'j> Follower<'j> {
             Some(Page { keys, .. }) => {
                 sweep.seen += keys.len() as u64;
                 let reason = sweep.reason;
-                let names = if is_source { self.mirror.names_of(keys)? } else { keys };
-                self.mirror.reconcile(names, reason)?;
+                let target_keys = if is_source { self.mirror.target_keys_of(keys)? } else { keys };
+                self.mirror.reconcile(target_keys, reason)?;
             }
             None if scan.was_complete(client)? => *side = None,
             None => *scan = Scan::new(Snapshot::take(client)?),

@@ -20,32 +20,31 @@ use crate::{Event, Lag, job::Job, outcome::Outcome, problems::Problem, value::Co
 impl<'j> Job<'j> {
     pub fn follow(&'j self, claim: Claim, should_finish: &AtomicBool) -> Result<Outcome> {
         let mut follower = Follower::start(self, claim)?;
-        let (mut current_at, mut finishing_since) = (Instant::now(), None);
+        let (mut caught_up_at, mut finishing_since) = (Instant::now(), None);
         loop {
             let (start, is_finishing) = (Instant::now(), should_finish.load(Ordering::Relaxed));
-            let was_sweeping = follower.round(start, is_finishing)?;
-            let Mirror { written, suspects, outcome, .. } = &mut follower.mirror;
+            let was_sweeping = follower.run_round(start, is_finishing)?;
+            let Mirror { written, mismatches, outcome, .. } = &mut follower.mirror;
             if !was_sweeping {
-                current_at = start;
+                caught_up_at = start;
             }
             if was_sweeping || !is_finishing {
                 finishing_since = None;
-            } else if written.is_empty() && suspects.is_empty() {
+            } else if written.is_empty() && mismatches.is_empty() {
                 follower.claim.release();
                 break;
             } else if finishing_since.get_or_insert_with(Instant::now).elapsed()
                 > self.route.source.seed.timeout
             {
                 // The job is not over, so the claim stays for the next run.
-                written
-                    .iter()
-                    .chain(suspects.keys())
-                    .for_each(|name| outcome.problems.add(Problem::Changed, name, ""));
+                for key in written.iter().chain(mismatches.keys()) {
+                    outcome.problems.add(Problem::Changed, key, "");
+                }
                 break;
             }
 
             (self.notify)(Event::Following(Lag {
-                behind: current_at.elapsed(),
+                behind: caught_up_at.elapsed(),
                 keys_swept: follower.sweep.as_ref().map(|sweep| sweep.seen),
                 was_sweeping,
                 written: follower.mirror.outcome.written,
@@ -53,10 +52,10 @@ impl<'j> Job<'j> {
             }));
         }
         let Mirror { mut outcome, foreign, .. } = follower.mirror;
-        for (name, comparison) in foreign {
+        for (key, comparison) in foreign {
             match comparison {
-                Comparison::Extra => outcome.problems.add(Problem::Extra, &name, ""),
-                _ => outcome.problems.add_taken(&name, &name),
+                Comparison::Extra => outcome.problems.add(Problem::Extra, &key, ""),
+                _ => outcome.problems.add_taken(&key, &key),
             }
         }
         Ok(outcome)

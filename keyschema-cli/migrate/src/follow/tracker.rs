@@ -1,4 +1,4 @@
-//! Hears which keys change, through CLIENT TRACKING.
+//! Collects the keys that change, through CLIENT TRACKING.
 
 use std::{
     collections::HashSet,
@@ -9,24 +9,25 @@ use std::{
 use anyhow::{Context, Result};
 use redis::Value;
 
-use keyschema_server::lock;
-use keyschema_server::{Closer, Connection, Deployment, Fault, Key, Snapshot, decode};
+use keyschema_server::{Closer, Connection, Deployment, Fault, Key, Snapshot, decode, lock};
 
-/// Past this, a pass over all keys takes their place, so that memory stays bounded.
+/// With more changed keys than this, a full scan replaces the list, so that memory stays bounded.
 const MAX_KEYS: usize = 200_000;
+/// `take_changes` waits for the next PINGs, so this also paces the rounds of `--follow`.
+const PING_INTERVAL: Duration = Duration::from_millis(10);
 
 /// What has changed.
 #[derive(Default)]
 pub struct Changes {
     pub keys: HashSet<Key>,
-    /// Any key may have, as in a flush.
+    /// `keys` is incomplete, as after FLUSHALL or an overflow, so any key may have changed.
     pub has_gap: bool,
 }
 
 struct State {
-    news: Changes,
-    /// For each node, a moment before which all its changes are in `news`.
-    heard: Vec<Instant>,
+    changes: Changes,
+    /// For each node, a time before which all its changes have been received.
+    synced_at: Vec<Instant>,
     is_lost: bool,
 }
 
@@ -40,9 +41,11 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn start(deployment: &Deployment, snapshot: Snapshot) -> Result<Self> {
-        let heard = snapshot.addresses().map(|_| Instant::now()).collect();
-        let shared =
-            Arc::new((Mutex::new(State { news: Changes::default(), heard, is_lost: false }), Condvar::new()));
+        let synced_at = snapshot.addresses().map(|_| Instant::now()).collect();
+        let shared = Arc::new((
+            Mutex::new(State { changes: Changes::default(), synced_at, is_lost: false }),
+            Condvar::new(),
+        ));
         let mut tracker = Self { snapshot: snapshot.clone(), shared, closers: Vec::new() };
         for (index, node) in snapshot.addresses().enumerate() {
             let subscribe = || {
@@ -67,11 +70,12 @@ impl Tracker {
     }
 
     /// Takes the changes, among them all that were made before `moment`. `None` if a connection is lost.
-    pub fn news(&self, moment: Instant) -> Option<Changes> {
-        let is_behind = |state: &mut State| !state.is_lost && state.heard.iter().any(|&heard| heard < moment);
+    pub fn take_changes(&self, moment: Instant) -> Option<Changes> {
+        let is_behind =
+            |state: &mut State| !state.is_lost && state.synced_at.iter().any(|&synced_at| synced_at < moment);
         let mut state =
             self.shared.1.wait_while(lock(&self.shared.0), is_behind).unwrap_or_else(PoisonError::into_inner);
-        (!state.is_lost).then(|| std::mem::take(&mut state.news))
+        (!state.is_lost).then(|| std::mem::take(&mut state.changes))
     }
 }
 
@@ -81,8 +85,8 @@ impl Drop for Tracker {
     }
 }
 
-/// A server names the changed keys only after it has answered the commands of the same moment. So it takes the answer
-/// to a second PING to know that all before the first has been heard.
+/// Receives invalidations until the connection fails. A server sends them only after the replies of the same event
+/// loop iteration, so it takes the reply to a second PING to know that all changes before the first have arrived.
 fn listen(mut connection: Connection, index: usize, shared: &Shared) -> Result<(), Fault> {
     let ping = redis::cmd("PING").get_packed_command();
     loop {
@@ -94,15 +98,15 @@ fn listen(mut connection: Connection, index: usize, shared: &Shared) -> Result<(
                     [_, _, keys] => decode::<Option<Vec<Key>>>(std::mem::replace(keys, Value::Nil))?,
                     _ => break,
                 };
-                let news = &mut lock(&shared.0).news;
-                news.has_gap |= keys.is_none() || news.keys.len() > MAX_KEYS;
-                if news.keys.len() <= MAX_KEYS {
-                    news.keys.extend(keys.into_iter().flatten());
+                let changes = &mut lock(&shared.0).changes;
+                changes.has_gap |= keys.is_none() || changes.keys.len() > MAX_KEYS;
+                if changes.keys.len() <= MAX_KEYS {
+                    changes.keys.extend(keys.into_iter().flatten());
                 }
             }
         }
-        lock(&shared.0).heard[index] = moment;
+        lock(&shared.0).synced_at[index] = moment;
         shared.1.notify_all();
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(PING_INTERVAL);
     }
 }

@@ -1,5 +1,5 @@
 -- WATCH does not see the changes to a stream's groups. Without arguments, this answers with a digest of those of
--- KEYS[1]. Given that digest, it deletes the key unless they have changed, and answers 1 if so.
+-- KEYS[1]. Given that digest, it deletes the key and answers 1 if the groups are unchanged, or else 0.
 local state = {}
 if redis.call('TYPE', KEYS[1]).ok == 'stream' then
   for _, group in ipairs(redis.call('XINFO', 'GROUPS', KEYS[1])) do

@@ -20,23 +20,28 @@ use super::{
 use crate::Phase;
 use keyschema_server::{Client, Fault, Key, decode, words};
 
-/// What a pass does with a new name that is taken. After the first, the old name may hold only what a writer has added
-/// since the key moved. That must not replace the rest, and counts even if it happens to equal it.
+// Replies of `drop_small.lua`.
+const DELETED: i8 = 1;
+const CHANGED: i8 = 0;
+
+/// What a pass does if the target key exists. After the first pass, a source key may hold only what a writer has
+/// added since the key moved, such as a counter that restarted at 1. That must neither replace the moved value nor
+/// be dropped because it happens to equal it.
 #[derive(Clone, Copy)]
-struct Terms {
+struct ConflictPolicy {
     if_exists: IfExists,
-    takes_equal: bool,
+    accepts_equal: bool,
 }
 
-impl Terms {
-    /// Whether a name that is taken holds the key's value. If not, `outcome` says so.
-    fn is_done(self, comparison: Comparison, one: &Move, outcome: &mut Outcome) -> bool {
+impl ConflictPolicy {
+    /// Whether the existing target key counts as the copy. If not, any problem is added to `outcome`.
+    fn accept_existing(self, comparison: Comparison, mv: &Move, outcome: &mut Outcome) -> bool {
         match comparison {
-            Comparison::Same if self.takes_equal => return true,
+            Comparison::Same if self.accepts_equal => return true,
             Comparison::Same | Comparison::Different(_) | Comparison::Unknown => {
-                outcome.problems.add_taken(&one.target_key, &one.source_key)
+                outcome.problems.add_taken(&mv.target_key, &mv.source_key)
             }
-            Comparison::Missing => outcome.problems.add(Problem::Changed, &one.source_key, ""),
+            Comparison::Missing => outcome.problems.add(Problem::Changed, &mv.source_key, ""),
             Comparison::Extra => {}
         }
         false
@@ -48,18 +53,18 @@ impl Job<'_> {
     pub fn move_in_place(&self) -> Result<Outcome> {
         let mut total = Outcome::default();
         let mut if_exists = if self.may_replace { IfExists::Replace } else { IfExists::Keep };
-        for turn in 1..=MAX_PASSES {
-            let (mut last, has_moved) = self.until_complete(|| {
+        for pass_number in 1..=MAX_PASSES {
+            let (mut last_problems, has_moved) = self.until_complete(|| {
                 let mut outcome = Outcome::default();
-                let terms = Terms {
+                let policy = ConflictPolicy {
                     if_exists: std::mem::replace(&mut if_exists, IfExists::Keep),
-                    takes_equal: turn == 1,
+                    accepts_equal: pass_number == 1,
                 };
                 // One worker, since SCAN may name a key twice.
                 let pass = Pass { phase: Phase::Moving, deployment: &self.route.source, workers: 1 };
                 let is_complete = self.scan(
                     pass,
-                    |copier, keys| self.move_batch(copier, keys, terms),
+                    |copier, keys| self.move_batch(copier, keys, policy),
                     |batch| outcome.add(batch),
                 )?;
                 self.route.target.with_retries(|| Client::new(&self.route.target).await_replicas())?;
@@ -67,54 +72,54 @@ impl Job<'_> {
                 total.add(Outcome { problems: outcome.problems.split_off(Problem::Deleted), ..outcome });
                 Ok(is_complete.then_some((outcome.problems, has_moved)))
             })?;
-            if !has_moved && !last.has(Problem::Changed) || turn == MAX_PASSES {
+            if !has_moved && !last_problems.has(Problem::Changed) || pass_number == MAX_PASSES {
                 if has_moved {
-                    last.add(Problem::Changed, b"", "keys keep appearing under old names");
+                    last_problems.add(Problem::Changed, b"", "keys keep appearing under old names");
                 }
-                total.problems.merge(last);
+                total.problems.merge(last_problems);
                 break;
             }
         }
         Ok(total)
     }
 
-    fn move_batch(&self, copier: &mut Copier<'_>, keys: Vec<Key>, terms: Terms) -> Result<Outcome> {
+    fn move_batch(&self, copier: &mut Copier<'_>, keys: Vec<Key>, policy: ConflictPolicy) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut moves = self.naming.moves(keys, &mut outcome.problems);
-        moves.retain(|one| {
-            // A key that has come since the survey may be one that it would have refused.
-            let hazard = self.naming.mapping.chain(&one.source_key, &one.target_key);
-            hazard
-                .iter()
-                .for_each(|hazard| outcome.problems.add(Problem::Clash, &one.source_key, hazard.to_string()));
-            hazard.is_none() && one.source_key != one.target_key
+        moves.retain(|mv| {
+            // A key created after the survey has not been checked for hazards.
+            let hazard = self.naming.mapping.chain(&mv.source_key, &mv.target_key);
+            if let Some(hazard) = &hazard {
+                outcome.problems.add(Problem::Clash, &mv.source_key, hazard.to_string());
+            }
+            hazard.is_none() && mv.source_key != mv.target_key
         });
         let moves = rename(&mut copier.source, moves, &mut outcome)?;
         let sized = value::batch_by_size(&mut copier.source, &source_keys_at(&moves, 0..moves.len()))?;
         for batch in sized.batches {
-            move_small(copier, &moves, batch, terms, &mut outcome)?;
+            move_small(copier, &moves, batch, policy, &mut outcome)?;
         }
         for big in sized.big {
-            move_big(copier, &moves[big.index], big.page_size, terms, &mut outcome)?;
+            move_big(copier, &moves[big.index], big.page_size, policy, &mut outcome)?;
         }
         Ok(outcome)
     }
 }
 
-/// Gives the moves that RENAMENX cannot make.
+/// Renames within a slot. Returns the moves that RENAMENX cannot make.
 fn rename(client: &mut Client, moves: Vec<Move>, outcome: &mut Outcome) -> Result<Vec<Move>> {
     let is_cluster = client.deployment.topology().is_some();
-    let (near, mut rest): (Vec<_>, Vec<_>) =
-        moves.into_iter().partition(|one| !is_cluster || slot(&one.source_key) == slot(&one.target_key));
+    let (same_slot, mut rest): (Vec<_>, Vec<_>) =
+        moves.into_iter().partition(|mv| !is_cluster || slot(&mv.source_key) == slot(&mv.target_key));
     let replies = client
-        .ask(near.iter().map(|one| (&one.source_key, ("RENAMENX", &one.source_key, &one.target_key))))?;
-    for (one, reply) in near.into_iter().zip(replies) {
+        .ask(same_slot.iter().map(|mv| (&mv.source_key, ("RENAMENX", &mv.source_key, &mv.target_key))))?;
+    for (mv, reply) in same_slot.into_iter().zip(replies) {
         match decode(reply.clone()) {
             Ok(true) => outcome.written += 1,
-            Ok(false) => rest.push(one),
+            Ok(false) => rest.push(mv),
             // The key has gone, its slot is migrating, or this is a proxy before a cluster.
             Err(Fault::Refused(code, _)) if ["ERR", "TRYAGAIN", "CROSSSLOT"].contains(&code.as_str()) => {
-                rest.push(one)
+                rest.push(mv)
             }
             Err(_) => client.decode(reply)?,
         }
@@ -126,38 +131,39 @@ fn move_small(
     copier: &mut Copier<'_>,
     moves: &[Move],
     indexes: Vec<usize>,
-    terms: Terms,
+    policy: ConflictPolicy,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (dumped, declined) = copier.dump(moves, indexes)?;
-    declined.into_iter().for_each(|index| {
-        outcome.problems.add(Problem::Unfit, &moves[index].source_key, "the server cannot DUMP it")
-    });
-    let calls = Vec::from_iter(dumped.iter().map(|each| {
-        let (name, time) = (&moves[each.index].target_key, each.expiry.time_for(&copier.target).unwrap_or(0));
+    for index in declined {
+        outcome.problems.add(Problem::Unfit, &moves[index].source_key, "the server cannot DUMP it");
+    }
+    let calls = Vec::from_iter(dumped.iter().map(|item| {
+        let (target_key, time) =
+            (&moves[item.index].target_key, item.expiry.time_for(&copier.target).unwrap_or(0));
         (
-            name,
+            target_key,
             write_script(
-                &[name],
-                terms.if_exists,
-                [words(("RESTORE", name, time, &each.dump, "ABSTTL")), words(("DUMP", name))],
+                &[target_key],
+                policy.if_exists,
+                [words(("RESTORE", target_key, time, &item.dump, "ABSTTL")), words(("DUMP", target_key))],
             ),
         )
     }));
-    // Each with the DUMP of its copy, if this run made that.
+    // `ready` pairs each value with the DUMP of its copy, or with `None` if an equal target key already existed.
     let (mut ready, mut taken) = (Vec::new(), Vec::new());
-    for (each, reply) in dumped.into_iter().zip(copier.target.query(calls)?) {
+    for (item, reply) in dumped.into_iter().zip(copier.target.query(calls)?) {
         match reply {
-            Value::BulkString(copy) => ready.push((each, Some(copy))),
-            Value::Nil => taken.push(each),
-            // It has expired meanwhile, unless its TTL was renewed.
-            _ => outcome.problems.add(Problem::Changed, &moves[each.index].source_key, ""),
+            Value::BulkString(copy) => ready.push((item, Some(copy))),
+            Value::Nil => taken.push(item),
+            // The copy expired at once. The source key has too, unless its TTL was renewed.
+            _ => outcome.problems.add(Problem::Changed, &moves[item.index].source_key, ""),
         }
     }
-    let comparisons = copier.compare(&Vec::from_iter(taken.iter().map(|each| moves[each.index].clone())))?;
-    for (each, comparison) in taken.into_iter().zip(comparisons) {
-        if terms.is_done(comparison, &moves[each.index], outcome) {
-            ready.push((each, None));
+    let comparisons = copier.compare(&Vec::from_iter(taken.iter().map(|item| moves[item.index].clone())))?;
+    for (item, comparison) in taken.into_iter().zip(comparisons) {
+        if policy.accept_existing(comparison, &moves[item.index], outcome) {
+            ready.push((item, None));
         }
     }
     if ready.is_empty() {
@@ -165,8 +171,8 @@ fn move_small(
     }
     copier.target.await_replicas()?;
 
-    let drop_all = |client: &mut Client, keys: Vec<(&Key, &Vec<u8>, &Dumped)>| {
-        let calls = Vec::from_iter(keys.into_iter().map(|(key, dump, each)| {
+    let delete_if_unchanged = |client: &mut Client, keys: Vec<(&Key, &Vec<u8>, &Dumped)>| {
+        let calls = Vec::from_iter(keys.into_iter().map(|(key, dump, item)| {
             (
                 key,
                 (
@@ -175,65 +181,76 @@ fn move_small(
                     1,
                     key,
                     dump,
-                    each.expiry.time_for(client).unwrap_or(0),
+                    item.expiry.time_for(client).unwrap_or(0),
                 ),
             )
         }));
         client.query::<i8, _, _>(calls)
     };
-    let replies = drop_all(
+    let replies = delete_if_unchanged(
         &mut copier.source,
-        ready.iter().map(|(each, _)| (&moves[each.index].source_key, &each.dump, each)).collect(),
+        ready.iter().map(|(item, _)| (&moves[item.index].source_key, &item.dump, item)).collect(),
     )?;
     let (mut stale, mut orphans) = (Vec::new(), Vec::new());
-    for ((each, copy), reply) in ready.iter().zip(replies) {
-        let Move { source_key: key, target_key: name } = &moves[each.index];
+    for ((item, copy), reply) in ready.iter().zip(replies) {
+        let Move { source_key, target_key } = &moves[item.index];
         match (reply, copy) {
-            (1, Some(_)) => outcome.written += 1,
-            (1, None) => outcome.equal += 1,
-            (0, copy) => {
-                outcome.problems.add(Problem::Changed, key, "");
-                stale.extend(copy.as_ref().map(|copy| (name, copy, each)));
+            (DELETED, Some(_)) => outcome.written += 1,
+            (DELETED, None) => outcome.equal += 1,
+            (CHANGED, copy) => {
+                outcome.problems.add(Problem::Changed, source_key, "");
+                stale.extend(copy.as_ref().map(|copy| (target_key, copy, item)));
             }
-            // Another run may have deleted it on the strength of this copy, so the copy stays.
-            (_, Some(_)) => orphans.push(name.clone()),
+            // The source key is gone. A concurrent run may have deleted it because this copy exists, so the copy
+            // stays.
+            (_, Some(_)) => orphans.push(target_key.clone()),
             (_, None) => {}
         }
     }
-    drop_all(&mut copier.target, stale)?;
-    value::lasting(&mut copier.target, orphans)?
-        .iter()
-        .for_each(|name| outcome.problems.add(Problem::Deleted, name, ""));
+    delete_if_unchanged(&mut copier.target, stale)?;
+    for target_key in value::live_keys(&mut copier.target, orphans)? {
+        outcome.problems.add(Problem::Deleted, &target_key, "");
+    }
     Ok(())
 }
 
 fn move_big(
     copier: &mut Copier<'_>,
-    one: &Move,
+    mv: &Move,
     page_size: u64,
-    terms: Terms,
+    policy: ConflictPolicy,
     outcome: &mut Outcome,
 ) -> Result<()> {
     copier.source.disconnect();
     copier.target.disconnect();
-    let old = Watch::start(&mut copier.source, &one.source_key)?;
-    let copy = match copier.copy_in_pieces(one, page_size, terms.if_exists)? {
-        Copied::Written => Some(Watch::start(&mut copier.target, &one.target_key)?),
-        Copied::Taken if terms.is_done(copier.compare(std::slice::from_ref(one))?[0], one, outcome) => None,
+    let source_watch = Watch::start(&mut copier.source, &mv.source_key)?;
+    let copy = match copier.copy_in_pieces(mv, page_size, policy.if_exists)? {
+        Copied::Written => Some(Watch::start(&mut copier.target, &mv.target_key)?),
+        Copied::Taken
+            if policy.accept_existing(copier.compare(std::slice::from_ref(mv))?[0], mv, outcome) =>
+        {
+            None
+        }
         Copied::Taken | Copied::Gone => return Ok(()),
         Copied::Changed | Copied::Unfit(_) => {
-            outcome.problems.add(Problem::Changed, &one.source_key, "");
+            outcome.problems.add(Problem::Changed, &mv.source_key, "");
             return Ok(());
         }
     };
     copier.target.await_replicas()?;
-    if old.drop_key(&mut copier.source)? {
-        *if copy.is_some() { &mut outcome.written } else { &mut outcome.equal } += 1;
-    } else if copier.source.query_one(&one.source_key, ("EXISTS", &one.source_key))? {
-        outcome.problems.add(Problem::Changed, &one.source_key, "");
-        copy.map(|copy| copy.drop_key(&mut copier.target)).transpose()?;
+    if source_watch.delete_if_unchanged(&mut copier.source)? {
+        if copy.is_some() {
+            outcome.written += 1;
+        } else {
+            outcome.equal += 1;
+        }
+    } else if copier.source.query_one(&mv.source_key, ("EXISTS", &mv.source_key))? {
+        outcome.problems.add(Problem::Changed, &mv.source_key, "");
+        if let Some(copy) = copy {
+            copy.delete_if_unchanged(&mut copier.target)?;
+        }
     } else if copy.is_some() {
-        outcome.problems.add(Problem::Deleted, &one.target_key, "");
+        outcome.problems.add(Problem::Deleted, &mv.target_key, "");
     }
     Ok(())
 }

@@ -4,44 +4,46 @@ use anyhow::Result;
 use keyschema_runtime::slot;
 use redis::Value;
 
-use keyschema_server::{Address, Client, decode, words};
+use keyschema_server::{Address, Client, Redirection, decode, words};
 
 const SCRIPT: &str = include_str!("drop_big.lua");
 
 pub struct Watch<'k> {
     key: &'k [u8],
     node: Address,
-    groups: String,
+    /// A digest of a stream's consumer groups, whose changes WATCH does not see.
+    groups_digest: String,
     /// The key is on a node that is still importing its slot.
-    is_guest: bool,
+    needs_asking: bool,
 }
 
 impl<'k> Watch<'k> {
-    /// It lasts as long as the client's connections do.
+    /// Sends WATCH, which holds until the client disconnects.
     pub fn start(client: &mut Client, key: &'k [u8]) -> Result<Self> {
-        let home = client.deployment.topology().map_or_else(
+        let owner = client.deployment.topology().map_or_else(
             || client.deployment.seed.address.clone(),
             |topology| topology.masters[topology.owners[usize::from(slot(key))]].clone(),
         );
-        let mut reply = client.ask_node(&home, &[("WATCH", key)])?.remove(0);
-        let elsewhere = client.redirection(&reply);
-        if let Some((node, _)) = &elsewhere {
+        let mut reply = client.ask_node(&owner, &[("WATCH", key)])?.remove(0);
+        let redirection = client.redirection(&reply);
+        if let Some(Redirection { node, .. }) = &redirection {
             reply = client.ask_node(node, &[words("ASKING"), words(("WATCH", key))])?.remove(1);
         }
         client.decode::<()>(reply)?;
-        let groups = client.query_one(key, ("EVAL", SCRIPT, 1, key))?;
+        let groups_digest = client.query_one(key, ("EVAL", SCRIPT, 1, key))?;
         Ok(Self {
             key,
-            groups,
-            is_guest: elsewhere.is_some(),
-            node: elsewhere.map_or(home, |(node, _)| node),
+            groups_digest,
+            needs_asking: redirection.is_some(),
+            node: redirection.map_or(owner, |redirection| redirection.node),
         })
     }
 
-    /// Whether the key was unchanged, and is now deleted.
-    pub fn drop_key(self, client: &mut Client) -> Result<bool> {
-        let asking = self.is_guest.then(|| words("ASKING"));
-        let transaction = [words("MULTI"), words(("EVAL", SCRIPT, 1, self.key, self.groups)), words("EXEC")];
+    /// Deletes the key if it is unchanged, and returns whether it did.
+    pub fn delete_if_unchanged(self, client: &mut Client) -> Result<bool> {
+        let asking = self.needs_asking.then(|| words("ASKING"));
+        let transaction =
+            [words("MULTI"), words(("EVAL", SCRIPT, 1, self.key, self.groups_digest)), words("EXEC")];
         let mut replies =
             client.ask_node(&self.node, &Vec::from_iter(asking.into_iter().chain(transaction)))?;
         let last = replies.pop().unwrap_or(Value::Nil);

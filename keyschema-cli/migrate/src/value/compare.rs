@@ -12,20 +12,29 @@ use super::{
 };
 use keyschema_server::Client;
 
+/// A DUMP ends in a 2-byte RDB version and an 8-byte checksum.
+const DUMP_TRAILER_BYTES: usize = 10;
+// The last 8 bytes of a HyperLogLog's header cache its cardinality.
+const HLL_CACHE_OFFSET: usize = 8;
+const HLL_HEADER_BYTES: usize = 16;
+
+/// How a target key compares with its source key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
-    /// Also if neither has it.
+    /// Equal, or absent on both sides.
     Same,
+    /// Only the source has it.
     Missing,
+    /// Only the target has it.
     Extra,
-    /// In this respect.
+    /// With what differs, such as "expiry".
     Different(&'static str),
-    /// A module's type whose DUMPs differ, which equal values' can.
+    /// A module's type whose DUMPs differ. That proves nothing, since equal values can have different DUMPs.
     Unknown,
 }
 
 impl Comparison {
-    /// Of two streams with the same last id.
+    /// Two streams have the same last id, but differ in their groups or settings.
     pub const OTHER_GROUPS: Self = Self::Different("consumer groups or settings");
 }
 
@@ -49,7 +58,7 @@ pub fn compare(
     let (mut comparisons, mut both) = (Vec::new(), Vec::new());
     for (index, times) in times.enumerate() {
         comparisons.push(match times {
-            (Some(one), Some(other)) if !one.is_near(other) => Comparison::Different("expiry"),
+            (Some(a), Some(b)) if !a.is_near(b) => Comparison::Different("expiry"),
             (Some(only), None) if !only.is_imminent() => Comparison::Missing,
             (None, Some(only)) if !only.is_imminent() => Comparison::Extra,
             (Some(_), Some(_)) => {
@@ -61,19 +70,18 @@ pub fn compare(
     }
 
     let mut groups = Vec::new();
-    let ours = batch_by_size(source, &source_keys_at(moves, both.iter().copied()))?;
-    groups.extend(ours.big.iter().map(|big| (vec![both[big.index]], big.page_size)));
-    for batch in ours.batches {
-        // The other value may be far bigger.
-        let theirs = batch_by_size(target, &target_keys_at(moves, batch.iter().map(|&at| both[at])))?;
-        groups.extend(theirs.big.iter().map(|big| (vec![both[batch[big.index]]], big.page_size)));
-        for small in theirs.batches {
+    let in_source = batch_by_size(source, &source_keys_at(moves, both.iter().copied()))?;
+    groups.extend(in_source.big.iter().map(|big| (vec![both[big.index]], big.page_size)));
+    for batch in in_source.batches {
+        // The target's value may be far bigger than the source's.
+        let in_target = batch_by_size(target, &target_keys_at(moves, batch.iter().map(|&at| both[at])))?;
+        groups.extend(in_target.big.iter().map(|big| (vec![both[batch[big.index]]], big.page_size)));
+        for small in in_target.batches {
             let indexes = Vec::from_iter(small.into_iter().map(|at| both[batch[at]]));
-            let dumps = bodies(source, source_keys_at(moves, indexes.clone()))?
+            let dumps = dump_bodies(source, source_keys_at(moves, indexes.clone()))?
                 .into_iter()
-                .zip(bodies(target, target_keys_at(moves, indexes.clone()))?);
-            let unsettled =
-                indexes.into_iter().zip(dumps).filter(|(_, (one, other))| one.is_none() || one != other);
+                .zip(dump_bodies(target, target_keys_at(moves, indexes.clone()))?);
+            let unsettled = indexes.into_iter().zip(dumps).filter(|(_, (a, b))| a.is_none() || a != b);
             groups.push((unsettled.map(|(index, _)| index).collect(), MAX_ELEMENTS));
         }
     }
@@ -90,7 +98,7 @@ pub fn compare(
     Ok(comparisons)
 }
 
-/// Of one big key and its copy, whatever their expiry.
+/// Compares one big key with its copy, ignoring their expiry.
 pub fn have_same_contents(
     source: &mut Client,
     target: &mut Client,
@@ -100,18 +108,18 @@ pub fn have_same_contents(
     Ok(compare_contents(source, target, &[pair], page_size, Depth::Whole)? == [Comparison::Same])
 }
 
-/// DUMPs without their version and checksum. Equal ones mean equal values; others mean nothing.
-fn bodies(client: &mut Client, keys: Vec<&[u8]>) -> Result<Vec<Option<Vec<u8>>>> {
+/// DUMPs without their trailer. Equal bodies mean equal values, but different ones prove nothing.
+fn dump_bodies(client: &mut Client, keys: Vec<&[u8]>) -> Result<Vec<Option<Vec<u8>>>> {
     let body = |dump| {
         let Dump::Of(mut bytes) = dump else { return None };
-        bytes.truncate(bytes.len().checked_sub(10)?);
+        bytes.truncate(bytes.len().checked_sub(DUMP_TRAILER_BYTES)?);
         Some(bytes)
     };
     Ok(dumps(client, &keys)?.into_iter().map(body).collect())
 }
 
 /// Two values that are being read side by side.
-struct Open<'k> {
+struct ReaderPair<'k> {
     index: usize,
     readers: [Reader<'k>; 2],
 }
@@ -123,13 +131,15 @@ fn compare_contents(
     page_size: u64,
     depth: Depth,
 ) -> Result<Vec<Comparison>> {
-    let (keys, names): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let (source_keys, target_keys): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
     let (mut comparisons, mut ordered, mut unordered) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, kinds) in kinds(source, &keys)?.into_iter().zip(kinds(target, &names)?).enumerate() {
-        let (key, name) = pairs[index];
+    for (index, kinds) in
+        kinds(source, &source_keys)?.into_iter().zip(kinds(target, &target_keys)?).enumerate()
+    {
+        let (source_key, target_key) = pairs[index];
         let stream = Some(Kind::Known(RedisType::Stream));
         if kinds.0 == stream && kinds.1 == stream {
-            let comparison = State::read(source, key)?.comparison(&State::read(target, name)?);
+            let comparison = State::read(source, source_key)?.comparison(&State::read(target, target_key)?);
             if comparison != Comparison::Same || depth == Depth::StreamGroups {
                 comparisons.push(comparison);
                 continue;
@@ -139,17 +149,18 @@ fn compare_contents(
             (None, None) => Comparison::Same,
             (_, None) => Comparison::Missing,
             (None, _) => Comparison::Extra,
-            (one, other) if one != other => Comparison::Different("type"),
+            (a, b) if a != b => Comparison::Different("type"),
             (Some(kind), _) => {
-                match Reader::new(key, &kind, page_size).zip(Reader::new(name, &kind, page_size)) {
+                match Reader::new(source_key, &kind, page_size).zip(Reader::new(target_key, &kind, page_size))
+                {
                     None => Comparison::Unknown,
-                    Some((ours, theirs)) => {
-                        let list = if matches!(ours.kind, RedisType::Hash | RedisType::Set) {
+                    Some((in_source, in_target)) => {
+                        let list = if matches!(in_source.kind, RedisType::Hash | RedisType::Set) {
                             &mut unordered
                         } else {
                             &mut ordered
                         };
-                        list.push(Open { index, readers: [ours, theirs] });
+                        list.push(ReaderPair { index, readers: [in_source, in_target] });
                         Comparison::Same
                     }
                 }
@@ -158,12 +169,15 @@ fn compare_contents(
     }
     let mut unequal = Vec::new();
     while !ordered.is_empty() {
-        let ours = pages::read(source, ordered.iter_mut().map(|open| &mut open.readers[0]))?;
-        let theirs = pages::read(target, ordered.iter_mut().map(|open| &mut open.readers[1]))?;
-        let mut agreements = ours.iter().zip(&theirs).map(|(ours, theirs)| are_equal(ours, theirs));
+        let in_source = pages::read(source, ordered.iter_mut().map(|open| &mut open.readers[0]))?;
+        let in_target = pages::read(target, ordered.iter_mut().map(|open| &mut open.readers[1]))?;
+        let mut agreements =
+            in_source.iter().zip(&in_target).map(|(in_source, in_target)| are_equal(in_source, in_target));
         ordered.retain(|open| {
             let agrees = agreements.next() == Some(true);
-            unequal.extend((!agrees).then_some(open.index));
+            if !agrees {
+                unequal.push(open.index);
+            }
             agrees && !open.readers[0].is_done
         });
     }
@@ -177,17 +191,21 @@ fn compare_contents(
             let mut agreements = are_contained(clients[1 - side], others.zip(pages).collect())?.into_iter();
             open.retain(|open| {
                 let agrees = agreements.next() == Some(true);
-                unequal.extend((!agrees).then_some(open.index));
+                if !agrees {
+                    unequal.push(open.index);
+                }
                 agrees && !open.readers[side].is_done
             });
         }
     }
-    unequal.into_iter().for_each(|index| comparisons[index] = Comparison::Different("contents"));
+    for index in unequal {
+        comparisons[index] = Comparison::Different("contents");
+    }
     Ok(comparisons)
 }
 
-fn are_equal(one: &Page, other: &Page) -> bool {
-    let tree = |page: &Page| {
+fn are_equal(a: &Page, b: &Page) -> bool {
+    let parse_json = |page: &Page| {
         if let Page::Document(text) = page {
             serde_json::from_slice::<serde_json::Value>(text).ok()
         } else {
@@ -195,17 +213,18 @@ fn are_equal(one: &Page, other: &Page) -> bool {
         }
     };
     // PFCOUNT keeps its last result in the header of a HyperLogLog.
-    if let (Page::Text(one), Page::Text(other)) = (one, other)
-        && one.len() >= 16
-        && matches!(one[..8], [b'H', b'Y', b'L', b'L', 0 | 1, 0, 0, 0])
+    if let (Page::Text(a), Page::Text(b)) = (a, b)
+        && a.len() >= HLL_HEADER_BYTES
+        && matches!(a[..HLL_CACHE_OFFSET], [b'H', b'Y', b'L', b'L', 0 | 1, 0, 0, 0])
     {
-        return other.starts_with(&one[..8]) && other.get(16..) == Some(&one[16..]);
+        return b.starts_with(&a[..HLL_CACHE_OFFSET])
+            && b.get(HLL_HEADER_BYTES..) == Some(&a[HLL_HEADER_BYTES..]);
     }
     // Servers differ in the order of an object's members.
-    one == other || tree(one).is_some_and(|one| Some(one) == tree(other))
+    a == b || parse_json(a).is_some_and(|a| Some(a) == parse_json(b))
 }
 
-/// For each page of a hash or a set, whether the key beside it has all that the page holds.
+/// For each `(key, page)` of a hash or a set, whether `key` contains everything in the page.
 fn are_contained(client: &mut Client, mut pages: Vec<(&[u8], Page)>) -> Result<Vec<bool>> {
     for (_, page) in &mut pages {
         if let Page::Fields(fields) = page {
@@ -225,26 +244,23 @@ fn are_contained(client: &mut Client, mut pages: Vec<(&[u8], Page)>) -> Result<V
     let replies = client.ask(lookups.iter().map(|(_, command)| (command.1, command)))?;
     let (mut agreements, mut hashes) = (vec![true; pages.len()], Vec::new());
     for (&(index, _), reply) in lookups.iter().zip(replies) {
-        if let Page::Fields(ours) = &pages[index].1 {
-            let found = ours.iter().zip(client.decode::<Vec<Option<Vec<u8>>>>(reply)?);
-            let theirs = found.filter_map(|(field, value)| {
+        if let Page::Fields(expected) = &pages[index].1 {
+            let found = expected.iter().zip(client.decode::<Vec<Option<Vec<u8>>>>(reply)?);
+            let actual = found.filter_map(|(field, value)| {
                 Some(Field { name: field.name.clone(), value: value?, expiry: Expiry::Never })
             });
-            hashes.push((index, ours, Vec::from_iter(theirs)));
+            hashes.push((index, expected, Vec::from_iter(actual)));
         } else {
             agreements[index] = !client.decode::<Vec<bool>>(reply)?.contains(&false);
         }
     }
     pages::read_field_expiries(
         client,
-        hashes.iter_mut().map(|(index, _, theirs)| (pages[*index].0, theirs)).collect(),
+        hashes.iter_mut().map(|(index, _, actual)| (pages[*index].0, actual)).collect(),
     )?;
-    for (index, ours, theirs) in hashes {
-        agreements[index] = ours.len() == theirs.len()
-            && ours
-                .iter()
-                .zip(theirs)
-                .all(|(one, other)| one.value == other.value && one.expiry.is_near(other.expiry));
+    for (index, expected, actual) in hashes {
+        agreements[index] = expected.len() == actual.len()
+            && expected.iter().zip(actual).all(|(a, b)| a.value == b.value && a.expiry.is_near(b.expiry));
     }
     Ok(agreements)
 }

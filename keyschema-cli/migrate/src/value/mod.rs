@@ -17,10 +17,12 @@ use keyschema_server::{Client, Key, now};
 
 /// A key of more bytes than this is handled in pieces, since DUMP and RESTORE hold up a server's other clients.
 const PIECE_BYTES: u64 = 1 << 20;
-/// How much of whole values one round trip carries.
+/// About how many bytes of values one round trip carries.
 const BATCH_BYTES: u64 = 2 << 20;
 /// A whole page of SCAN fits into one round trip, if no key is larger than this.
 const TINY_BYTES: u64 = 2 << 10;
+/// The size of one element of a collection, if the server has no MEMORY USAGE.
+const ASSUMED_ELEMENT_BYTES: u64 = 1 << 10;
 
 /// A key at the source, and its name at the target.
 #[derive(Clone)]
@@ -29,6 +31,7 @@ pub struct Move {
     pub target_key: Key,
 }
 
+/// The type of a stored key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     Known(RedisType),
@@ -80,9 +83,10 @@ pub enum Expiry {
 }
 
 impl Expiry {
-    const TOLERANCE: i64 = 1000;
+    const TOLERANCE_MILLIS: i64 = 1000;
 
-    /// From a reply that is counted from `origin`. `None` for what does not exist.
+    /// Parses a reply to PTTL or PEXPIRETIME, adding `origin` to get our clock's time. `None` if the key or field
+    /// does not exist.
     fn from_reply(reply: i64, origin: i64) -> Option<Self> {
         match reply {
             -1 => Some(Self::Never),
@@ -91,7 +95,7 @@ impl Expiry {
         }
     }
 
-    /// By the clock of the client's deployment.
+    /// The Unix time in milliseconds by the server's clock, or `None` without expiry.
     pub fn time_for(self, client: &Client) -> Option<i64> {
         if let Self::At(time) = self {
             Some(time.saturating_add(client.deployment.clock_offset).max(1))
@@ -100,13 +104,13 @@ impl Expiry {
         }
     }
 
-    /// What is about to expire may already have, on the other side.
+    /// A key that is about to expire on one server may already have expired on the other.
     fn is_imminent(self) -> bool {
-        matches!(self, Self::At(time) if time <= now() + Self::TOLERANCE)
+        matches!(self, Self::At(time) if time <= now() + Self::TOLERANCE_MILLIS)
     }
 
     fn is_near(self, other: Self) -> bool {
-        matches!((self, other), (Self::At(one), Self::At(other)) if (one - other).abs() <= Self::TOLERANCE)
+        matches!((self, other), (Self::At(mv), Self::At(other)) if (mv - other).abs() <= Self::TOLERANCE_MILLIS)
             || self == other
     }
 }
@@ -123,7 +127,7 @@ pub fn expiries(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Option<Expiry
 }
 
 /// Those of `keys` that exist, and are not about to expire.
-pub fn lasting(client: &mut Client, mut keys: Vec<Key>) -> Result<Vec<Key>> {
+pub fn live_keys(client: &mut Client, mut keys: Vec<Key>) -> Result<Vec<Key>> {
     let mut expiries = expiries(client, &Vec::from_iter(keys.iter().map(Vec::as_slice)))?.into_iter();
     keys.retain(|_| expiries.next().flatten().is_some_and(|expiry| !expiry.is_imminent()));
     Ok(keys)
@@ -155,7 +159,7 @@ pub fn is_declined(reply: &Value) -> bool {
     matches!(reply, Value::ServerError(error) if error.code() == "ERR")
 }
 
-/// Places in a list of keys, sorted by how they can be handled.
+/// Indexes into a list of keys, grouped by the size of their values.
 #[derive(Default)]
 pub struct SizeBatches {
     /// Each of these fits into one round trip.
@@ -183,20 +187,25 @@ pub fn batch_by_known_size(
     let unknown =
         Vec::from_iter((0..keys.len()).filter(|&index| sizes[index].is_none_or(|bytes| bytes > TINY_BYTES)));
     let measured = client.memory_usage(&Vec::from_iter(unknown.iter().map(|&index| keys[index])))?;
-    unknown.into_iter().zip(measured).for_each(|(index, bytes)| sizes[index] = bytes);
-    let doubtful =
+    for (index, bytes) in unknown.into_iter().zip(measured) {
+        sizes[index] = bytes;
+    }
+    let maybe_big =
         Vec::from_iter((0..keys.len()).filter(|&index| sizes[index].is_none_or(|bytes| bytes > PIECE_BYTES)));
-    let kinds = kinds(client, &Vec::from_iter(doubtful.iter().map(|&index| keys[index])))?;
+    let kinds = kinds(client, &Vec::from_iter(maybe_big.iter().map(|&index| keys[index])))?;
     let counted =
-        doubtful.into_iter().zip(kinds).filter_map(|(index, kind)| Some((index, kind?.length_command()?)));
+        maybe_big.into_iter().zip(kinds).filter_map(|(index, kind)| Some((index, kind?.length_command()?)));
     let counted = Vec::from_iter(counted);
     let lengths: Vec<u64> =
         client.query(counted.iter().map(|&(index, command)| (keys[index], (command, keys[index]))))?;
 
     let mut sized = SizeBatches::default();
     for ((index, command), length) in counted.into_iter().zip(lengths) {
-        // Where the server tells no size, an element counts as a kilobyte.
-        let bytes = *sizes[index].get_or_insert(if command == "STRLEN" { length } else { length << 10 });
+        let bytes = *sizes[index].get_or_insert(if command == "STRLEN" {
+            length
+        } else {
+            length * ASSUMED_ELEMENT_BYTES
+        });
         if bytes > PIECE_BYTES {
             sized
                 .big
@@ -212,16 +221,18 @@ pub fn batch_by_known_size(
             bytes = 0;
         }
     }
-    sized.batches.extend((!batch.is_empty()).then_some(batch));
+    if !batch.is_empty() {
+        sized.batches.push(batch);
+    }
     Ok(sized)
 }
 
-/// The keys of `moves` at these indexes.
+/// The source keys of `moves` at these indexes.
 pub fn source_keys_at(moves: &[Move], indexes: impl IntoIterator<Item = usize>) -> Vec<&[u8]> {
     indexes.into_iter().map(|index| &moves[index].source_key[..]).collect()
 }
 
-/// Their names at the target.
+/// The target keys of `moves` at these indexes.
 pub fn target_keys_at(moves: &[Move], indexes: impl IntoIterator<Item = usize>) -> Vec<&[u8]> {
     indexes.into_iter().map(|index| &moves[index].target_key[..]).collect()
 }

@@ -68,17 +68,17 @@ impl<'k> Reader<'k> {
         }
     }
 
-    fn take(&mut self, client: &mut Client, reply: Value) -> Result<Page> {
+    fn parse_page(&mut self, client: &mut Client, reply: Value) -> Result<Page> {
         Ok(match self.kind {
-            RedisType::String => Page::Text(self.counted(client.decode(reply)?)),
-            RedisType::List => Page::Items(self.counted(client.decode(reply)?)),
+            RedisType::String => Page::Text(self.advance_offset(client.decode(reply)?)),
+            RedisType::List => Page::Items(self.advance_offset(client.decode(reply)?)),
             RedisType::Zset => {
-                let pairs: Vec<(Bytes, f64)> = self.counted(client.decode(reply)?);
+                let pairs: Vec<(Bytes, f64)> = self.advance_offset(client.decode(reply)?);
                 Page::Scores(pairs.into_iter().map(|(member, score)| (score, member)).collect())
             }
-            RedisType::Set => Page::Members(self.scanned(client.decode(reply)?)),
+            RedisType::Set => Page::Members(self.advance_cursor(client.decode(reply)?)),
             RedisType::Hash => {
-                let pairs: Vec<(Bytes, Bytes)> = self.scanned(client.decode(reply)?);
+                let pairs: Vec<(Bytes, Bytes)> = self.advance_cursor(client.decode(reply)?);
                 Page::Fields(
                     pairs
                         .into_iter()
@@ -87,7 +87,7 @@ impl<'k> Reader<'k> {
                 )
             }
             RedisType::Stream => {
-                let entries: Vec<Value> = self.counted(client.decode(reply)?);
+                let entries: Vec<Value> = self.advance_offset(client.decode(reply)?);
                 let entries: Vec<(Id, _)> =
                     entries.into_iter().map(|entry| client.decode(entry)).collect::<Result<_>>()?;
                 self.last_entry = entries.last().map(|(id, _)| *id);
@@ -111,19 +111,19 @@ impl<'k> Reader<'k> {
         })
     }
 
-    fn counted<T>(&mut self, elements: Vec<T>) -> Vec<T> {
+    fn advance_offset<T>(&mut self, elements: Vec<T>) -> Vec<T> {
         self.offset += elements.len() as u64;
         self.is_done = (elements.len() as u64) < self.page_size;
         elements
     }
 
-    fn scanned<T>(&mut self, (cursor, elements): (u64, T)) -> T {
+    fn advance_cursor<T>(&mut self, (cursor, elements): (u64, T)) -> T {
         (self.offset, self.is_done) = (cursor, cursor == 0);
         elements
     }
 }
 
-/// The next page of each.
+/// Reads the next page of each reader, in one pipeline.
 pub fn read<'r, 'k: 'r>(
     client: &mut Client,
     readers: impl IntoIterator<Item = &'r mut Reader<'k>>,
@@ -133,7 +133,7 @@ pub fn read<'r, 'k: 'r>(
     let mut pages: Vec<_> = readers
         .iter_mut()
         .zip(replies)
-        .map(|(reader, reply)| reader.take(client, reply))
+        .map(|(reader, reply)| reader.parse_page(client, reply))
         .collect::<Result<_>>()?;
     let hashes = readers.iter().zip(&mut pages).filter_map(|(reader, page)| match page {
         Page::Fields(fields) => Some((reader.key, fields)),

@@ -13,34 +13,36 @@ use keyschema_server::{Client, Words, words};
 
 pub struct Rebuild<'k> {
     reader: Reader<'k>,
-    name: &'k [u8],
+    target_key: &'k [u8],
     stream: Option<Builder>,
 }
 
 impl<'k> Rebuild<'k> {
-    /// Of `key` under `name`. `None` if the target's commands cannot build its kind.
+    /// Prepares to build the value of `source_key` under `target_key`. `None` if the target has no commands that
+    /// build this type.
     pub fn new(
         [source, target]: [&mut Client; 2],
-        (key, name): (&'k [u8], &'k [u8]),
+        (source_key, target_key): (&'k [u8], &'k [u8]),
         kind: &Kind,
         page_size: Option<u64>,
     ) -> Result<Option<Self>> {
-        let reader = Reader::new(key, kind, page_size.unwrap_or(MAX_ELEMENTS));
+        let reader = Reader::new(source_key, kind, page_size.unwrap_or(MAX_ELEMENTS));
         let Some(reader) = reader.filter(|_| kind.can_be_rebuilt(target)) else { return Ok(None) };
-        let state = (reader.kind == RedisType::Stream).then(|| State::read(source, key)).transpose()?;
-        Ok(Some(Self { reader, name, stream: state.map(Builder::new) }))
+        let state =
+            (reader.kind == RedisType::Stream).then(|| State::read(source, source_key)).transpose()?;
+        Ok(Some(Self { reader, target_key, stream: state.map(Builder::new) }))
     }
 
     pub fn is_done(&self) -> bool {
         self.reader.is_done
     }
 
-    /// The next commands of each that is not done, and none for the others.
+    /// Reads the next page of each rebuild, and returns the commands that write it. A finished rebuild gets none.
     pub fn advance(source: &mut Client, target: &Client, rebuilds: &mut [Self]) -> Result<Vec<Vec<Words>>> {
         let open = Vec::from_iter((0..rebuilds.len()).filter(|&index| !rebuilds[index].is_done()));
         let pages = pages::read(
             source,
-            rebuilds.iter_mut().map(|each| &mut each.reader).filter(|reader| !reader.is_done),
+            rebuilds.iter_mut().map(|rebuild| &mut rebuild.reader).filter(|reader| !reader.is_done),
         )?;
         let mut commands = vec![Vec::new(); rebuilds.len()];
         for (index, page) in open.into_iter().zip(pages) {
@@ -50,27 +52,27 @@ impl<'k> Rebuild<'k> {
     }
 
     fn commands(&mut self, page: Page, target: &Client) -> Vec<Words> {
-        let name = self.name;
+        let target_key = self.target_key;
         // A scan can give more than it was asked for, and a script takes only so many arguments at once.
-        let in_turns = |command: &str, arguments: Words| {
+        let chunked = |command: &str, arguments: Words| {
             Vec::from_iter(
-                arguments.chunks(2 * MAX_ELEMENTS as usize).map(|some| words((command, name, some))),
+                arguments.chunks(2 * MAX_ELEMENTS as usize).map(|chunk| words((command, target_key, chunk))),
             )
         };
         match page {
-            Page::Text(text) => vec![words(("APPEND", name, text))],
-            Page::Items(items) => in_turns("RPUSH", items),
-            Page::Members(members) => in_turns("SADD", members),
-            Page::Scores(scores) => in_turns("ZADD", words(scores)),
+            Page::Text(text) => vec![words(("APPEND", target_key, text))],
+            Page::Items(items) => chunked("RPUSH", items),
+            Page::Members(members) => chunked("SADD", members),
+            Page::Scores(scores) => chunked("ZADD", words(scores)),
             Page::Fields(fields) => {
-                let mut commands = in_turns(
+                let mut commands = chunked(
                     "HSET",
                     words(Vec::from_iter(fields.iter().map(|field| (&field.name, &field.value)))),
                 );
                 commands.extend(fields.iter().filter_map(|field| {
                     Some(words((
                         "HPEXPIREAT",
-                        name,
+                        target_key,
                         field.expiry.time_for(target)?,
                         "FIELDS",
                         1,
@@ -81,22 +83,24 @@ impl<'k> Rebuild<'k> {
             }
             Page::Entries(entries) => {
                 let mut commands =
-                    self.stream.as_mut().map(|stream| stream.add(name, entries)).unwrap_or_default();
+                    self.stream.as_mut().map(|stream| stream.add(target_key, entries)).unwrap_or_default();
                 let finished = self.stream.take_if(|_| self.reader.is_done);
-                commands
-                    .extend(finished.into_iter().flat_map(|stream| stream.finish(name, &target.deployment)));
+                commands.extend(
+                    finished.into_iter().flat_map(|stream| stream.finish(target_key, &target.deployment)),
+                );
                 commands
             }
             // It is empty if the key has gone.
             Page::Document(text) => {
-                Vec::from_iter((!text.is_empty()).then(|| words(("JSON.SET", name, "$", text))))
+                Vec::from_iter((!text.is_empty()).then(|| words(("JSON.SET", target_key, "$", text))))
             }
             Page::Vectors(..) => unreachable!("a vector set is only compared"),
         }
     }
 }
 
-/// The indexes of the keys that the target cannot hold whole, each with what it is. It stores nothing.
+/// The indexes of the keys that the target cannot hold whole, each with a description such as "a hash whose fields
+/// have TTLs". Nothing is stored at the target.
 pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Result<Vec<(usize, String)>> {
     if source.deployment.has_only_classic_values {
         return Ok(Vec::new());
@@ -138,7 +142,9 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
             let mut pages = pages::read(source, open.iter_mut().map(|(_, reader)| reader))?.into_iter();
             open.retain(|(index, reader)| {
                 let expires = matches!(pages.next(), Some(Page::Fields(fields)) if fields.iter().any(|field| field.expiry != Expiry::Never));
-                found.extend(expires.then(|| (*index, "a hash whose fields have TTLs, which the target lacks".to_owned())));
+                if expires {
+                    found.push((*index, "a hash whose fields have TTLs, which the target lacks".to_owned()));
+                }
                 !expires && !reader.is_done
             });
         }
@@ -147,13 +153,13 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
 }
 
 /// Restores the value as one that has long expired: the server reads it, and stores nothing.
-fn can_restore(source: &mut Client, target: &mut Client, one: &Move) -> Result<bool> {
-    let dump = match dumps(source, &[&one.source_key])?.remove(0) {
+fn can_restore(source: &mut Client, target: &mut Client, mv: &Move) -> Result<bool> {
+    let dump = match dumps(source, &[&mv.source_key])?.remove(0) {
         Dump::Gone => return Ok(true),
         Dump::Of(dump) if target.deployment.has_restore => dump,
         _ => return Ok(false),
     };
-    let probe = &[&one.target_key[..], b":keyschema-probe"].concat();
+    let probe = &[&mv.target_key[..], b":keyschema-probe"].concat();
     let reply = target.ask([(probe, ("RESTORE", probe, 1, dump, "ABSTTL"))])?.remove(0);
     if is_declined(&reply) { Ok(false) } else { target.decode(reply).map(|()| true) }
 }

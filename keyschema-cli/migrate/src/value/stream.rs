@@ -59,9 +59,9 @@ pub struct State {
     /// How many entries were ever added, and the last that was deleted. Redis 6 keeps neither.
     history: Option<(u64, Id)>,
     groups: BTreeMap<Name, Group>,
-    /// The ids by which idempotent producers' repeats are known.
+    /// How many ids the stream tracks to deduplicate idempotent producers.
     producer_ids: u64,
-    /// For how long, and how many of them, it keeps.
+    /// IDMP-DURATION and IDMP-MAXSIZE: how long such ids are kept, and how many.
     producer_limits: Option<(u64, u64)>,
 }
 
@@ -107,17 +107,16 @@ impl State {
 
     /// Idle times are left out, since they always differ.
     pub fn comparison(&self, other: &Self) -> Comparison {
-        let same_pending = |(one, other): (&Pending, &Pending)| {
-            (one.id, &one.consumer, one.deliveries) == (other.id, &other.consumer, other.deliveries)
+        let same_pending = |(a, b): (&Pending, &Pending)| {
+            (a.id, &a.consumer, a.deliveries) == (b.id, &b.consumer, b.deliveries)
         };
-        let are_alike =
-            self.producer_limits.zip(other.producer_limits).is_none_or(|(one, other)| one == other)
-                && self.groups.keys().eq(other.groups.keys())
-                && self.groups.values().zip(other.groups.values()).all(|(one, other)| {
-                    (one.last_delivered, &one.consumers, one.pending.len())
-                        == (other.last_delivered, &other.consumers, other.pending.len())
-                        && one.pending.iter().zip(&other.pending).all(same_pending)
-                });
+        let are_alike = self.producer_limits.zip(other.producer_limits).is_none_or(|(a, b)| a == b)
+            && self.groups.keys().eq(other.groups.keys())
+            && self.groups.values().zip(other.groups.values()).all(|(a, b)| {
+                (a.last_delivered, &a.consumers, a.pending.len())
+                    == (b.last_delivered, &b.consumers, b.pending.len())
+                    && a.pending.iter().zip(&b.pending).all(same_pending)
+            });
         match are_alike {
             _ if self.last_id != other.last_id => Comparison::Different("last id"),
             true => Comparison::Same,
@@ -125,7 +124,7 @@ impl State {
         }
     }
 
-    /// What it holds that only RESTORE can carry.
+    /// Describes any state that only RESTORE can copy.
     pub fn obstacle(&self) -> Option<&'static str> {
         let is_released =
             |group: &Group| group.pending.iter().any(|entry| !group.consumers.contains(&entry.consumer));
@@ -156,65 +155,69 @@ fn read_pending(client: &mut Client, key: &[u8], group: &[u8]) -> Result<Vec<Pen
 /// Builds a stream from its state and its entries.
 ///
 /// XCLAIM makes an entry pending only if it exists. One that was deleted or trimmed while pending therefore gets a
-/// stand-in, which is removed at the end in the same way.
+/// placeholder entry, which is deleted or trimmed at the end.
 pub struct Builder {
     state: State,
     /// The pending ids that the entries so far have not reached.
-    awaited: BTreeSet<Id>,
+    pending_ahead: BTreeSet<Id>,
     deleted: Vec<Id>,
     length: u64,
-    stand_ins: u64,
+    placeholders: u64,
 }
 
 impl Builder {
     pub fn new(state: State) -> Self {
-        let awaited = state.groups.values().flat_map(|group| &group.pending).map(|entry| entry.id).collect();
-        Self { state, awaited, deleted: Vec::new(), length: 0, stand_ins: 0 }
+        let pending_ahead =
+            state.groups.values().flat_map(|group| &group.pending).map(|entry| entry.id).collect();
+        Self { state, pending_ahead, deleted: Vec::new(), length: 0, placeholders: 0 }
     }
 
-    pub fn add(&mut self, name: &[u8], entries: Vec<(Id, Vec<Vec<u8>>)>) -> Vec<Words> {
+    pub fn add(&mut self, key: &[u8], entries: Vec<(Id, Vec<Vec<u8>>)>) -> Vec<Words> {
         let (mut commands, last_id) = (Vec::new(), self.state.last_id);
         for (id, fields) in entries.into_iter().filter(|(id, _)| *id <= last_id) {
-            self.awaited.remove(&id);
-            commands.extend(self.stand_ins(name, id));
-            commands.push(words(("XADD", name, id.to_string(), fields)));
+            self.pending_ahead.remove(&id);
+            commands.extend(self.add_placeholders(key, id));
+            commands.push(words(("XADD", key, id.to_string(), fields)));
             self.length += 1;
         }
         commands
     }
 
-    fn stand_ins(&mut self, name: &[u8], up_to: Id) -> Vec<Words> {
+    fn add_placeholders(&mut self, key: &[u8], up_to: Id) -> Vec<Words> {
         let mut commands = Vec::new();
-        while let Some(id) = self.awaited.first().copied().filter(|&id| id <= up_to) {
-            self.awaited.pop_first();
-            self.stand_ins += 1;
-            self.deleted.extend((self.length > 0).then_some(id));
-            commands.push(words(("XADD", name, id.to_string(), "", "")));
+        while let Some(id) = self.pending_ahead.first().copied().filter(|&id| id <= up_to) {
+            self.pending_ahead.pop_first();
+            self.placeholders += 1;
+            // XTRIM removes the placeholders before the first real entry.
+            if self.length > 0 {
+                self.deleted.push(id);
+            }
+            commands.push(words(("XADD", key, id.to_string(), "", "")));
         }
         commands
     }
 
-    pub fn finish(mut self, name: &[u8], target: &Deployment) -> Vec<Words> {
-        let mut commands = self.stand_ins(name, Id::LAST);
+    pub fn finish(mut self, key: &[u8], target: &Deployment) -> Vec<Words> {
+        let mut commands = self.add_placeholders(key, Id::LAST);
         // The server refuses a count of added entries that is below the length.
         let set_id = |length: u64| {
             let history = self.state.history.map(|(added, deleted)| {
                 ("ENTRIESADDED", added.max(length), "MAXDELETEDID", deleted.to_string())
             });
-            words(("XSETID", name, self.state.last_id.to_string(), history))
+            words(("XSETID", key, self.state.last_id.to_string(), history))
         };
-        // Nothing else makes a stream without entries.
+        // MKSTREAM with a temporary group creates the stream if it has no entries.
         commands.extend([
-            words(("XGROUP", "CREATE", name, "-", 0, "MKSTREAM")),
-            words(("XGROUP", "DESTROY", name, "-")),
-            set_id(self.length + self.stand_ins),
+            words(("XGROUP", "CREATE", key, "-", 0, "MKSTREAM")),
+            words(("XGROUP", "DESTROY", key, "-")),
+            set_id(self.length + self.placeholders),
         ]);
         for (group_name, group) in &self.state.groups {
             let read = group.entries_read.map(|read| ("ENTRIESREAD", read));
             commands.push(words((
                 "XGROUP",
                 "CREATE",
-                name,
+                key,
                 group_name,
                 group.last_delivered.to_string(),
                 read,
@@ -223,7 +226,7 @@ impl Builder {
                 group
                     .consumers
                     .iter()
-                    .map(|consumer| words(("XGROUP", "CREATECONSUMER", name, group_name, consumer))),
+                    .map(|consumer| words(("XGROUP", "CREATECONSUMER", key, group_name, consumer))),
             );
             commands.extend(group.pending.iter().map(|entry| {
                 let delivery = (
@@ -234,14 +237,14 @@ impl Builder {
                     "FORCE",
                     "JUSTID",
                 );
-                words(("XCLAIM", name, group_name, &entry.consumer, 0, entry.id.to_string(), delivery))
+                words(("XCLAIM", key, group_name, &entry.consumer, 0, entry.id.to_string(), delivery))
             }));
         }
-        commands.extend(self.deleted.iter().map(|id| words(("XDEL", name, id.to_string()))));
-        commands.extend([words(("XTRIM", name, "MAXLEN", self.length)), set_id(0)]);
+        commands.extend(self.deleted.iter().map(|id| words(("XDEL", key, id.to_string()))));
+        commands.extend([words(("XTRIM", key, "MAXLEN", self.length)), set_id(0)]);
         let limits = self.state.producer_limits.filter(|_| target.has_stream_extras);
         commands.extend(
-            limits.map(|(time, most)| words(("XCFGSET", name, "IDMP-DURATION", time, "IDMP-MAXSIZE", most))),
+            limits.map(|(time, most)| words(("XCFGSET", key, "IDMP-DURATION", time, "IDMP-MAXSIZE", most))),
         );
         commands
     }
