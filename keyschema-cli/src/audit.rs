@@ -24,7 +24,7 @@ pub struct Audit {
     /// `redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]`, or `rediss://` for TLS. The password may be in KEYSCHEMA_PASSWORD instead
     #[arg(long)]
     url: String,
-    /// The schema file or folder. Without it, keys are only sorted by shape
+    /// The schema file or folder. Without it, keys are only grouped by pattern, such as `user:<id>`
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
     /// Also show the load on a cluster of this many masters
@@ -33,13 +33,13 @@ pub struct Audit {
     /// Exit with 1 if the fullest node has more than this many times the mean
     #[arg(long, value_name = "RATIO", value_parser = ratio)]
     max_skew: Option<f64>,
-    /// Look at about this many keys, not at all
+    /// Scan only a sample of about this many keys
     #[arg(long, value_name = "KEYS")]
     sample: Option<NonZeroU64>,
     /// Look at no more than this many keys a second, over all nodes
     #[arg(long, value_name = "KEYS")]
     rate: Option<NonZeroU64>,
-    /// The form of the report
+    /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
     #[command(flatten)]

@@ -25,10 +25,10 @@ pub struct Check {
     /// Exit with 1 on warnings too
     #[arg(long)]
     deny_warnings: bool,
-    /// Make the fixes that rename no key, and report what is left
+    /// Apply the fixes that rename no key, and report what is left
     #[arg(long)]
     fix: bool,
-    /// Also make the fixes that give keys other names
+    /// Also apply the fixes that rename keys
     #[arg(long, requires = "fix")]
     rename_keys: bool,
 }
@@ -91,8 +91,8 @@ impl Check {
 
 /// A workflow command of GitHub Actions.
 fn annotation(diagnostic: &Diagnostic) -> String {
-    let place = diagnostic.location();
-    let file = show(place.file()).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
+    let location = diagnostic.location();
+    let file = show(location.file()).replace('%', "%25").replace(':', "%3A").replace(',', "%2C");
     let examples = diagnostic.examples.iter().map(|key| format!("example: {key}"));
     let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
     let help = diagnostic.help.iter().map(|help| format!("help: {help}"));
@@ -101,8 +101,8 @@ fn annotation(diagnostic: &Diagnostic) -> String {
     format!(
         "::{} file={file},line={},col={},title={}::{message}\n",
         diagnostic.level.name(),
-        place.line(),
-        place.column(),
+        location.line(),
+        location.column(),
         diagnostic.rule.name()
     )
 }

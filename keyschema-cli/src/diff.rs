@@ -22,7 +22,7 @@ pub struct Diff {
     old: PathBuf,
     /// The schema after the change
     new: PathBuf,
-    /// The form of the report
+    /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
 }

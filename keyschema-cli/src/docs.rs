@@ -17,7 +17,7 @@ pub struct Docs {
     /// Schema files or folders
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// `json` is the checked model [default: by the extension of --out, or else markdown]
+    /// `json` is the checked schema as data [default: by the extension of --out, or else markdown]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Write to this file, not to standard output

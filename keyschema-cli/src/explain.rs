@@ -10,7 +10,7 @@ use crate::{Verdict, output};
 #[derive(Args)]
 #[command(after_help = "Example:\n  keyschema explain missing-tag")]
 pub struct Explain {
-    /// Without it, the rules are listed
+    /// The rule's name. Without it, all rules are listed
     rule: Option<String>,
     /// Explain every rule, as one Markdown page
     #[arg(long, conflicts_with = "rule")]

@@ -32,15 +32,15 @@ pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Result<Fixed> {
 
 /// A line for each edit.
 pub fn in_words(fixed: &[Diagnostic]) -> String {
-    let (mut text, mut told) = (String::new(), HashSet::new());
+    let (mut text, mut printed) = (String::new(), HashSet::new());
     for (diagnostic, fix) in
         fixed.iter().flat_map(|diagnostic| diagnostic.fixes.iter().map(move |fix| (diagnostic, fix)))
     {
-        let (place, new) = (&fix.location, show(fix.replacement.trim_start_matches(',').trim()));
-        let edit = if place.text().is_empty() {
+        let (location, new) = (&fix.location, show(fix.replacement.trim_start_matches(',').trim()));
+        let edit = if location.text().is_empty() {
             format!("added {new}")
         } else {
-            format!("{} is now {new}", show(place.text()))
+            format!("{} is now {new}", show(location.text()))
         };
         let risk = match fix.risk {
             Risk::None => "",
@@ -53,10 +53,10 @@ pub fn in_words(fixed: &[Diagnostic]) -> String {
         let line = format!(
             "fixed [{}] {}:{}: {edit}{risk}\n",
             diagnostic.rule.name(),
-            show(place.file()),
-            place.line()
+            show(location.file()),
+            location.line()
         );
-        if told.insert(line.clone()) {
+        if printed.insert(line.clone()) {
             text += &line;
         }
     }

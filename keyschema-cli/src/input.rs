@@ -21,7 +21,9 @@ fn read(path: &Path) -> Result<Source> {
 pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     let (mut sources, mut seen) = (Vec::new(), BTreeSet::new());
     let mut add = |path: &Path, source| {
-        sources.extend(seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())).then_some(source))
+        if seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+            sources.push(source);
+        }
     };
     for path in paths {
         if !path.is_dir() {
@@ -52,7 +54,7 @@ pub fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-/// A schema as a description of keys. It may break rules, as the layout that one starts from does.
+/// Reads a schema without enforcing the rules, since one that describes existing keys may break them.
 fn described(source: Source) -> Result<Description> {
     let name = source.name().to_owned();
     keyschema_compiler::describe(source).or_else(|errors| {

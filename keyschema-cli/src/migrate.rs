@@ -45,10 +45,10 @@ pub struct Migrate {
     /// The server or cluster that has the keys. Its password may be in KEYSCHEMA_PASSWORD
     #[arg(long)]
     url: String,
-    /// Copy the keys there, and only read the source. Its password may be in KEYSCHEMA_TO_PASSWORD
+    /// Copy the keys to this server, and only read the source. Its password may be in KEYSCHEMA_TO_PASSWORD
     #[arg(long, value_name = "URL")]
     to: Option<String>,
-    /// Do it. Without this, nothing is written
+    /// Move or copy the keys. Without this, nothing is written
     #[arg(long)]
     apply: bool,
     /// Go on copying changes until SIGINT or SIGTERM, and then finish
@@ -57,13 +57,13 @@ pub struct Migrate {
     /// Compare the source with the target, and write nothing
     #[arg(long, requires = "to", conflicts_with_all = ["apply", "replace"])]
     verify: bool,
-    /// Overwrite a new name that holds another value
+    /// Overwrite a target key that already holds a different value
     #[arg(long)]
     replace: bool,
-    /// Move only this tenant of a hot group, to the names without braces
+    /// Move only this tenant of a hot group, to keys without a hash tag, which spread over all nodes
     #[arg(long, value_name = "GROUP=VALUE", conflicts_with = "to")]
     spread: Vec<String>,
-    /// Move only this tenant, back to the names with braces
+    /// Undo --spread: move only this tenant back to keys with a hash tag
     #[arg(long, value_name = "GROUP=VALUE", conflicts_with_all = ["to", "spread"])]
     gather: Vec<String>,
     /// Also show the load on a cluster of this many masters
@@ -72,7 +72,7 @@ pub struct Migrate {
     /// Scan no more than this many keys a second, over all nodes
     #[arg(long, value_name = "KEYS")]
     rate: Option<NonZeroU64>,
-    /// The form of the report
+    /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
     #[command(flatten)]
@@ -158,7 +158,8 @@ impl Terminal {
             Event::Following(lag) => return self.show_lag(lag),
             // If standard output is broken, printing the report says so.
             Event::Planned(plan) if self.format == Format::Human => {
-                return drop(output::print(&plan.to_string()));
+                let _ = output::print(&plan.to_string());
+                return;
             }
             Event::Planned(_) => return,
             Event::Refused(reason) => format!("refused: {reason}"),

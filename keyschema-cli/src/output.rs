@@ -22,7 +22,7 @@ pub enum Format {
     Json,
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// Ignores a broken pipe, as when the output goes to `head`.
 pub fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
@@ -86,7 +86,7 @@ pub fn write_file(path: &Path, text: &str) -> Result<()> {
 /// No file is replaced until the new text of each is on disk.
 pub fn replace_files(files: &[(&Path, &str)]) -> Result<()> {
     let stage = |path: &Path, text: &str| -> io::Result<_> {
-        // Through a link, so that the link stays one.
+        // Resolve symlinks, so that the file is replaced and not the link.
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = std::path::absolute(&target)?.with_file_name("");
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
@@ -139,7 +139,11 @@ impl ScanBar {
         let mut bar = keyschema_server::lock(&self.0);
         match event {
             Progress::Started(total) => *bar = Some(progress(total, &format!("{title} {{human_pos}} keys"))),
-            Progress::Advanced(keys) => bar.iter().for_each(|bar| bar.inc(keys)),
+            Progress::Advanced(keys) => {
+                if let Some(bar) = &*bar {
+                    bar.inc(keys);
+                }
+            }
             Progress::Ended => *bar = None,
         }
     }

@@ -23,7 +23,7 @@ use crate::{
 /// Big enough that system calls take no time beside parsing.
 const READ_BUFFER_BYTES: usize = 1 << 18;
 
-/// Finds the traffic that would fail on a cluster, and makes one plan to end that
+/// Finds the traffic that would fail on a cluster, and plans the hash tags that fix it
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -53,19 +53,19 @@ pub struct Triage {
     /// Show the traffic that each of this many masters would get, and the busiest tags
     #[arg(long, value_name = "N", value_parser = node_count())]
     nodes: Option<u16>,
-    /// Also recognise the library that this file describes
+    /// Also recognise the keys of the library that this TOML file describes
     #[arg(long, value_name = "FILE")]
     library: Vec<PathBuf>,
     /// Print a starting schema for the captured keys, not the report
     #[arg(long, conflicts_with_all = ["schema", "format"])]
     draft: bool,
-    /// With --draft: give the keys the plan's tags
+    /// With --draft: add the planned hash tags to the keys
     #[arg(long, requires = "draft")]
     tagged: bool,
     /// Write to this file, not to standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// The form of the report
+    /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
     #[command(flatten)]
@@ -102,7 +102,7 @@ impl Triage {
             }
             None => Ok(report),
         };
-        // A draft of a part of the input would pass for one of the whole.
+        // Write no draft if some input was not understood: it would look complete.
         if not_understood.is_empty() || !self.draft {
             let text = text?;
             self.out.as_ref().map_or_else(|| output::print(&text), |out| output::write_file(out, &text))?;

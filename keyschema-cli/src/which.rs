@@ -27,10 +27,10 @@ Examples:
 pub struct Which {
     /// A schema file or folder
     path: PathBuf,
-    /// Bare or in quotes. With none, or with `-`, each line of standard input is one
+    /// Keys, bare or in quotes. With none, or with `-`, they are read from standard input, one per line
     #[arg(value_name = "KEY")]
     keys: Vec<OsString>,
-    /// The form of the answers
+    /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
 }
@@ -103,12 +103,12 @@ fn in_words(answer: &Answer<'_>, names_the_file: bool) -> String {
     rows.extend(facts.rows());
     rows.extend(answer.also.iter().map(|&family| ("also fits", family.to_owned())));
     rows.extend(answer.nearest.iter().map(|near| {
-        let place = if near.at == 0 {
+        let position = if near.at == 0 {
             "at the start".to_owned()
         } else {
             format!("after `{}`", show(&key[..near.at]))
         };
-        ("near", format!("{}, {}: {place} it needs {}", near.family, show(&near.pattern), near.expected))
+        ("near", format!("{}, {}: {position} it needs {}", near.family, show(&near.pattern), near.expected))
     }));
     let lines = rows.into_iter().map(|(label, text)| format!("  {label:<9}  {text}\n"));
     format!("{}\n{}", show(key), lines.collect::<String>())

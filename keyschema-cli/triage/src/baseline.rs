@@ -1,6 +1,6 @@
-//! Tells which operations an earlier report has a finding for.
+//! Decides whether an earlier report already has a finding for an operation.
 //!
-//! Keys are matched against its shapes, since two captures need not teach the same ones.
+//! Keys are matched against that report's shapes, since different captures may yield different shapes for one key.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::{
-    layout::{Case, Layout},
+    layout::{Layout, SampledOp},
     operation::Failure,
 };
 use crate::shapes::Kind;
@@ -80,9 +80,9 @@ impl Baseline {
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
     }
 
-    pub(crate) fn has(&self, case: &Case<'_>, layout: &Layout<'_>) -> bool {
+    pub(crate) fn has(&self, op: &SampledOp<'_>, layout: &Layout<'_>) -> bool {
         let mut known = self.findings.iter().chain(&self.known_findings);
-        if let Some(owner) = layout.owner_of(case).filter(|_| case.is_about_slots())
+        if let Some(owner) = layout.owner_of(op).filter(|_| op.is_about_slots())
             && known
                 .clone()
                 .any(|known| known.remedy.library.as_ref() == Some(&layout.installations[owner].library.name))
@@ -90,14 +90,14 @@ impl Baseline {
             return true;
         }
         let commands: BTreeSet<_> =
-            case.operation.commands.iter().map(|command| command.name.to_owned()).collect();
+            op.operation.commands.iter().map(|command| command.name.to_owned()).collect();
         known.any(|known| {
-            if Some(known.kind) != case.failure
+            if Some(known.kind) != op.failure
                 || !(known.commands == commands || (known.mixed && known.commands.is_superset(&commands)))
             {
                 return false;
             }
-            let keys: Vec<_> = case
+            let keys: Vec<_> = op
                 .keys
                 .iter()
                 .map(|&key| (layout.family_of(key).title(), show(layout.keys[key].bytes)))

@@ -12,7 +12,7 @@ pub struct Entry<'a> {
     words: &'a [(u32, u32)],
 }
 
-/// The part of `line` from MONITOR's time on, if it has one. Before it may stand what `kubectl`, Compose or `grep` add.
+/// The part of `line` from MONITOR's timestamp on, without any prefix from `kubectl`, Compose or `grep`.
 pub fn monitor_part(line: &[u8]) -> Option<&[u8]> {
     memchr::memchr_iter(b'[', line).take(8).find_map(|bracket| {
         let (before, after) = (line[..bracket].strip_suffix(b" ")?, &line[bracket + 1..]);
@@ -27,7 +27,7 @@ pub fn monitor_part(line: &[u8]) -> Option<&[u8]> {
 }
 
 impl<'a> Entry<'a> {
-    /// Reads a line from its time on. `words` is room that is used again for the next line.
+    /// Parses a line that starts at its timestamp. `words` is a buffer that is reused for each line.
     pub fn read(line: &'a [u8], words: &'a mut Vec<(u32, u32)>) -> Option<Self> {
         let mut at = memchr::memchr(b'"', line)?;
         let mut origin = line[..at].strip_suffix(b"] ")?.splitn(3, |&byte| byte == b' ');

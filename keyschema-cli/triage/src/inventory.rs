@@ -1,4 +1,4 @@
-//! The keys of a capture, in bounded memory: some of each shape, and an even sample of their uses.
+//! The keys of a capture, in bounded memory: some of each shape, and a uniform sample of their uses.
 
 use foldhash::HashMap;
 use index_vec::IndexVec;
@@ -8,11 +8,11 @@ use super::operation::MAX_KEY_BYTES;
 use crate::shapes::{ShapeId, Shapes, learner, mask};
 
 index_vec::define_index_type! {
-    /// One of the keys that were kept.
+    /// An index into the sampled keys.
     pub struct KeyId = u32;
 }
 
-/// The Redis types that every command so far allows.
+/// A bit set of the Redis types that every command so far allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Types(u32);
 
@@ -32,11 +32,16 @@ impl Types {
     }
 }
 
-const MAX_OF_A_SHAPE: usize = 1000;
-/// Once half of this is used, a shape gets only a few keys.
+const MAX_KEYS_PER_SHAPE: usize = 1000;
+/// The limit in bytes for the kept keys.
 const MEMORY: usize = 12 << 20;
-const FEW: usize = 4;
+/// Applies once half of `MEMORY` is used, so that shapes that appear late still get some keys.
+const MAX_KEYS_PER_SHAPE_LOW_MEMORY: usize = 4;
+/// An estimate of the bytes that a kept key costs besides its text.
+const KEY_OVERHEAD: usize = 250;
 const SAMPLED_USES: usize = 30_000;
+/// The start of a key is usually enough for its tag and its shape.
+const MAX_SAMPLED_KEY_BYTES: usize = 256;
 
 pub struct Inventory {
     shapes: Shapes,
@@ -46,7 +51,7 @@ pub struct Inventory {
     memory: usize,
     /// How often a command has named a key.
     pub uses: u64,
-    /// Each of those uses has the same chance to be here.
+    /// A reservoir sample of those uses.
     pub sampled_uses: Vec<Box<[u8]>>,
     rng: fastrand::Rng,
 }
@@ -70,7 +75,7 @@ impl Inventory {
         self.shapes.of(key)
     }
 
-    /// Takes note of a command that needs `key` to be of one of `types`.
+    /// Records a command that needs `key` to have one of `types`.
     pub fn note_use(&mut self, key: &[u8], types: &[RedisType]) -> ShapeId {
         let (shape, is_regular) = self.shapes.classify(key);
         let key = &key[..key.len().min(MAX_KEY_BYTES)];
@@ -81,16 +86,21 @@ impl Inventory {
         let evidence = &mut self.evidence[shape.0];
         evidence.types = evidence.types.and(Types::of(types));
         // One id such as `007` decides its field's type, however late it comes.
-        let is_telling = !is_regular && !std::mem::replace(&mut evidence.has_irregular_key, true);
-        let has_room = evidence.keys < if self.memory < MEMORY / 2 { MAX_OF_A_SHAPE } else { FEW };
-        if (has_room || is_telling) && self.memory < MEMORY && !self.keys.contains_key(key) {
+        let is_first_irregular = !is_regular && !evidence.has_irregular_key;
+        evidence.has_irregular_key |= !is_regular;
+        let max_keys =
+            if self.memory < MEMORY / 2 { MAX_KEYS_PER_SHAPE } else { MAX_KEYS_PER_SHAPE_LOW_MEMORY };
+        if (evidence.keys < max_keys || is_first_irregular)
+            && self.memory < MEMORY
+            && !self.keys.contains_key(key)
+        {
             self.keys.insert(key.into(), shape);
-            (evidence.keys, self.memory) = (evidence.keys + 1, self.memory + 2 * key.len() + 250);
+            evidence.keys += 1;
+            self.memory += 2 * key.len() + KEY_OVERHEAD;
         }
 
         self.uses += 1;
-        // The start of a key has its tag, and tells its shape.
-        let start = || key[..key.len().min(256)].into();
+        let start = || key[..key.len().min(MAX_SAMPLED_KEY_BYTES)].into();
         if self.sampled_uses.len() < SAMPLED_USES {
             self.sampled_uses.push(start());
         } else if let Some(replaced) = self.sampled_uses.get_mut(self.rng.u64(..self.uses) as usize) {
@@ -111,8 +121,11 @@ impl Inventory {
                 masked.splice(range, [kind as u8]);
             }
             let shape = mask::spell(&masked);
-            // The keys of a bucket that has merged very many words may have no one shape but its own.
-            learnt.entry(bucket).or_insert_with(|| Some(shape.clone())).take_if(|earlier| *earlier != shape);
+            // If a bucket's keys get different shapes, it falls back to the bucket's own shape.
+            let agreed = learnt.entry(bucket).or_insert_with(|| Some(shape.clone()));
+            if *agreed != Some(shape) {
+                *agreed = None;
+            }
         }
         move |bucket| learnt.get(&bucket).cloned().flatten().unwrap_or_else(|| self.shapes.spell(bucket))
     }

@@ -50,7 +50,7 @@ use self::{
 
 /// The smallest cluster.
 const DEFAULT_NODES: u16 = 3;
-/// With fewer uses of keys than this, their shares of the traffic mean nothing.
+/// With fewer key accesses than this, shares of the traffic are too noisy to show.
 const MIN_USES_FOR_LOAD: u64 = 50;
 
 /// Which schema to write.
@@ -69,11 +69,11 @@ pub struct Options {
     pub drafting: Option<Drafting>,
     /// What could not be checked is a finding; with a schema, so are undeclared keys and wrong types.
     pub is_strict: bool,
-    /// Show the load on each of so many masters.
+    /// Show the load on each master of a cluster of this size.
     pub nodes: Option<u16>,
     /// The name and text of further library files.
     pub libraries: Vec<(String, String)>,
-    /// The findings that do not count.
+    /// Accepted findings, which do not fail the run.
     pub baseline: Baseline,
 }
 
@@ -87,11 +87,11 @@ pub struct Captures<'a> {
     logs: Logs,
 }
 
-/// What there is to tell about them.
+/// The result of a triage.
 pub struct Conclusion {
-    /// Beside a draft, it has only the totals and the plan.
+    /// If a draft was requested, its text has only the totals and the plan.
     pub report: Report,
-    /// A schema for their keys, if one was asked for.
+    /// A schema for the captured keys, if one was requested.
     pub draft: Option<Result<String>>,
 }
 
@@ -116,7 +116,7 @@ impl<'a> Captures<'a> {
     /// Takes in one file, which the report calls `name`.
     ///
     /// # Errors
-    /// Those of `input`.
+    /// If reading `input` fails.
     pub fn read(&mut self, name: &str, input: impl BufRead) -> io::Result<()> {
         self.lines.read(name, input, &mut self.traffic, &mut self.logs)
     }
@@ -133,14 +133,14 @@ impl<'a> Captures<'a> {
         let layout = Layout::new(inventory, samples, self.schema, &self.libraries);
         tracing::debug!(keys = layout.keys.len(), families = layout.families.len(), "sorted the keys");
         let plan = Plan::new(&layout);
-        tracing::debug!(tags = plan.choices.len(), "made the plan");
+        tracing::debug!(tags = plan.taggings.len(), "made the plan");
         let [new, known] = [false, true].map(|is_known| {
-            findings::ranked(&layout, &plan, |case| {
-                case.failure.is_some() && baseline.has(case, &layout) == is_known
+            findings::ranked(&layout, &plan, |op| {
+                op.failure.is_some() && baseline.has(op, &layout) == is_known
             })
         });
-        let failed = layout.cases.iter().filter(|case| case.failure.is_some_and(Failure::fails_on_a_cluster));
-        let failing = samples.ungrouped + failed.map(|case| case.weight).sum::<u64>();
+        let failed = layout.ops.iter().filter(|op| op.failure.is_some_and(Failure::fails_on_a_cluster));
+        let failing = samples.ungrouped + failed.map(|op| op.weight).sum::<u64>();
         let [findings, known_findings] = [&new, &known]
             .map(|list| list.iter().map(|finding| Row::new(finding, &layout, &plan, failing)).collect());
         let (known_log_lines, log_lines) =

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
-/// The ways out of a failure.
+/// The kinds of remedy for a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Approach {
@@ -31,10 +31,14 @@ pub enum Approach {
 #[serde(deny_unknown_fields)]
 struct File {
     name: String,
+    /// Patterns of keys that show that the library is in use.
     signs: Vec<String>,
+    /// How many different `signs` must match.
     least_signs: Option<usize>,
+    /// Fields that may only have the values seen in `signs`.
     #[serde(default)]
     learnt: Vec<String>,
+    /// Patterns of further keys of the library, which have no family name.
     #[serde(default)]
     owns: Vec<String>,
     remedy: Approach,
@@ -53,7 +57,7 @@ struct File {
 pub struct Setting {
     /// The field that it puts in braces.
     tag: String,
-    /// What it puts in the place of an empty prefix.
+    /// The prefix to use if the library has none yet.
     #[serde(default)]
     new_prefix: String,
     pub advice: String,
@@ -63,7 +67,7 @@ pub struct Setting {
 pub struct Library {
     pub name: String,
     pub remedy: Approach,
-    /// For failures that no setting ends.
+    /// For failures that no setting fixes.
     pub advice: String,
     pub settings: Vec<Setting>,
     signs: Vec<Regex>,
@@ -84,7 +88,7 @@ fn built_in() -> impl Iterator<Item = &'static str> {
     FILES.files().filter_map(include_dir::File::contents_utf8)
 }
 
-/// The files in `more`, which are names and texts, and the built-in ones.
+/// The libraries in `more`, given as (file name, text), and then the built-in ones.
 pub fn load(more: &[(String, String)]) -> Result<Vec<Library>> {
     let own = more.iter().map(|(name, text)| {
         let library = Library::new(text).and_then(Library::with_valid_patterns);
@@ -117,7 +121,7 @@ impl Library {
         Ok(self)
     }
 
-    /// One for each prefix under which `keys` show the library.
+    /// One installation for each prefix under which `keys` match the library's signs.
     pub fn installations<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> Vec<Installation<'_>> {
         let mut seen = HashMap::<_, HashSet<usize>>::default();
         for key in keys {
@@ -185,13 +189,13 @@ fn expression(pattern: &str, fields: &BTreeMap<String, String>, prefix: Option<&
 pub struct Installation<'l> {
     pub library: &'l Library,
     prefix: String,
-    /// The values that its signs showed, each with its field.
+    /// The (field, value) pairs seen in keys that matched a sign.
     learnt: HashSet<(String, Vec<u8>)>,
     patterns: Vec<Regex>,
     any_pattern: RegexSet,
 }
 
-/// A key that is a library's.
+/// A key's match with one of a library's patterns.
 pub struct Claim<'a> {
     /// `None` if the library has no family for it.
     pub family: Option<&'a str>,
@@ -200,8 +204,8 @@ pub struct Claim<'a> {
 
 impl Installation<'_> {
     pub fn claim(&self, key: &[u8]) -> Option<Claim<'_>> {
-        self.any_pattern.matches(key).into_iter().find_map(|place| {
-            let (regex, found) = (&self.patterns[place], self.patterns[place].captures(key)?);
+        self.any_pattern.matches(key).into_iter().find_map(|index| {
+            let (regex, found) = (&self.patterns[index], self.patterns[index].captures(key)?);
             let names = regex.capture_names().flatten().filter(|&name| name != PREFIX);
             let fields: Vec<_> = names.filter_map(|name| Some((name, found.name(name)?.range()))).collect();
             let is_known = |(name, range): &(&str, Range<usize>)| {
@@ -211,11 +215,11 @@ impl Installation<'_> {
             fields
                 .iter()
                 .all(is_known)
-                .then(|| Claim { family: self.library.patterns[place].0.as_deref(), fields })
+                .then(|| Claim { family: self.library.patterns[index].0.as_deref(), fields })
         })
     }
 
-    /// The key that the library builds in the place of `key` under `setting`.
+    /// The key that the library builds instead of `key` under `setting`.
     pub fn key_under(&self, setting: &Setting, key: &[u8]) -> Vec<u8> {
         let tagged = match setting.tag.as_str() {
             PREFIX if self.prefix.is_empty() => return [setting.new_prefix.as_bytes(), key].concat(),

@@ -12,13 +12,13 @@ use super::{
 
 /// A longer line counts as unreadable, so that memory stays bounded.
 const MAX_LINE_BYTES: u64 = 16 << 20;
-const MAX_PLACES: usize = 5;
+const MAX_LOCATIONS: usize = 5;
 
 #[derive(Default, Serialize)]
 pub struct Lines {
     pub lines: u64,
     pub unreadable_lines: u64,
-    /// The first few, as `file:line`. Their text may hold values.
+    /// The first few, as `file:line`. Their text is not kept, since it may hold private values.
     pub unreadable_at: Vec<String>,
     /// Those with no command and no cross-slot error.
     pub files_not_understood: Vec<String>,
@@ -36,13 +36,13 @@ impl Lines {
         let mut is_understood = false;
         while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
             number += 1;
-            let is_cut = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
-            if is_cut {
+            let is_truncated = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
+            if is_truncated {
                 input.skip_until(b'\n')?;
             }
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
             match capture::monitor_part(text) {
-                _ if is_cut => self.skip(name, number, 1),
+                _ if is_truncated => self.skip(name, number, 1),
                 Some(part) => match Entry::read(part, &mut words) {
                     Some(entry) => {
                         traffic.add(&entry);
@@ -50,19 +50,21 @@ impl Lines {
                     }
                     None => self.skip(name, number, 1),
                 },
-                None => is_understood |= self.take(name, logs.add(number, text)),
+                None => is_understood |= self.count_record(name, logs.add(number, text)),
             }
             line.clear();
         }
-        is_understood |= self.take(name, logs.end_record());
+        is_understood |= self.count_record(name, logs.end_record());
         self.lines += number;
-        self.files_not_understood.extend((!is_understood).then(|| name.to_owned()));
+        if !is_understood {
+            self.files_not_understood.push(name.to_owned());
+        }
         traffic.end_capture();
         Ok(())
     }
 
-    /// Tells whether a record has ended that reports a failure.
-    fn take(&mut self, name: &str, ended: Option<Record>) -> bool {
+    /// Counts an unrelated log record as unreadable. Returns whether `ended` reports a failure.
+    fn count_record(&mut self, name: &str, ended: Option<Record>) -> bool {
         match ended {
             Some(Record::Other { first_line, lines }) => self.skip(name, first_line, lines),
             Some(Record::Failure) => return true,
@@ -73,7 +75,8 @@ impl Lines {
 
     fn skip(&mut self, name: &str, first_line: u64, lines: u64) {
         self.unreadable_lines += lines;
-        self.unreadable_at
-            .extend((self.unreadable_at.len() < MAX_PLACES).then(|| format!("{name}:{first_line}")));
+        if self.unreadable_at.len() < MAX_LOCATIONS {
+            self.unreadable_at.push(format!("{name}:{first_line}"));
+        }
     }
 }

@@ -18,7 +18,7 @@ const TOP: usize = 10;
 #[derive(Serialize)]
 pub struct Load {
     pub nodes: Vec<Node>,
-    /// The busiest node over the mean.
+    /// The busiest node's traffic divided by the mean.
     pub skew_today: f64,
     pub skew_planned: f64,
     /// Under the plan.

@@ -14,7 +14,7 @@ use keyschema_server::{Connection, Server};
 /// Gives the lines of MONITOR until the command has ended.
 pub struct Monitor {
     monitor: Connection,
-    /// Sent after the command's end. When MONITOR shows it, all before it has been seen.
+    /// Echoed after the child exits. Once MONITOR shows it, all of the child's commands have been seen.
     end_mark: String,
     line: io::Cursor<Vec<u8>>,
     has_ended: bool,

@@ -21,7 +21,7 @@ pub enum Failure {
     /// A transaction is in one slot, but a key that it watches is in another.
     Watch,
     OtherDatabase,
-    /// The last two are found by `--strict` alone.
+    /// This and `WrongType` are reported only with `--strict`.
     NotInSchema,
     WrongType,
 }
@@ -31,7 +31,7 @@ impl Failure {
         !matches!(self, Self::NotInSchema | Self::WrongType)
     }
 
-    /// Whether it ends once all keys are in one slot.
+    /// Whether putting all keys in one slot fixes it.
     pub fn is_about_slots(self) -> bool {
         self.fails_on_a_cluster() && self != Self::OtherDatabase
     }
@@ -47,7 +47,7 @@ pub enum Role {
     Undeclared,
 }
 
-/// A key with what has been worked out about it.
+/// A key of an operation.
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
     pub bytes: &'a [u8],
@@ -64,15 +64,16 @@ struct Stored {
     role: Role,
 }
 
-/// Keys that a cluster wants in one slot, each once. Of a huge operation only the first are kept, and the
-/// first that is in another slot; `crosses_slots` covers them all.
+/// The distinct keys that a cluster requires to be in one slot. A huge operation keeps only its first keys and the
+/// first key in another slot; `crosses_slots` still covers them all.
 #[derive(Clone, Default)]
 pub struct Operation {
     bytes: Vec<u8>,
     keys: Vec<Stored>,
     pub crosses_slots: bool,
-    pub is_cut: bool,
-    /// Each once.
+    /// Keys were dropped or shortened to fit the limits.
+    pub is_truncated: bool,
+    /// Without duplicates.
     pub commands: Vec<&'static Command>,
     /// The digest or function name, if it is a script's call.
     pub script: Vec<u8>,
@@ -88,7 +89,7 @@ impl Operation {
         self.keys.clear();
         self.commands.clear();
         self.script.clear();
-        (self.crosses_slots, self.is_cut) = (false, false);
+        (self.crosses_slots, self.is_truncated) = (false, false);
     }
 
     pub fn add_command(&mut self, command: &'static Command) {
@@ -108,7 +109,7 @@ impl Operation {
         let is_first_crossing = !self.crosses_slots && self.slot().is_some_and(|first| first != slot);
         self.crosses_slots |= is_first_crossing;
         let is_kept = is_first_crossing || (self.keys.len() < MAX_KEYS && self.bytes.len() < MAX_BYTES);
-        self.is_cut |= !is_kept || kept.len() < bytes.len();
+        self.is_truncated |= !is_kept || kept.len() < bytes.len();
         if is_kept {
             let start = self.bytes.len() as u32;
             self.bytes.extend_from_slice(kept);
@@ -118,11 +119,13 @@ impl Operation {
 
     /// Adds the keys of `other`.
     pub fn absorb(&mut self, other: &Self) {
-        other.keys().for_each(|key| self.add_key(Key { role: Role::Used, ..key }));
-        self.is_cut |= other.is_cut;
+        for key in other.keys() {
+            self.add_key(Key { role: Role::Used, ..key });
+        }
+        self.is_truncated |= other.is_truncated;
     }
 
-    /// Of the first key.
+    /// The slot of the first key.
     pub fn slot(&self) -> Option<u16> {
         self.keys.first().map(|key| key.slot)
     }

@@ -1,7 +1,7 @@
 //! Decides the tags of all families at once.
 //!
-//! Each candidate is tried by renaming keys and replaying the operations that use them. It is taken if it ends failures
-//! and parts no keys that share a slot today. A family gets one tag at most, so no two remedies conflict.
+//! Each candidate is tried by renaming keys and replaying the operations that use them. It is taken if it fixes failures
+//! and separates no keys that share a slot today. A family gets one tag at most, so no two remedies conflict.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,18 +10,21 @@ use keyschema_runtime::{__private::tag, slot};
 use petgraph::unionfind::UnionFind;
 
 use super::{
-    layout::{Case, Family, FamilyId, Id, IdIndex, InstallationId, KeyId, Layout, Source},
+    layout::{Family, FamilyId, Id, IdIndex, InstallationId, KeyId, Layout, SampledOp, Source},
     libraries::Setting,
     operation::Substitute,
 };
 use crate::shapes::{Kind, mask::is_separator};
 
+/// Bounds the candidates for one id that copy a tag already in use, since each is replayed.
+const MAX_EXISTING_TAGS: usize = 4;
+
 /// A family's literal texts, with the braces in.
 type Texts = Vec<Vec<u8>>;
 
-/// One tag for some families.
+/// One hash tag, and the new texts of the families that get it.
 #[derive(Clone)]
-pub struct Choice {
+pub struct Tagging {
     /// The id that becomes the tag. `None` for a constant.
     pub id: Option<IdIndex>,
     pub families: BTreeMap<FamilyId, Texts>,
@@ -29,15 +32,15 @@ pub struct Choice {
 
 pub struct Plan<'a> {
     layout: &'a Layout<'a>,
-    pub choices: Vec<Choice>,
-    /// The index in `choices`.
-    pub choice_of: IndexVec<FamilyId, Option<usize>>,
+    pub taggings: Vec<Tagging>,
+    /// The index in `taggings`.
+    pub tagging_of: IndexVec<FamilyId, Option<usize>>,
     /// By installation of a library.
     pub settings: IndexVec<InstallationId, Option<&'a Setting>>,
     /// By key, its slot under the plan.
     pub slots: IndexVec<KeyId, u16>,
-    /// By family, the operations that use it.
-    cases_of: IndexVec<FamilyId, Vec<usize>>,
+    /// By family, the indexes in `Layout::ops` of the operations that use it.
+    ops_of: IndexVec<FamilyId, Vec<usize>>,
     /// The texts of all families, as they are and as they will be.
     patterns: BTreeSet<Texts>,
 }
@@ -46,61 +49,63 @@ pub struct Plan<'a> {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Gain {
     fixed: u64,
-    /// By how many slots the transactions shrink that still fail.
+    /// The total drop in the number of slots per operation, also for those that still fail.
     narrowed: u64,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(layout: &'a Layout<'a>) -> Self {
-        let mut cases_of = index_vec![Vec::new(); layout.families.len()];
-        for (number, case) in layout.cases.iter().enumerate().filter(|(_, case)| case.is_about_slots()) {
-            let families: BTreeSet<_> = case.keys.iter().map(|&key| layout.keys[key].family).collect();
-            families.into_iter().for_each(|family| cases_of[family].push(number));
+        let mut ops_of = index_vec![Vec::new(); layout.families.len()];
+        for (number, op) in layout.ops.iter().enumerate().filter(|(_, op)| op.is_about_slots()) {
+            let families: BTreeSet<_> = op.keys.iter().map(|&key| layout.keys[key].family).collect();
+            for family in families {
+                ops_of[family].push(number);
+            }
         }
-        let (choice_of, slots) =
+        let (tagging_of, slots) =
             (index_vec![None; layout.families.len()], layout.keys.iter().map(|key| key.slot).collect());
         let patterns = layout.families.iter().map(|family| family.pattern.texts.clone()).collect();
         let mut plan = Self {
             layout,
-            choices: Vec::new(),
-            choice_of,
+            taggings: Vec::new(),
+            tagging_of,
             settings: IndexVec::new(),
             slots,
-            cases_of,
+            ops_of,
             patterns,
         };
         plan.settings = layout.installations.indices().map(|owner| plan.choose_setting(owner)).collect();
 
         let usable = layout.ids.iter_enumerated().filter(|(_, id)| makes_a_tag(id, layout));
         let by_ids: Vec<_> = usable.flat_map(|(index, id)| tags_by(index, id, layout)).collect();
-        // Tags that end failures go first. Those that only narrow a transaction take the families that are left.
+        // Tags that fix failures go first. Those that only reduce a transaction's slots get the remaining families.
         plan.take_best(&by_ids, |gain| gain.fixed > 0);
         plan.take_best(&plan.constant_tags(), |gain| gain.fixed > 0);
         plan.take_best(&by_ids, |gain| gain > Gain::default());
         plan
     }
 
-    /// Whether all keys of `case` are in one slot under the plan.
-    pub fn fixes(&self, case: &Case<'_>) -> bool {
-        case.is_about_slots() && !case.operation.declares_no_key() && self.slots_of(case) == 1
+    /// Whether all keys of `op` are in one slot under the plan.
+    pub fn fixes(&self, op: &SampledOp<'_>) -> bool {
+        op.is_about_slots() && !op.operation.declares_no_key() && self.slots_of(op) == 1
     }
 
-    pub fn slots_of(&self, case: &Case<'_>) -> usize {
-        let mut slots: Vec<_> = case.keys.iter().map(|&key| self.slots[key]).collect();
+    pub fn slots_of(&self, op: &SampledOp<'_>) -> usize {
+        let mut slots: Vec<_> = op.keys.iter().map(|&key| self.slots[key]).collect();
         slots.sort_unstable();
         slots.dedup();
         slots.len()
     }
 
     pub fn texts(&self, family: FamilyId) -> &Texts {
-        self.choice_of[family].map_or(&self.layout.families[family].pattern.texts, |choice| {
-            &self.choices[choice].families[&family]
+        self.tagging_of[family].map_or(&self.layout.families[family].pattern.texts, |tagging| {
+            &self.taggings[tagging].families[&family]
         })
     }
 
-    /// How many of the family's first fields go. A tagged key is written as text, so it loses Java's header.
+    /// How many leading fields are dropped: 1 for Java's serialization header, since a tagged key is plain text.
     pub fn skipped_fields(&self, family: FamilyId) -> usize {
-        usize::from(self.choice_of[family].is_some() && self.layout.families[family].is_serialized())
+        usize::from(self.tagging_of[family].is_some() && self.layout.families[family].is_serialized())
     }
 
     pub fn renames(&self, family: FamilyId) -> bool {
@@ -120,7 +125,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The first of the library's settings that ends the most failures.
+    /// The first of the library's settings that fixes the most failures. Updates `slots` to match.
     fn choose_setting(&mut self, owner: InstallationId) -> Option<&'a Setting> {
         let (layout, installation) = (self.layout, &self.layout.installations[owner]);
         let families: Vec<_> = layout
@@ -138,58 +143,64 @@ impl<'a> Plan<'a> {
         let tried: Vec<_> = installation.library.settings.iter().filter_map(fixed).collect();
         let (_, best) =
             tried.into_iter().rev().filter(|&(fixed, _)| fixed > 0).max_by_key(|&(fixed, _)| fixed)?;
-        slots_under(best).into_iter().for_each(|(key, slot)| self.slots[key] = slot);
+        for (key, slot) in slots_under(best) {
+            self.slots[key] = slot;
+        }
         Some(best)
     }
 
-    fn take_best(&mut self, candidates: &[Choice], is_enough: impl Fn(Gain) -> bool) {
-        let values = |choice: &Choice| choice.id.map(|id| self.layout.ids[id].values);
+    fn take_best(&mut self, candidates: &[Tagging], is_enough: impl Fn(Gain) -> bool) {
+        let values = |tagging: &Tagging| tagging.id.map(|id| self.layout.ids[id].values);
         let mut ranked: Vec<_> = candidates.iter().map(|candidate| (values(candidate), candidate)).collect();
         ranked.sort_by_cached_key(|&(values, candidate)| {
             std::cmp::Reverse((self.trimmed(candidate).map(|(gain, _)| gain), values))
         });
         for (_, candidate) in ranked {
-            let Some((_, mut choice)) = self.trimmed(candidate).filter(|&(gain, _)| is_enough(gain)) else {
+            let Some((_, mut tagging)) = self.trimmed(candidate).filter(|&(gain, _)| is_enough(gain)) else {
                 continue;
             };
-            self.slots_under(&choice).into_iter().for_each(|(key, slot)| self.slots[key] = slot);
-            self.patterns.extend(choice.families.values().cloned());
+            for (key, slot) in self.slots_under(&tagging) {
+                self.slots[key] = slot;
+            }
+            self.patterns.extend(tagging.families.values().cloned());
             let earlier =
-                self.choices.iter().position(|earlier| earlier.id.is_some() && earlier.id == choice.id);
-            let index = earlier.unwrap_or(self.choices.len());
-            choice.families.keys().for_each(|&family| self.choice_of[family] = Some(index));
+                self.taggings.iter().position(|earlier| earlier.id.is_some() && earlier.id == tagging.id);
+            let index = earlier.unwrap_or(self.taggings.len());
+            for &family in tagging.families.keys() {
+                self.tagging_of[family] = Some(index);
+            }
             match earlier {
-                Some(earlier) => self.choices[earlier].families.append(&mut choice.families),
-                None => self.choices.push(choice),
+                Some(earlier) => self.taggings[earlier].families.append(&mut tagging.families),
+                None => self.taggings.push(tagging),
             }
         }
     }
 
     /// `candidate` for just those families that have no tag yet and need it.
-    fn trimmed(&mut self, candidate: &Choice) -> Option<(Gain, Choice)> {
-        let mut choice = candidate.clone();
+    fn trimmed(&mut self, candidate: &Tagging) -> Option<(Gain, Tagging)> {
+        let mut tagging = candidate.clone();
         // Two families that differ only in braces must not end up with the same keys.
         let mut taken = BTreeSet::new();
-        choice.families.retain(|&family, texts| {
+        tagging.families.retain(|&family, texts| {
             let is_free = *texts == *self.texts(family)
                 || (!self.patterns.contains(texts) && taken.insert(texts.clone()));
-            self.choice_of[family].is_none() && is_free
+            self.tagging_of[family].is_none() && is_free
         });
-        let (_, needed) = self.try_choice(&choice)?;
-        choice.families.retain(|family, _| needed.contains(family));
-        Some((self.try_choice(&choice)?.0, choice))
+        let (_, needed) = self.try_tagging(&tagging)?;
+        tagging.families.retain(|family, _| needed.contains(family));
+        Some((self.try_tagging(&tagging)?.0, tagging))
     }
 
-    fn try_choice(&mut self, choice: &Choice) -> Option<(Gain, BTreeSet<FamilyId>)> {
-        // A batch is no reason to pile keys on a few nodes.
-        let spreads = choice.id.is_some_and(|id| !self.layout.ids[id].is_coarse);
-        let families: Vec<_> = choice.families.keys().copied().collect();
-        self.replay(&families, &self.slots_under(choice), |case| spreads || case.substitute().is_none())
+    fn try_tagging(&mut self, tagging: &Tagging) -> Option<(Gain, BTreeSet<FamilyId>)> {
+        // A batch can be split instead, so it does not justify a tag that puts the keys on a few nodes.
+        let spreads = tagging.id.is_some_and(|id| !self.layout.ids[id].is_coarse);
+        let families: Vec<_> = tagging.families.keys().copied().collect();
+        self.replay(&families, &self.slots_under(tagging), |op| spreads || op.substitute().is_none())
     }
 
-    fn slots_under(&self, choice: &Choice) -> Vec<(KeyId, u16)> {
+    fn slots_under(&self, tagging: &Tagging) -> Vec<(KeyId, u16)> {
         let mut slots = Vec::new();
-        for (&family, texts) in &choice.families {
+        for (&family, texts) in &tagging.families {
             let family = &self.layout.families[family];
             slots.extend(family.keys.iter().map(|&key| {
                 (key, slot(self.layout.keys[key].between(texts, family.is_serialized().into())))
@@ -198,89 +209,91 @@ impl<'a> Plan<'a> {
         slots
     }
 
-    /// What moving keys of `families` to `slots` gains in the operations that count, and which families that takes.
-    /// `None` if it parts keys that are together.
+    /// The gain from moving keys of `families` to `slots`, over the operations that `counts` accepts, and the
+    /// families that must move for it. `None` if it separates keys that share a slot.
     fn replay(
         &mut self,
         families: &[FamilyId],
         slots: &[(KeyId, u16)],
-        counts: impl Fn(&Case<'_>) -> bool,
+        counts: impl Fn(&SampledOp<'_>) -> bool,
     ) -> Option<(Gain, BTreeSet<FamilyId>)> {
         let layout = self.layout;
-        let numbers: BTreeSet<_> = families.iter().flat_map(|&family| &self.cases_of[family]).collect();
-        let cases: Vec<_> = numbers
+        let numbers: BTreeSet<_> = families.iter().flat_map(|&family| &self.ops_of[family]).collect();
+        let ops: Vec<_> = numbers
             .into_iter()
-            .map(|&number| &layout.cases[number])
-            .map(|case| (case, self.slots_of(case)))
+            .map(|&number| &layout.ops[number])
+            .map(|op| (op, self.slots_of(op)))
             .collect();
         let former: Vec<_> =
             slots.iter().map(|&(key, slot)| (key, std::mem::replace(&mut self.slots[key], slot))).collect();
-        let (mut gain, mut needed, mut together, mut parts_keys) =
+        let (mut gain, mut needed, mut together, mut separates_keys) =
             (Gain::default(), BTreeSet::new(), BTreeSet::new(), false);
-        for (case, before) in cases {
-            let after = self.slots_of(case);
-            let has_company = |&&key: &&KeyId| {
-                case.keys.iter().any(|&other| other != key && self.slots[other] == self.slots[key])
+        for (op, before) in ops {
+            let after = self.slots_of(op);
+            let shares_slot = |&&key: &&KeyId| {
+                op.keys.iter().any(|&other| other != key && self.slots[other] == self.slots[key])
             };
             let joined = || {
-                case.keys
+                op.keys
                     .iter()
-                    .filter(has_company)
+                    .filter(shares_slot)
                     .map(|&key| layout.keys[key].family)
                     .collect::<BTreeSet<_>>()
             };
             if before == 1 {
-                parts_keys |= after > 1 && !is_together_by_chance(case, layout);
+                separates_keys |= after > 1 && !is_together_by_chance(op, layout);
                 together.insert(joined());
-            } else if after < before && counts(case) && (after == 1 || case.substitute().is_none()) {
-                gain.fixed += if after == 1 { case.weight } else { 0 };
-                gain.narrowed += case.weight * (before - after) as u64;
+            } else if after < before && counts(op) && (after == 1 || op.substitute().is_none()) {
+                gain.fixed += if after == 1 { op.weight } else { 0 };
+                gain.narrowed += op.weight * (before - after) as u64;
                 needed.extend(joined());
             }
         }
-        former.into_iter().for_each(|(key, slot)| self.slots[key] = slot);
-        // What is together with a family that moves must move too.
-        while let Some(company) =
-            together.iter().find(|company| !company.is_disjoint(&needed) && !company.is_subset(&needed))
-        {
-            needed.extend(company);
+        for (key, slot) in former {
+            self.slots[key] = slot;
         }
-        (!parts_keys).then_some((gain, needed))
+        // A family that shares a slot with one that moves must move too.
+        while let Some(colocated) =
+            together.iter().find(|colocated| !colocated.is_disjoint(&needed) && !colocated.is_subset(&needed))
+        {
+            needed.extend(colocated);
+        }
+        (!separates_keys).then_some((gain, needed))
     }
 
     /// One candidate for each set of fixed keys that must change together.
-    fn constant_tags(&self) -> Vec<Choice> {
+    fn constant_tags(&self) -> Vec<Tagging> {
         let layout = self.layout;
         let is_fixed = |family: &Family| {
-            is_users(family) && family.pattern.fields.len() == usize::from(family.is_serialized())
+            is_renamable(family) && family.pattern.fields.len() == usize::from(family.is_serialized())
         };
         let (mut sets, mut members) = (UnionFind::new(layout.families.len()), BTreeSet::<FamilyId>::new());
-        for case in layout.cases.iter().filter(|case| {
-            case.is_about_slots() && (case.failure.is_none() || case.substitute() != Some(Substitute::Batch))
+        for op in layout.ops.iter().filter(|op| {
+            op.is_about_slots() && (op.failure.is_none() || op.substitute() != Some(Substitute::Batch))
         }) {
-            let families = || case.keys.iter().map(|&key| layout.keys[key].family);
+            let families = || op.keys.iter().map(|&key| layout.keys[key].family);
             if families().all(|family| is_fixed(&layout.families[family])) {
                 members.extend(families());
-                families()
-                    .zip(families().skip(1))
-                    .for_each(|(one, next)| _ = sets.union(one.index(), next.index()));
+                for (one, next) in families().zip(families().skip(1)) {
+                    sets.union(one.index(), next.index());
+                }
             }
         }
         let mut by_set = BTreeMap::<_, Vec<_>>::new();
-        members
-            .into_iter()
-            .for_each(|family| by_set.entry(sets.find(family.index())).or_default().push(family));
+        for family in members {
+            by_set.entry(sets.find(family.index())).or_default().push(family);
+        }
         by_set.into_values().map(|families| constant_tag(&families, layout)).collect()
     }
 }
 
-fn is_users(family: &Family) -> bool {
+fn is_renamable(family: &Family) -> bool {
     family.pattern.owner.is_none() && family.pattern.source != Source::Value && family.pattern.texts != [b""]
 }
 
-fn is_together_by_chance(case: &Case<'_>, layout: &Layout<'_>) -> bool {
+fn is_together_by_chance(op: &SampledOp<'_>, layout: &Layout<'_>) -> bool {
     let hashed = |key: &KeyId| tag(layout.keys[*key].bytes).unwrap_or(layout.keys[*key].bytes);
-    case.failure.is_none() && case.keys.iter().any(|key| hashed(key) != hashed(&case.keys[0]))
+    op.failure.is_none() && op.keys.iter().any(|key| hashed(key) != hashed(&op.keys[0]))
 }
 
 fn makes_a_tag(id: &Id, layout: &Layout<'_>) -> bool {
@@ -293,8 +306,8 @@ fn without_braces(text: &[u8]) -> Vec<u8> {
     text.iter().copied().filter(|byte| !b"{}".contains(byte)).collect()
 }
 
-/// The ways to tag by `id`: as some family does already, with the rest of its segment, or by itself.
-fn tags_by(index: IdIndex, id: &Id, layout: &Layout<'_>) -> Vec<Choice> {
+/// The candidate tags for `id`: those that a family already has, its whole segment (`{u<id>}`), and `{<id>}`.
+fn tags_by(index: IdIndex, id: &Id, layout: &Layout<'_>) -> Vec<Tagging> {
     let around = |is_bound: fn(u8) -> bool| {
         id.fields.iter().map(move |&(family, field)| {
             let texts = &layout.families[family].pattern.texts;
@@ -313,7 +326,7 @@ fn tags_by(index: IdIndex, id: &Id, layout: &Layout<'_>) -> Vec<Choice> {
         .zip(has_tag)
         .filter_map(|(margins, has_tag)| has_tag.then_some(margins));
     let segments: BTreeSet<_> = around(is_separator).collect();
-    let mut margins: Vec<_> = present.collect::<BTreeSet<_>>().into_iter().take(4).collect();
+    let mut margins: Vec<_> = present.collect::<BTreeSet<_>>().into_iter().take(MAX_EXISTING_TAGS).collect();
     margins.extend(segments.first().filter(|_| segments.len() == 1));
     margins.push((b"", b""));
     margins.dedup();
@@ -324,20 +337,20 @@ fn tags_by(index: IdIndex, id: &Id, layout: &Layout<'_>) -> Vec<Choice> {
         texts[field + 1] = [after, b"}", texts[field + 1].strip_prefix(after)?].concat();
         // A binary value before the tag could hold a brace.
         let is_stable = family.ids[..field].iter().all(|&earlier| layout.ids[earlier].kind != Kind::Bytes);
-        (is_users(family) && is_stable).then_some(texts)
+        (is_renamable(family) && is_stable).then_some(texts)
     };
-    let choice = |margins| {
+    let tagging = |margins| {
         let families = id
             .fields
             .iter()
             .filter_map(|&(family, field)| Some((family, tagged(margins, &layout.families[family], field)?)));
-        Choice { id: Some(index), families: families.collect() }
+        Tagging { id: Some(index), families: families.collect() }
     };
-    margins.into_iter().map(choice).collect()
+    margins.into_iter().map(tagging).collect()
 }
 
 /// A tag that one of the fixed keys has, or else their first word.
-fn constant_tag(families: &[FamilyId], layout: &Layout<'_>) -> Choice {
+fn constant_tag(families: &[FamilyId], layout: &Layout<'_>) -> Tagging {
     let text = |family: FamilyId| layout.families[family].pattern.texts.last().map_or(&[][..], Vec::as_slice);
     let first_word = || text(families[0]).split(|&byte| is_separator(byte)).find(|word| !word.is_empty());
     let word = families.iter().find_map(|&family| tag(text(family))).or_else(first_word).unwrap_or(b"shared");
@@ -349,5 +362,5 @@ fn constant_tag(families: &[FamilyId], layout: &Layout<'_>) -> Choice {
         }
         (family, texts)
     };
-    Choice { id: None, families: families.iter().map(tagged).collect() }
+    Tagging { id: None, families: families.iter().map(tagged).collect() }
 }

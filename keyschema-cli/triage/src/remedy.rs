@@ -1,4 +1,4 @@
-//! Puts the way out of a finding in words.
+//! Describes the remedy for a finding.
 
 use std::collections::BTreeSet;
 
@@ -7,15 +7,17 @@ use serde::Serialize;
 
 use super::{
     findings::{Finding, change_of_code, missing_prefix},
-    layout::{Case, InstallationId, Layout, Source},
+    layout::{InstallationId, Layout, SampledOp, Source},
     libraries::Approach,
     load::busiest_share,
     operation::Failure,
-    plan::{Choice, Plan},
+    plan::{Plan, Tagging},
 };
 
 /// A tag with fewer values than this loads ten nodes unevenly.
 const ENOUGH_VALUES: usize = 100;
+/// A slot with this share of the traffic is worth a warning, however many values its tag has.
+const BUSY_SLOT_SHARE: f64 = 0.1;
 
 #[derive(Serialize)]
 pub struct Remedy {
@@ -32,14 +34,15 @@ impl Remedy {
         if let Some(owner) = finding.owner {
             return Self::of_library(owner, finding, layout, plan);
         }
-        let unfixed = finding.cases.iter().find(|case| !plan.fixes(case));
-        let change = unfixed.map(|case| (change_of_code(case, layout, plan), case));
-        let change = change.map(|(kind, case)| (kind, words_for(kind, case, layout, plan)));
-        let choices: Vec<_> = finding.choices(plan).into_iter().map(|choice| &plan.choices[choice]).collect();
+        let unfixed = finding.ops.iter().find(|op| !plan.fixes(op));
+        let change = unfixed.map(|op| (change_of_code(op, layout, plan), op));
+        let change = change.map(|(kind, op)| (kind, advice_for(kind, op, layout, plan)));
+        let taggings: Vec<_> =
+            finding.taggings(plan).into_iter().map(|tagging| &plan.taggings[tagging]).collect();
         let (kind, mut advice) = match change {
             Some(change) if !finding.is_mostly_fixed() => change,
             _ => {
-                let is_constant = choices.iter().all(|choice| choice.id.is_none());
+                let is_constant = taggings.iter().all(|tagging| tagging.id.is_none());
                 let (kind, tag) = match is_constant {
                     true => (Approach::ConstantTag, "these are a few fixed keys: give them one constant tag"),
                     false => (Approach::Tag, "these keys share an id: make it their tag"),
@@ -57,9 +60,13 @@ impl Remedy {
         let example = finding.example(plan);
         let is_narrowed = kind == Approach::Split && plan.slots_of(example) < example.keys.len();
         let uses_tags = finding.is_mostly_fixed() || is_narrowed;
-        let tagged = finding.families.iter().filter(|&&family| uses_tags && plan.choice_of[family].is_some());
-        let prices: Vec<_> =
-            choices.iter().filter(|_| uses_tags).filter_map(|choice| price(choice, layout, plan)).collect();
+        let tagged =
+            finding.families.iter().filter(|&&family| uses_tags && plan.tagging_of[family].is_some());
+        let prices: Vec<_> = taggings
+            .iter()
+            .filter(|_| uses_tags)
+            .filter_map(|tagging| price(tagging, layout, plan))
+            .collect();
         Self {
             kind,
             advice,
@@ -82,7 +89,7 @@ impl Remedy {
             .families
             .iter()
             .find_map(|&family| plan.settings[layout.families[family].pattern.owner?]);
-        let way_out = match (setting, finding.count - finding.fixed) {
+        let remedy = match (setting, finding.count - finding.fixed) {
             (None, _) => library.advice.clone(),
             (Some(setting), 0) => setting.advice.clone(),
             (Some(setting), left) => {
@@ -94,7 +101,7 @@ impl Remedy {
         let share = percent(busiest_share(families, layout, plan));
         Self {
             kind: library.remedy,
-            advice: show(format!("these keys belong to {}, so do not rename them; {way_out}", library.name)),
+            advice: show(format!("these keys belong to {}, so do not rename them; {remedy}", library.name)),
             patterns: Vec::new(),
             library: Some(show(&library.name)),
             price: setting.map(|setting| {
@@ -105,12 +112,12 @@ impl Remedy {
 }
 
 /// What a tag costs, if that is worth saying.
-pub fn price(choice: &Choice, layout: &Layout<'_>, plan: &Plan<'_>) -> Option<String> {
-    let busiest = busiest_share(choice.families.keys().copied(), layout, plan);
+pub fn price(tagging: &Tagging, layout: &Layout<'_>, plan: &Plan<'_>) -> Option<String> {
+    let busiest = busiest_share(tagging.families.keys().copied(), layout, plan);
     let share = percent(busiest);
-    match choice.id.map(|id| layout.ids[id].values) {
+    match tagging.id.map(|id| layout.ids[id].values) {
         None => Some(format!("A constant tag keeps these keys on one node, with {share} of the traffic.")),
-        Some(values) if values < ENOUGH_VALUES || busiest >= 0.1 => {
+        Some(values) if values < ENOUGH_VALUES || busiest >= BUSY_SLOT_SHARE => {
             let only = if values < ENOUGH_VALUES { "only " } else { "" };
             let values = count(values as u64, "value");
             Some(format!(
@@ -125,8 +132,8 @@ fn percent(share: f64) -> String {
     if share < 0.01 { "under 1%".to_owned() } else { format!("{:.0}%", 100.0 * share) }
 }
 
-fn words_for(kind: Approach, case: &Case<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> String {
-    let advice = case.operation.commands.first().and_then(|command| command.across_slots());
+fn advice_for(kind: Approach, op: &SampledOp<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> String {
+    let advice = op.operation.commands.first().and_then(|command| command.across_slots());
     let helper = advice.map_or("run_many", |advice| advice.helper);
     match kind {
         Approach::Batch => {
@@ -137,24 +144,24 @@ fn words_for(kind: Approach, case: &Case<'_>, layout: &Layout<'_>, plan: &Plan<'
         Approach::Declare => "pass the keys in KEYS: a script that declares none runs on any node".to_owned(),
         Approach::EmptyKey => "the empty key is the fault, since it is in slot 0: leave it out, or pass a key with the others' tag in its place".to_owned(),
         Approach::MoveToArgv => {
-            let values = case.keys.iter().filter(|&&key| layout.family_of(key).pattern.source == Source::Value);
-            let places: Vec<_> = values.filter_map(|key| case.keys.iter().position(|other| other == key)).map(|at| format!("KEYS[{}]", at + 1)).collect();
-            format!("nothing uses {} as a key: move such values to ARGV, and lower the number of keys", places.join(" or "))
+            let values = op.keys.iter().filter(|&&key| layout.family_of(key).pattern.source == Source::Value);
+            let positions: Vec<_> = values.filter_map(|key| op.keys.iter().position(|other| other == key)).map(|at| format!("KEYS[{}]", at + 1)).collect();
+            format!("nothing uses {} as a key: move such values to ARGV, and lower the number of keys", positions.join(" or "))
         }
         Approach::AddPrefix => format!(
             "the client puts its prefix `{}` before KEYS but not before ARGV, from which the script builds keys: add the prefix to that argument",
-            show(missing_prefix(case).unwrap_or_default())
+            show(missing_prefix(op).unwrap_or_default())
         ),
         Approach::OneDatabase => "a Redis Cluster has database 0 only: give the keys of each other database a prefix, and keep them all in 0".to_owned(),
-        Approach::Schema if case.failure == Some(Failure::WrongType) => "the command does not suit the family's `type`: correct one of them".to_owned(),
+        Approach::Schema if op.failure == Some(Failure::WrongType) => "the command does not suit the family's `type`: correct one of them".to_owned(),
         Approach::Schema => "declare a family for these keys, or build them from the schema".to_owned(),
         Approach::Split | Approach::Tag | Approach::ConstantTag => {
-            let tagged: BTreeSet<_> = case.keys.iter().filter_map(|&key| plan.choice_of[layout.keys[key].family]).collect();
-            match case.failure {
+            let tagged: BTreeSet<_> = op.keys.iter().filter_map(|&key| plan.tagging_of[layout.keys[key].family]).collect();
+            match op.failure {
                 Some(Failure::Watch) => "a WATCH on another node guards nothing: watch a key in the transaction's slot, or give both one owner to be tagged by".to_owned(),
-                _ if !tagged.is_empty() && plan.slots_of(case) < case.keys.len() => format!(
+                _ if !tagged.is_empty() && plan.slots_of(op) < op.keys.len() => format!(
                     "with the plan's tags, these keys are still in {} slots: run one operation for each, so that a repeat after a crash between them is safe",
-                    plan.slots_of(case)
+                    plan.slots_of(op)
                 ),
                 _ => "these keys share no id that would make a good tag: run one operation for each slot. If it must be atomic, give the keys a common owner to be tagged by".to_owned(),
             }

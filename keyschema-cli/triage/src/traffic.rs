@@ -29,7 +29,7 @@ pub struct Counts {
     pub unchecked_commands: u64,
     /// Of those, the ones that it does not know, by name.
     pub unknown_commands: BTreeMap<String, u64>,
-    /// Over a Unix socket, and across slots only if commands that may be another client's belong to them.
+    /// Transactions over a Unix socket that cross slots, but may include another client's commands.
     pub unchecked_transactions: u64,
     /// By name. On a cluster these see one node.
     pub node_local_commands: BTreeMap<&'static str, u64>,
@@ -39,7 +39,10 @@ pub struct Counts {
     pub sort_patterns: u64,
 }
 
+// These bound memory on arbitrary input.
 const MAX_UNKNOWN_NAMES: usize = 1000;
+const MAX_DATABASES: usize = 1000;
+const MAX_NAME_BYTES: usize = 64;
 
 /// A script whose own calls may still follow.
 #[derive(Default)]
@@ -55,12 +58,12 @@ pub struct Traffic<'a> {
     pub inventory: Inventory,
     pub samples: Samples,
     pub counts: Counts,
-    /// With `--strict`, what every key is held against.
+    /// With `--strict`, the schema that every key is checked against.
     pub strict: Option<&'a Matcher<'a>>,
     transactions: Transactions,
     script: Script,
     databases: BTreeSet<u32>,
-    /// The command at hand. These three keep their room from one command to the next.
+    /// The current command. This and the next two are buffers that are reused for each command.
     command: Operation,
     found: Vec<FoundKey>,
     scratch: Vec<u8>,
@@ -68,8 +71,8 @@ pub struct Traffic<'a> {
 
 impl Traffic<'_> {
     pub fn add(&mut self, entry: &Entry<'_>) {
-        let is_scripts_own = entry.client == b"lua";
-        if !is_scripts_own {
+        let is_from_script = entry.client == b"lua";
+        if !is_from_script {
             self.end_script();
             self.counts.commands += 1;
             self.counts.commands_in_other_databases += u64::from(entry.database != 0);
@@ -91,10 +94,10 @@ impl Traffic<'_> {
             "WATCH" if !self.command.crosses_slots => {
                 *unchecked += self.transactions.watch(entry.client, &self.command, samples)
             }
-            _ if is_scripts_own && self.script.is_running => {
-                self.command
-                    .keys()
-                    .for_each(|key| self.script.operation.add_key(Key { role: Role::Undeclared, ..key }));
+            _ if is_from_script && self.script.is_running => {
+                for key in self.command.keys() {
+                    self.script.operation.add_key(Key { role: Role::Undeclared, ..key });
+                }
             }
             _ if is_script => self.begin_script(command, entry),
             _ if self.transactions.join(entry.client, &self.command) => {}
@@ -102,7 +105,7 @@ impl Traffic<'_> {
         }
     }
 
-    /// Concludes what the end of a capture has cut off.
+    /// Ends the script and the transactions that are still open at the end of a capture.
     pub fn end_capture(&mut self) {
         self.end_script();
         self.counts.unchecked_transactions += self.transactions.end_all(&mut self.samples);
@@ -117,7 +120,14 @@ impl Traffic<'_> {
         };
         if command.is_none() {
             let word = |position| {
-                show(entry.word(position).iter().take(64).map(u8::to_ascii_uppercase).collect::<Vec<_>>())
+                show(
+                    entry
+                        .word(position)
+                        .iter()
+                        .take(MAX_NAME_BYTES)
+                        .map(u8::to_ascii_uppercase)
+                        .collect::<Vec<_>>(),
+                )
             };
             let (name, unknown) =
                 ((0..words).map(word).collect::<Vec<_>>().join(" "), &mut self.counts.unknown_commands);
@@ -141,10 +151,12 @@ impl Traffic<'_> {
             Err(Unclear::Keyword(_) | Unclear::Destination(_)) => self.counts.unchecked_commands += 1,
         }
         self.command.clear();
-        self.command.commands.extend((!self.found.is_empty()).then_some(command));
+        if !self.found.is_empty() {
+            self.command.commands.push(command);
+        }
         for found in &self.found {
             let bytes = entry.bytes(found.position, &mut self.scratch);
-            // An option that the server takes for a key is none. Nor is a number in KEYS, unless it is used as one.
+            // Keep out of the inventory what only counts for the slot: options that the server takes for keys, and values in KEYS.
             let is_key = found.is_certain && !(role == Role::OnlyDeclared && looks_like_a_value(bytes));
             let shape = if is_key {
                 self.inventory.note_use(bytes, found.types)
@@ -157,7 +169,9 @@ impl Traffic<'_> {
                 self.strict.filter(|_| is_key).and_then(|schema| against_schema(schema, bytes, found))
             {
                 let mut alone = Operation::default();
-                alone.commands.extend((failure == Failure::WrongType).then_some(command));
+                if failure == Failure::WrongType {
+                    alone.commands.push(command);
+                }
                 alone.add_key(key);
                 self.samples.record(Some(failure), &alone);
             }
@@ -177,7 +191,7 @@ impl Traffic<'_> {
         // A connection may have selected its database before the capture began.
         let database =
             if command.name == "SELECT" { number(entry.word(1)).unwrap_or(0) } else { entry.database };
-        let is_new = database != 0 && self.databases.len() < 1000 && self.databases.insert(database);
+        let is_new = database != 0 && self.databases.len() < MAX_DATABASES && self.databases.insert(database);
         if is_refused || is_new {
             let mut operation = Operation::default();
             operation.commands.extend(if is_refused { Some(command) } else { Command::named(b"SELECT") });
@@ -190,9 +204,9 @@ impl Traffic<'_> {
         let script = &mut self.script;
         std::mem::swap(&mut script.operation, &mut self.command);
         script.operation.add_command(command);
-        // EVAL has the source there, which may hold values.
+        // EVAL's first argument is the script's source, which may hold private values.
         if !matches!(command.name, "EVAL" | "EVAL_RO") {
-            script.operation.script.extend(entry.word(1).iter().take(64));
+            script.operation.script.extend(entry.word(1).iter().take(MAX_NAME_BYTES));
         }
         (script.is_running, script.declares_two_slots) = (true, script.operation.crosses_slots);
         entry.client.clone_into(&mut script.client);

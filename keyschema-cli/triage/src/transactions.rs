@@ -11,29 +11,30 @@ use super::{
     samples::Samples,
 };
 
-/// Clients that hang up inside MULTI never end their transaction.
+/// Bounds memory, since clients that disconnect inside MULTI never end their transaction.
 const MAX_CLIENTS: usize = 512;
 /// In seconds. Less than a round trip takes, and more than most commands do.
 const PAUSE: f64 = 15e-6;
 
 #[derive(Default)]
 struct Client {
-    /// Counts up from client to client.
+    /// Increases with each new client, so that the oldest can be evicted.
     number: u64,
     watched: Operation,
     is_in_multi: bool,
     queued: Operation,
     /// Over a Unix socket: when the last command after MULTI ran.
     last_time: Option<f64>,
+    /// The queued commands may come from several clients on one Unix socket.
     may_be_several: bool,
 }
 
-/// Each method that ends transactions tells how many of them could not be judged.
+/// Methods that may end transactions return how many of those could not be checked.
 #[derive(Default)]
 pub struct Transactions {
     clients: HashMap<Box<[u8]>, Client>,
     started: u64,
-    /// The room of the last one that ended.
+    /// The buffers of the last transaction that ended, for reuse.
     spare: Client,
 }
 
@@ -52,7 +53,7 @@ impl Transactions {
     }
 
     pub fn watch(&mut self, name: &[u8], command: &Operation, samples: &mut Samples) -> u64 {
-        let unchecked = self.make_room(samples);
+        let unchecked = self.evict_if_full(samples);
         self.client(name).watched.absorb(command);
         unchecked
     }
@@ -65,7 +66,7 @@ impl Transactions {
 
     pub fn begin(&mut self, name: &[u8], samples: &mut Samples) -> u64 {
         let was_open = self.clients.get(name).is_some_and(|client| client.is_in_multi);
-        let unchecked = if was_open { self.end(name, samples) } else { self.make_room(samples) };
+        let unchecked = if was_open { self.end(name, samples) } else { self.evict_if_full(samples) };
         let client = self.client(name);
         (client.is_in_multi, client.may_be_several) = (true, was_open && is_shared(name));
         unchecked
@@ -76,7 +77,9 @@ impl Transactions {
         let Some(client) = self.clients.get_mut(name).filter(|client| client.is_in_multi) else {
             return false;
         };
-        command.commands.iter().for_each(|command| client.queued.add_command(command));
+        for command in &command.commands {
+            client.queued.add_command(command);
+        }
         client.queued.absorb(command);
         // Whoever sent it, a command that crosses slots by itself fails.
         !(is_shared(name) && command.crosses_slots)
@@ -94,22 +97,22 @@ impl Transactions {
         } else {
             queued.crosses_slots.then_some(Failure::Watch)
         };
-        // Nothing tells whose WATCH it was.
-        let is_doubtful = *may_be_several || (is_shared(name) && failure == Some(Failure::Watch));
-        if !is_doubtful {
+        // Over a Unix socket, the WATCH may have been another client's.
+        let is_ambiguous = *may_be_several || (is_shared(name) && failure == Some(Failure::Watch));
+        if !is_ambiguous {
             samples.record(failure, queued);
         }
         watched.clear();
         queued.clear();
         self.spare = Client { watched: client.watched, queued: client.queued, ..Client::default() };
-        u64::from(is_doubtful && failure.is_some())
+        u64::from(is_ambiguous && failure.is_some())
     }
 
     pub fn end_all(&mut self, samples: &mut Samples) -> u64 {
         self.end_oldest(usize::MAX, samples)
     }
 
-    fn make_room(&mut self, samples: &mut Samples) -> u64 {
+    fn evict_if_full(&mut self, samples: &mut Samples) -> u64 {
         if self.clients.len() < MAX_CLIENTS { 0 } else { self.end_oldest(MAX_CLIENTS / 2, samples) }
     }
 

@@ -16,13 +16,13 @@ use self::{observe::observe, tally::Tally};
 
 /// What to look at, and what counts as a finding.
 pub struct Options {
-    /// Without one, undeclared keys are no findings.
+    /// Without a schema, undeclared keys are not findings.
     pub has_schema: bool,
-    /// Also give the load on a cluster of so many masters.
+    /// Also report the load on a cluster of this many masters.
     pub projected_nodes: Option<u16>,
-    /// It is a finding if the fullest node has more than so many times the mean.
+    /// It is a finding if the fullest node has more than this many times the mean.
     pub max_skew: Option<f64>,
-    /// Look at about so many keys, not at all.
+    /// Scan only about this many keys.
     pub sample: Option<NonZeroU64>,
     /// Keys a second, over all nodes.
     pub rate: Option<NonZeroU64>,

@@ -1,4 +1,4 @@
-//! Asks about each key of a page what the schema lets be checked.
+//! Fetches the size of each key of a SCAN page, and its type and TTL where the schema declares them.
 
 use anyhow::Result;
 use keyschema_compiler::{RedisType, Ttl, analysis::matcher::Matcher};

@@ -15,15 +15,15 @@ use crate::{inventory::Inventory, shapes::ShapeId};
 use keyschema_server::Address;
 use keyschema_server::amounts::Amount;
 
-/// Keys that have something in common, and the first of them.
+/// The number and size of some keys, with the first as an example.
 #[derive(Clone, Default, Serialize)]
-pub struct Cases {
+pub struct KeyTotal {
     #[serde(flatten)]
     pub amount: Amount,
     pub example: String,
 }
 
-impl Cases {
+impl KeyTotal {
     fn add(&mut self, key: &[u8], amount: Amount) {
         if self.amount.keys == 0 {
             self.example = show(shortened(key));
@@ -32,8 +32,10 @@ impl Cases {
     }
 }
 
+const MAX_SHOWN_BYTES: usize = 200;
+
 fn shortened(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().min(200)]
+    &bytes[..bytes.len().min(MAX_SHOWN_BYTES)]
 }
 
 /// A tag's slot and its text, cut short.
@@ -46,12 +48,12 @@ pub struct Tally<'a> {
     pub unmeasured: u64,
     pub nodes: IndexMap<Address, Amount>,
     pub slots: Vec<Amount>,
-    /// These three by the family's place in the matcher.
+    /// This and the next two are keyed by the family's index in the matcher.
     pub families: Vec<Amount>,
-    pub wrong_types: BTreeMap<(usize, String), Cases>,
-    pub missing_ttls: BTreeMap<usize, Cases>,
+    pub wrong_types: BTreeMap<(usize, String), KeyTotal>,
+    pub missing_ttls: BTreeMap<usize, KeyTotal>,
     pub undeclared_keys: Inventory,
-    pub undeclared: BTreeMap<ShapeId, Cases>,
+    pub undeclared: BTreeMap<ShapeId, KeyTotal>,
     pub tags: Top<Tag>,
     pub tags_by_memory: Top<Tag>,
     /// Only for families that state `per_tag`.
@@ -81,7 +83,9 @@ impl<'a> Tally<'a> {
         let entry = self.nodes.entry(node);
         let node = entry.index();
         entry.or_default();
-        keys.into_iter().for_each(|key| self.add(node, key));
+        for key in keys {
+            self.add(node, key);
+        }
     }
 
     fn add(

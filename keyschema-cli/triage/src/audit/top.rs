@@ -1,4 +1,4 @@
-//! The biggest of very many things, in bounded memory.
+//! Approximate top-k counting in bounded memory.
 
 use std::hash::Hash;
 
@@ -11,7 +11,7 @@ const MAX_COUNTERS: usize = 100_000;
 pub struct Top<K> {
     amounts: HashMap<K, Amount>,
     measure: fn(&Amount) -> u64,
-    /// No measure is too low by more than this. Zero as long as all are exact.
+    /// The most by which any count may be too low. Zero while all are exact.
     pub error: u64,
 }
 
@@ -23,7 +23,7 @@ impl<K: Hash + Ord> Top<K> {
     pub fn add(&mut self, thing: K, amount: Amount) {
         *self.amounts.entry(thing).or_default() += amount;
         if self.amounts.len() > MAX_COUNTERS {
-            // The smaller half is forgotten, and each of those may come back.
+            // Drop the smaller half. A dropped entry that comes back has lost at most `median`.
             let mut counts: Vec<_> = self.amounts.values().map(self.measure).collect();
             let median = *counts.select_nth_unstable(MAX_COUNTERS / 2).1;
             self.amounts.retain(|_, amount| (self.measure)(amount) > median);

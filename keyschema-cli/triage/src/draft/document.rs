@@ -50,7 +50,7 @@ impl Document {
         }
     }
 
-    /// Whether that adds a waiver. What is wrong with a tag is waived once, on the group that shares it.
+    /// Returns whether a waiver was added. A finding about a tag is waived once, on the group that shares the tag.
     fn waive(&mut self, diagnostic: &Diagnostic) -> bool {
         use RuleId::{ClockTag, ConstantTag, LowCardinalityTag, OversizedTag};
         let is_about_tag =

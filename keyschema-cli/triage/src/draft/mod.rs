@@ -128,10 +128,10 @@ impl Draft<'_> {
         let hashed: BTreeMap<_, _> =
             self.family_names.keys().filter_map(|&family| Some((family, self.hashed(family)?))).collect();
         let mut by_tag = BTreeMap::<_, BTreeSet<_>>::new();
-        for case in layout.cases.iter().filter(|case| case.is_about_slots()) {
+        for op in layout.ops.iter().filter(|op| op.is_about_slots()) {
             let mut first_with = BTreeMap::new();
-            for (&id, key) in case.keys.iter().map(|id| (id, &layout.keys[*id])) {
-                let is_moved = self.is_tagged && self.plan.choice_of[key.family].is_some();
+            for (&id, key) in op.keys.iter().map(|id| (id, &layout.keys[*id])) {
+                let is_moved = self.is_tagged && self.plan.tagging_of[key.family].is_some();
                 let Some(hashed) = hashed.get(&key.family) else { continue };
                 if let Some(other) = first_with
                     .insert((if is_moved { self.plan.slots[id] } else { key.slot }, hashed), key.family)
@@ -148,8 +148,8 @@ impl Draft<'_> {
             if members.len() == 1 && layout.families[first].ids.iter().all(is_in_tag) {
                 continue;
             }
-            let choice = self.plan.choice_of[first].filter(|_| self.is_tagged);
-            let price = choice.and_then(|choice| price(&self.plan.choices[choice], layout, self.plan));
+            let tagging = self.plan.tagging_of[first].filter(|_| self.is_tagged);
+            let price = tagging.and_then(|tagging| price(&self.plan.taggings[tagging], layout, self.plan));
             found.push((
                 group_name(tag),
                 members,
@@ -161,7 +161,7 @@ impl Draft<'_> {
         }
     }
 
-    /// A group for each finding that is left, with its way out in a comment.
+    /// A `colocate = false` group for each remaining finding, with its remedy in a comment.
     fn add_spread(&mut self, findings: &[Finding<'_>], groups: &mut Vec<Group>) {
         let mut seen = BTreeSet::new();
         for finding in findings.iter().filter(|finding| finding.failure.is_about_slots()) {

@@ -8,14 +8,19 @@ use toml_edit::{Array, Table, Value};
 use crate::layout::{Family, FamilyId, Id, IdIndex, Layout, Source};
 use crate::shapes::{Kind, mask::is_separator};
 
+// These keep a draft readable, and quick to make, when keys are very long or very many.
+const MAX_NAME_LEN: usize = 60;
+const MAX_RESERVED_WORD_LEN: usize = 64;
+const MAX_COMPARED_FAMILIES: usize = 200;
+
 /// Names that are in use, without `_`: two that differ only in that would give one Rust type.
 #[derive(Default)]
 pub struct Taken(BTreeSet<String>);
 
 impl Taken {
-    /// A valid name like `wanted`.
+    /// Reserves and returns a valid, unused name like `wanted`.
     pub fn name(&mut self, wanted: &str) -> String {
-        let short = wanted[..wanted.len().min(60)].trim_matches('_');
+        let short = wanted[..wanted.len().min(MAX_NAME_LEN)].trim_matches('_');
         let stem = if is_valid_name(short) && !KEPT_IN_GROUPS.contains(&short) {
             short.to_owned()
         } else {
@@ -63,7 +68,7 @@ pub fn fields(
         let id = &layout.ids[index];
         let (wanted, definition) =
             (wanted_name(id, layout), definition(id, &reserved_words(id, &sorted, layout)));
-        // `user:<id>:name` and `user:<id>:cart` have one field even if they never meet.
+        // `user:<id>:name` and `user:<id>:cart` share a field even if no operation uses both.
         let neighbours = || id.fields.iter().flat_map(|&(family, _)| &layout.families[family].ids);
         let is_free = |name: &&String| neighbours().all(|other| names.get(other) != Some(name));
         let signature = (wanted, definition.to_string());
@@ -76,7 +81,7 @@ pub fn fields(
     (table, names)
 }
 
-/// After the word that most often stands before it.
+/// The field's declared name, or else the word that most often precedes it plus its kind, like `user_id`.
 fn wanted_name(id: &Id, layout: &Layout<'_>) -> String {
     let mut stems = BTreeMap::<_, usize>::new();
     for (rank, &(family, field)) in id.fields.iter().enumerate() {
@@ -95,7 +100,7 @@ fn wanted_name(id: &Id, layout: &Layout<'_>) -> String {
     }
 }
 
-/// The words that other families have in the place of `id`, as `job:seq` has beside `job:<id>`.
+/// The literal words that other families have at the position of `id`, like `seq` in `job:seq` beside `job:<id>`.
 fn reserved_words(id: &Id, sorted: &[&Vec<Vec<u8>>], layout: &Layout<'_>) -> BTreeSet<String> {
     let mut reserved = BTreeSet::new();
     for &(family, field) in id.fields.iter().filter(|_| matches!(id.kind, Kind::Name | Kind::Token)) {
@@ -110,21 +115,24 @@ fn reserved_words(id: &Id, sorted: &[&Vec<Vec<u8>>], layout: &Layout<'_>) -> BTr
                 other.len() == field + 1,
             ))
         });
-        for (rest, is_last) in rests.take(200) {
+        for (rest, is_last) in rests.take(MAX_COMPARED_FAMILIES) {
             let word = rest
                 .split(|&byte| is_separator(byte))
                 .next()
                 .filter(|word| !word.is_empty() && (is_last || word.len() < rest.len()));
             reserved.extend(
-                word.and_then(|word| String::from_utf8(word.to_vec()).ok()).filter(|word| word.len() <= 64),
+                word.and_then(|word| String::from_utf8(word.to_vec()).ok())
+                    .filter(|word| word.len() <= MAX_RESERVED_WORD_LEN),
             );
         }
     }
-    for &(family, field) in id.fields.iter().filter(|_| !reserved.is_empty()).collect::<Vec<_>>() {
-        layout.families[family]
-            .keys
-            .iter()
-            .for_each(|&key| _ = reserved.remove(&*String::from_utf8_lossy(layout.keys[key].value(field))));
+    for &(family, field) in &id.fields {
+        if reserved.is_empty() {
+            break;
+        }
+        for &key in &layout.families[family].keys {
+            reserved.remove(&*String::from_utf8_lossy(layout.keys[key].value(field)));
+        }
     }
     reserved
 }

@@ -6,26 +6,43 @@ use foldhash::{HashMap, HashSet};
 use index_vec::{IndexVec, index_vec};
 use petgraph::unionfind::UnionFind;
 
-use super::{Case, Family, FamilyId, IdIndex, Key, KeyId, Source};
+use super::{Family, FamilyId, IdIndex, Key, KeyId, SampledOp, Source};
 use crate::shapes::{Kind, mask};
+
+/// An id with fewer values than this would put its keys in only a few slots.
+const MIN_FINE_VALUES: usize = 16;
+/// A single value is taken for a constant once it is in this many keys of a family, or in this many fields.
+const MIN_CONSTANT_KEYS: usize = 4;
+const MIN_CONSTANT_FIELDS: usize = 9;
+/// Unix times from September 2020 to May 2033.
+const PLAUSIBLE_UNIX_SECONDS: std::ops::Range<f64> = 1.6e9..2.0e9;
+/// Timestamps in one capture lie close together, unlike other large ids.
+const MAX_TIME_SPAN_SECONDS: f64 = 2.0 * 86400.0;
+/// Bounds the pairs of fields that one value in one operation gives.
+const MAX_FIELDS_PER_VALUE: usize = 8;
+/// Numbers with a smaller mean gap are a counter, and unrelated counters overlap.
+const MAX_COUNTER_GAP: u64 = 4;
+/// Shorter values are often equal by chance.
+const MIN_DISTINCTIVE_LEN: usize = 3;
 
 /// One id, in all the fields that hold it.
 pub struct Id {
     pub fields: Vec<FieldRef>,
-    /// The narrowest that covers its values.
+    /// The narrowest kind that covers its values.
     pub kind: Kind,
-    /// How many different ones were kept.
+    /// The number of distinct values among the sampled keys.
     pub values: usize,
     /// Some operation uses two keys with the same value of it.
     pub is_shared: bool,
-    /// It has few values, and keys differ in something else too.
+    /// It has few values, each in several keys, as a region has.
     pub is_coarse: bool,
     /// It has one value in many keys, as a version has.
     pub is_constant: bool,
+    /// Its values are dates or timestamps.
     pub follows_clock: bool,
     /// Every value is written as a field of its kind would write it.
     pub is_canonical: bool,
-    /// The ASCII bytes that occur in its values.
+    /// A bit set of the ASCII bytes that occur in its values.
     pub alphabet: u128,
 }
 
@@ -36,11 +53,11 @@ type Families = IndexVec<FamilyId, Family>;
 type Keys<'k> = IndexVec<KeyId, Key<'k>>;
 
 /// Finds the ids, and notes in `families` which one each field holds. Below, a field is an index into `fields`.
-pub fn unify(families: &mut Families, keys: &Keys<'_>, cases: &[Case<'_>]) -> IndexVec<IdIndex, Id> {
+pub fn unify(families: &mut Families, keys: &Keys<'_>, ops: &[SampledOp<'_>]) -> IndexVec<IdIndex, Id> {
     let fields: Vec<FieldRef> = (families.iter_enumerated())
         .flat_map(|(id, family)| (0..family.pattern.fields.len()).map(move |field| (id, field)))
         .collect();
-    let together = equal_in_operations(families, keys, cases, &fields);
+    let together = equal_in_operations(families, keys, ops, &fields);
     let mut classes = UnionFind::new(fields.len());
     let mut holders: Vec<BTreeSet<FamilyId>> = fields.iter().map(|&(family, _)| [family].into()).collect();
     let links = named_alike(families, &fields)
@@ -58,15 +75,18 @@ pub fn unify(families: &mut Families, keys: &Keys<'_>, cases: &[Case<'_>]) -> In
     }
 
     let mut members = BTreeMap::<_, Vec<_>>::new();
-    (0..fields.len())
-        .for_each(|field| members.entry(classes.find_mut(field)).or_default().push(fields[field]));
+    for (index, &field) in fields.iter().enumerate() {
+        members.entry(classes.find_mut(index)).or_default().push(field);
+    }
     let shared: HashSet<_> =
         together.iter().flat_map(|&(one, other)| [one, other]).map(|field| classes.find(field)).collect();
     for family in families.iter_mut() {
         family.ids = vec![IdIndex::new(0); family.pattern.fields.len()];
     }
     for (id, holders) in members.values().enumerate() {
-        holders.iter().for_each(|&(family, field)| families[family].ids[field] = IdIndex::new(id));
+        for &(family, field) in holders {
+            families[family].ids[field] = IdIndex::new(id);
+        }
     }
     members
         .into_iter()
@@ -81,20 +101,20 @@ fn values<'k>(family: &Family, field: usize, keys: &Keys<'k>) -> HashSet<&'k [u8
 fn describe(fields: Vec<FieldRef>, is_shared: bool, families: &Families, keys: &Keys<'_>) -> Id {
     let all: HashSet<_> =
         fields.iter().flat_map(|&(family, field)| values(&families[family], field, keys)).collect();
-    let mut kinds = fields
+    // `None` if a schema or a library names one of the fields, whose kind must then come from the values.
+    let learnt_kinds: Option<Vec<Kind>> = fields
         .iter()
         .map(|&(family, field)| &families[family].pattern.fields[field])
-        .map(|field| field.name.is_none().then_some(field.kind));
+        .map(|field| field.name.is_none().then_some(field.kind))
+        .collect();
     let of_value = |value: &&[u8]| match str::from_utf8(value) {
         Ok(text) if !text.is_empty() && !text.contains(['{', '}']) => {
             Kind::of_whole(value).unwrap_or(Kind::Name)
         }
         _ => Kind::Bytes,
     };
-    let kind = match kinds.try_fold(None, |widest: Option<Kind>, kind| {
-        Some(Some(widest.map_or(kind?, |widest| widest.with(kind.unwrap_or(widest)))))
-    }) {
-        Some(learnt) => learnt,
+    let kind = match learnt_kinds {
+        Some(kinds) => kinds.into_iter().reduce(Kind::with),
         None => all.iter().map(of_value).collect::<BTreeSet<_>>().into_iter().reduce(Kind::with),
     };
     let kind = kind.unwrap_or(Kind::Name);
@@ -103,8 +123,9 @@ fn describe(fields: Vec<FieldRef>, is_shared: bool, families: &Families, keys: &
         kind,
         values: all.len(),
         is_shared,
-        is_coarse: all.len() < 16 && most_keys >= 2 * all.len(),
-        is_constant: all.len() == 1 && (most_keys >= 4 || fields.len() > 8),
+        is_coarse: all.len() < MIN_FINE_VALUES && most_keys >= 2 * all.len(),
+        is_constant: all.len() == 1
+            && (most_keys >= MIN_CONSTANT_KEYS || fields.len() >= MIN_CONSTANT_FIELDS),
         follows_clock: kind == Kind::Date || (kind == Kind::Id && are_times(&all)),
         is_canonical: all.iter().all(|value| mask::is_canonical(kind, value)),
         alphabet: all
@@ -124,11 +145,12 @@ fn are_times(values: &HashSet<&[u8]>) -> bool {
         return false;
     };
     [1.0, 1e-3, 60.0].iter().any(|seconds| {
-        (1.6e9..2.0e9).contains(&(first as f64 * seconds)) && (last - first) as f64 * seconds < 2.0 * 86400.0
+        PLAUSIBLE_UNIX_SECONDS.contains(&(first as f64 * seconds))
+            && (last - first) as f64 * seconds < MAX_TIME_SPAN_SECONDS
     })
 }
 
-/// Fields of one name in a schema, or in one library.
+/// Pairs of fields that have the same name in a schema, or in one library.
 fn named_alike(families: &Families, fields: &[FieldRef]) -> Vec<(usize, usize)> {
     let mut first = HashMap::default();
     let link = |(index, &(family, field)): (usize, &FieldRef)| {
@@ -143,14 +165,14 @@ fn named_alike(families: &Families, fields: &[FieldRef]) -> Vec<(usize, usize)> 
 fn equal_in_operations(
     families: &Families,
     keys: &Keys<'_>,
-    cases: &[Case<'_>],
+    ops: &[SampledOp<'_>],
     fields: &[FieldRef],
 ) -> Vec<(usize, usize)> {
-    let (mut equal, mut cases_of) = (BTreeMap::<_, usize>::new(), index_vec![Vec::new(); families.len()]);
-    for (number, case) in cases.iter().enumerate().filter(|(_, case)| case.keys.len() > 1) {
+    let (mut equal, mut ops_of) = (BTreeMap::<_, usize>::new(), index_vec![Vec::new(); families.len()]);
+    for (number, op) in ops.iter().enumerate().filter(|(_, op)| op.keys.len() > 1) {
         let (mut by_value, mut pairs) = (HashMap::<_, Vec<(KeyId, usize)>>::default(), HashSet::default());
-        for &key in &case.keys {
-            cases_of[keys[key].family].push(number);
+        for &key in &op.keys {
+            ops_of[keys[key].family].push(number);
             let first_field = fields.partition_point(|&(family, _)| family < keys[key].family);
             for (field, id) in (0..keys[key].values.len()).zip(first_field..) {
                 let earlier = by_value.entry(keys[key].value(field)).or_default();
@@ -160,17 +182,19 @@ fn equal_in_operations(
                         .filter(|&&(other_key, _)| other_key != key)
                         .map(|&(_, other)| (other.min(id), other.max(id))),
                 );
-                earlier.extend(
-                    (earlier.len() < 8 && earlier.iter().all(|&(_, other)| other != id)).then_some((key, id)),
-                );
+                if earlier.len() < MAX_FIELDS_PER_VALUE && earlier.iter().all(|&(_, other)| other != id) {
+                    earlier.push((key, id));
+                }
             }
         }
-        pairs.into_iter().for_each(|pair| *equal.entry(pair).or_default() += 1);
+        for pair in pairs {
+            *equal.entry(pair).or_default() += 1;
+        }
     }
     let with_both = |one: FamilyId, other: FamilyId| {
-        let runs = cases_of[one].chunk_by(usize::eq);
+        let runs = ops_of[one].chunk_by(usize::eq);
         runs.filter(
-            |run| if one == other { run.len() > 1 } else { cases_of[other].binary_search(&run[0]).is_ok() },
+            |run| if one == other { run.len() > 1 } else { ops_of[other].binary_search(&run[0]).is_ok() },
         )
         .count()
     };
@@ -196,12 +220,12 @@ fn overlapping(families: &Families, keys: &Keys<'_>, fields: &[FieldRef]) -> Vec
         if numbers
             .first()
             .zip(numbers.last())
-            .is_some_and(|(least, most)| most - least < 4 * numbers.len() as u64)
+            .is_some_and(|(least, most)| most - least < MAX_COUNTER_GAP * numbers.len() as u64)
         {
             continue;
         }
         sizes[index] = own.len();
-        for value in own.into_iter().filter(|value| value.len() >= 3) {
+        for value in own.into_iter().filter(|value| value.len() >= MIN_DISTINCTIVE_LEN) {
             *common.entry((*first.entry(value).or_insert(index), index)).or_default() += 1;
         }
     }

@@ -1,4 +1,4 @@
-//! Sorts the keys that were kept of a capture into families: those of a schema, a library's, or learnt ones.
+//! Sorts the sampled keys of a capture into families, which come from a schema, from a library, or are learnt.
 
 mod ids;
 
@@ -24,17 +24,17 @@ use crate::shapes::{
 };
 
 index_vec::define_index_type! {
-    /// One of the layout's families.
+    /// An index into `Layout::families`.
     pub struct FamilyId = u32;
 }
 
 index_vec::define_index_type! {
-    /// One of the layout's ids, such as the user's.
+    /// An index into `Layout::ids`. An id, such as the user id, may occur in several families.
     pub struct IdIndex = u32;
 }
 
 index_vec::define_index_type! {
-    /// One of the layout's installations of libraries.
+    /// An index into `Layout::installations`.
     pub struct InstallationId = u32;
 }
 
@@ -42,7 +42,7 @@ pub struct Key<'a> {
     pub bytes: &'a [u8],
     pub slot: u16,
     pub family: FamilyId,
-    /// Where each of the family's fields stands.
+    /// The byte range of each of the family's fields.
     pub values: Vec<Range<usize>>,
     /// How many of the sampled uses are of this key.
     pub uses: u32,
@@ -79,13 +79,13 @@ pub enum Source {
     /// With the family's name.
     Schema(String),
     Library(String),
-    /// It was only ever seen in KEYS, and is no key.
+    /// An argument passed in a script's KEYS: it looks like a value, and is never used as a key.
     Value,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Pattern {
-    /// Literal text, and between each two a field.
+    /// The literal texts around the fields: one more than there are fields.
     pub texts: Vec<Vec<u8>>,
     pub fields: Vec<Field>,
     pub source: Source,
@@ -137,15 +137,16 @@ impl Family {
     }
 }
 
-/// An operation that was kept, with its keys' known in the layout.
-pub struct Case<'a> {
+/// A sampled operation, with its keys as indexes into `Layout::keys`.
+pub struct SampledOp<'a> {
     pub failure: Option<Failure>,
     pub operation: &'a Operation,
+    /// How many of the capture's operations it stands for.
     pub weight: u64,
     pub keys: Vec<KeyId>,
 }
 
-impl Case<'_> {
+impl SampledOp<'_> {
     pub fn substitute(&self) -> Option<Substitute> {
         self.operation.substitute(self.failure)
     }
@@ -158,7 +159,7 @@ impl Case<'_> {
 pub struct Layout<'a> {
     pub keys: IndexVec<KeyId, Key<'a>>,
     pub families: IndexVec<FamilyId, Family>,
-    pub cases: Vec<Case<'a>>,
+    pub ops: Vec<SampledOp<'a>>,
     pub ids: IndexVec<IdIndex, Id>,
     pub installations: IndexVec<InstallationId, Installation<'a>>,
     pub sampled_uses: u32,
@@ -175,7 +176,7 @@ impl<'a> Layout<'a> {
         let mut id_of =
             |bytes: &'a [u8], types| *known.entry(bytes).or_insert_with(|| keys.push((bytes, types)));
         let mut used = HashSet::default();
-        let cases: Vec<_> = (samples.all())
+        let ops: Vec<_> = (samples.all())
             .map(|sample| {
                 let keys: Vec<_> = sample
                     .operation
@@ -188,7 +189,12 @@ impl<'a> Layout<'a> {
                         .filter(|(_, key)| key.role != Role::OnlyDeclared)
                         .map(|(&key, _)| key),
                 );
-                Case { failure: sample.failure, operation: sample.operation, weight: sample.weight, keys }
+                SampledOp {
+                    failure: sample.failure,
+                    operation: sample.operation,
+                    weight: sample.weight,
+                    keys,
+                }
             })
             .collect();
         // In order, so that the same capture gives the same result.
@@ -206,14 +212,16 @@ impl<'a> Layout<'a> {
         let mut layout = Self {
             keys: IndexVec::with_capacity(keys.len()),
             families: IndexVec::new(),
-            cases,
+            ops,
             ids: IndexVec::new(),
             installations,
             sampled_uses: uses.len() as u32,
         };
         layout.sort_keys(&keys, schema, |key| !used.contains(&key) && looks_like_a_value(keys[key].0));
-        uses.into_iter().for_each(|key| layout.keys[key].uses += 1);
-        layout.ids = ids::unify(&mut layout.families, &layout.keys, &layout.cases);
+        for key in uses {
+            layout.keys[key].uses += 1;
+        }
+        layout.ids = ids::unify(&mut layout.families, &layout.keys, &layout.ops);
         layout
     }
 
@@ -234,10 +242,10 @@ impl<'a> Layout<'a> {
         };
         let unexplained =
             keys.iter().map(|&(key, types)| (if is_explained(key) { &[][..] } else { key }, types)).collect();
-        let together = self.cases.iter().map(|case| {
-            let names: Vec<_> = case.operation.commands.iter().map(|command| command.name).collect();
-            let code = foldhash::quality::FixedState::default().hash_one((names, &case.operation.script));
-            UsedTogether { keys: &case.keys, code, is_batch: case.substitute().is_some() }
+        let together = self.ops.iter().map(|op| {
+            let names: Vec<_> = op.operation.commands.iter().map(|command| command.name).collect();
+            let code_hash = foldhash::quality::FixedState::default().hash_one((names, &op.operation.script));
+            UsedTogether { keys: &op.keys, code_hash, is_batch: op.substitute().is_some() }
         });
         let learnt = learner::variables(&unexplained, together);
         drop(unexplained);
@@ -304,9 +312,9 @@ impl<'a> Layout<'a> {
         &self.families[self.keys[key].family]
     }
 
-    /// The installation that owns all keys of `case`, but for empty ones.
-    pub fn owner_of(&self, case: &Case<'_>) -> Option<InstallationId> {
-        let mut owners = case
+    /// The installation of the first key, if one library owns all keys of `op`. Empty keys are ignored.
+    pub fn owner_of(&self, op: &SampledOp<'_>) -> Option<InstallationId> {
+        let mut owners = op
             .keys
             .iter()
             .filter(|&&key| !self.keys[key].bytes.is_empty())

@@ -1,15 +1,15 @@
 //! Finds the cross-slot failures in an application's log. A message and its stack trace count once.
 //!
-//! A log may hold any value, so none of its text is printed: only call deployments, command names and shapes of keys.
+//! A log may hold any value, so none of its text is printed: only call sites, command names and shapes of keys.
 
-mod clues;
+mod failed_call;
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
-use self::clues::Clues;
+use self::failed_call::FailedCall;
 
 const MAX_KINDS: usize = 10_000;
 const MAX_RECORD_BYTES: usize = 64 << 10;
@@ -22,7 +22,7 @@ static WORDINGS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     let rows = include_str!("wordings.tsv").lines().filter_map(|row| row.split_once('\t'));
     rows.map(|(pattern, problem)| (regex(&format!("(?i){pattern}")), problem)).collect()
 });
-/// Every wording has one of these, and most records have none.
+/// A quick filter: every pattern in `WORDINGS` has one of these words, and most records have none.
 static HINT: LazyLock<Regex> =
     LazyLock::new(|| regex("(?i-u)slot|cluster|unsafe|shard|consistency|pipelining"));
 /// What Compose, `kubectl --prefix`, `grep` and `kubectl --timestamps` put before a line.
@@ -43,7 +43,7 @@ pub enum Record {
     Other { first_line: u64, lines: u64 },
 }
 
-/// What may still come in the record at hand.
+/// What may still follow in the current record.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Awaits {
     #[default]
@@ -56,7 +56,7 @@ enum Awaits {
 
 #[derive(Default)]
 pub struct Logs {
-    counts: BTreeMap<(&'static str, Clues), u64>,
+    counts: BTreeMap<(&'static str, FailedCall), u64>,
     text: String,
     first_line: u64,
     lines: u64,
@@ -65,17 +65,17 @@ pub struct Logs {
 
 #[derive(Serialize)]
 pub struct LogRow {
-    /// All of the next four in one line.
+    /// The call site, command, keys and problem in one line.
     pub shape: String,
     problem: &'static str,
     #[serde(flatten)]
-    clues: Clues,
+    failed_call: FailedCall,
     pub count: u64,
     pub share: f64,
 }
 
 impl Logs {
-    /// Takes the line with this number. If it starts a record, gives the one before.
+    /// Adds a line. If it starts a new record, returns the previous one.
     pub fn add(&mut self, number: u64, line: &[u8]) -> Option<Record> {
         let line = String::from_utf8_lossy(line);
         let line = &line[LINE_PREFIX.find(&line).map_or(0, |prefix| prefix.end())..];
@@ -120,9 +120,9 @@ impl Logs {
         let Some(&(_, problem)) = wording.flatten() else {
             return Some(Record::Other { first_line: self.first_line, lines });
         };
-        let mut kind = (problem, Clues::in_record(&text));
+        let mut kind = (problem, FailedCall::in_record(&text));
         if self.counts.len() >= MAX_KINDS && !self.counts.contains_key(&kind) {
-            kind.1 = Clues::default();
+            kind.1 = FailedCall::default();
         }
         *self.counts.entry(kind).or_default() += 1;
         Some(Record::Failure)
@@ -131,15 +131,19 @@ impl Logs {
     /// The most frequent first.
     pub fn ranked(self) -> Vec<LogRow> {
         let total: u64 = self.counts.values().sum();
-        let row = |((problem, clues), count): ((&'static str, Clues), u64)| {
-            let call = clues.command.iter().map(|name| name.to_string()).chain(clues.keys.iter().cloned());
+        let row = |((problem, failed_call), count): ((&'static str, FailedCall), u64)| {
+            let call = failed_call
+                .command
+                .iter()
+                .map(|name| name.to_string())
+                .chain(failed_call.keys.iter().cloned());
             let parts = [
-                clues.call_site.clone().unwrap_or_default(),
+                failed_call.call_site.clone().unwrap_or_default(),
                 Vec::from_iter(call).join(" "),
                 problem.to_owned(),
             ];
             let shape = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(": ");
-            LogRow { shape, problem, clues, count, share: count as f64 / total as f64 }
+            LogRow { shape, problem, failed_call, count, share: count as f64 / total as f64 }
         };
         let mut rows: Vec<_> = self.counts.into_iter().map(row).collect();
         rows.sort_by_key(|row| std::cmp::Reverse(row.count));

@@ -1,4 +1,4 @@
-//! What triage tells. `text.rs` puts it in words.
+//! The data of a triage report. `text.rs` formats it for a terminal.
 
 mod text;
 
@@ -32,7 +32,7 @@ pub struct Report {
     pub(crate) load: Load,
     pub(crate) findings: Vec<Row>,
     pub(crate) log_lines: Vec<LogRow>,
-    /// These two hold what the baseline has too.
+    /// This and `known_log_lines` hold the findings that the baseline accepts.
     pub(crate) known_findings: Vec<Row>,
     pub(crate) known_log_lines: Vec<LogRow>,
     #[serde(skip)]
@@ -88,9 +88,9 @@ struct Rename {
 
 impl Outcome {
     pub fn new(layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
-        let failed = || layout.cases.iter().filter(|case| case.failure.is_some_and(Failure::is_about_slots));
-        let fixed = || failed().filter(|case| plan.fixes(case));
-        let fixed_operations = fixed().map(|case| case.weight).sum();
+        let failed = || layout.ops.iter().filter(|op| op.failure.is_some_and(Failure::is_about_slots));
+        let fixed = || failed().filter(|op| plan.fixes(op));
+        let fixed_operations = fixed().map(|op| op.weight).sum();
         let rename = |&id: &FamilyId| {
             let family = &layout.families[id];
             Rename {
@@ -98,18 +98,15 @@ impl Outcome {
                 after: family.shape(plan.texts(id), plan.skipped_fields(id)),
             }
         };
-        let tags = plan.choices.iter().map(|choice| Tag {
-            renames: choice.families.keys().filter(|&&family| plan.renames(family)).map(rename).collect(),
-            price: price(choice, layout, plan),
+        let tags = plan.taggings.iter().map(|tagging| Tag {
+            renames: tagging.families.keys().filter(|&&family| plan.renames(family)).map(rename).collect(),
+            price: price(tagging, layout, plan),
         });
         Self {
             fixed_operations,
-            fixed_by_settings: fixed()
-                .filter(|case| layout.owner_of(case).is_some())
-                .map(|case| case.weight)
-                .sum(),
+            fixed_by_settings: fixed().filter(|op| layout.owner_of(op).is_some()).map(|op| op.weight).sum(),
             remaining_operations: failing - fixed_operations,
-            estimated: failed().any(|case| case.weight > 1 || case.operation.is_cut),
+            estimated: failed().any(|op| op.weight > 1 || op.operation.is_truncated),
             tags: tags.collect(),
         }
     }
@@ -140,11 +137,11 @@ const MAX_EXAMPLE_KEYS: usize = 16;
 
 impl Row {
     pub fn new(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
-        let case = finding.example(plan);
-        // One of each family, the last, and the first in another slot.
-        let keys: Vec<_> = case.keys.iter().map(|&key| &layout.keys[key]).collect();
+        let op = finding.example(plan);
+        // The example shows the first key of each family, the last key, and the first key in another slot.
+        let keys: Vec<_> = op.keys.iter().map(|&key| &layout.keys[key]).collect();
         let crossing = keys.iter().position(|key| key.slot != keys[0].slot);
-        let is_telling = |&at: &usize| {
+        let is_shown = |&at: &usize| {
             Some(at) == crossing
                 || at + 1 == keys.len()
                 || (at < MAX_EXAMPLE_KEYS && keys[..at].iter().all(|key| key.family != keys[at].family))
@@ -161,9 +158,9 @@ impl Row {
             } else {
                 0.0
             },
-            script: (!case.operation.script.is_empty()).then(|| show(&case.operation.script)),
+            script: (!op.operation.script.is_empty()).then(|| show(&op.operation.script)),
             example: (0..keys.len())
-                .filter(is_telling)
+                .filter(is_shown)
                 .map(|at| Key { key: show(keys[at].bytes), slot: keys[at].slot })
                 .collect(),
             remedy: Remedy::of(finding, layout, plan),

@@ -8,13 +8,13 @@ use keyschema_compiler::text::{count, show};
 use super::{Key, Report, Row};
 use crate::operation::Failure;
 
-/// JSON has them all.
+/// Limits the text only: the JSON report has all rows.
 const MAX_ROWS: usize = 30;
 const MAX_NAMES: usize = 12;
-/// A tag with this share of the traffic is named unasked.
-const HOT: f64 = 0.25;
+/// A tag with this share of the traffic is shown even without `--nodes`.
+const HOT_TAG_SHARE: f64 = 0.25;
 
-fn some(names: &[impl AsRef<str>], separator: &str) -> String {
+fn join_truncated(names: &[impl AsRef<str>], separator: &str) -> String {
     let listed = Vec::from_iter(names.iter().take(MAX_NAMES).map(AsRef::as_ref)).join(separator);
     if names.len() > MAX_NAMES {
         format!("{listed}{separator}and {} more", names.len() - MAX_NAMES)
@@ -25,7 +25,7 @@ fn some(names: &[impl AsRef<str>], separator: &str) -> String {
 
 impl Display for Row {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let commands = some(&self.commands, ", ");
+        let commands = join_truncated(&self.commands, ", ");
         let script = self.script.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
         let title = match (&self.remedy.library, self.kind) {
             (Some(library), _) => library.clone(),
@@ -44,7 +44,7 @@ impl Display for Row {
             false => writeln!(f)?,
         }
         if !self.shapes.is_empty() && self.remedy.library.is_none() {
-            writeln!(f, "    keys     {}", some(&self.shapes, "  "))?;
+            writeln!(f, "    keys     {}", join_truncated(&self.shapes, "  "))?;
         }
         for (index, Key { key, slot }) in
             self.example.iter().take(if self.remedy.library.is_some() { 2 } else { usize::MAX }).enumerate()
@@ -65,7 +65,7 @@ impl Display for Row {
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         self.totals(f)?;
-        self.doubts(f)?;
+        self.caveats(f)?;
         if self.failing_operations > 0 {
             self.plan(f)?;
         }
@@ -115,7 +115,7 @@ impl Report {
         }
     }
 
-    fn doubts(&self, f: &mut Formatter<'_>) -> Result {
+    fn caveats(&self, f: &mut Formatter<'_>) -> Result {
         let counts = &self.counts;
         let each = |(name, times): (&str, &u64)| format!("{name} ({})", HumanCount(*times));
         let unknown = Vec::from_iter(counts.unknown_commands.iter().map(|(name, times)| each((name, times))))
@@ -175,7 +175,7 @@ impl Report {
 
     fn load(&self, f: &mut Formatter<'_>) -> Result {
         let load = &self.load;
-        let is_shown = |share: f64| self.detail.each_node || (self.detail.load && share >= HOT);
+        let is_shown = |share: f64| self.detail.each_node || (self.detail.load && share >= HOT_TAG_SHARE);
         let tags: Vec<_> = load.busiest_tags.iter().filter(|tag| is_shown(tag.share)).collect();
         if load.skew_today == 0.0
             || (self.failing_operations == 0 && tags.is_empty() && !self.detail.each_node)

@@ -1,7 +1,7 @@
 //! Tells which words of a key are values, such as a queue's name, and which belong to its family's name.
 //!
-//! Keys are compared segment by segment. Words that follow the same beginning are values if there are very many, if
-//! each gives just one key, if the same named parts follow them all, or if one operation is run for each of them.
+//! Keys are compared segment by segment. Words after the same prefix are values if there are very many, if each
+//! occurs in just one key, if the same suffixes follow them all, or if the same operation is run for each of them.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -9,30 +9,30 @@ use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 
 use crate::inventory::{KeyId, Types};
-use crate::shapes::{Kind, mask};
+use crate::shapes::{Kind, mask, thresholds::*};
 
-/// Where a variable part of a key stands.
+/// The byte range and kind of a variable part of a key.
 pub type Variable = (Range<usize>, Kind);
 
 /// The keys that are equal once their ids are masked.
-struct Form {
+struct KeyGroup {
     masked: Vec<u8>,
-    /// Each segment's place in `masked`, and its length in one of the keys.
+    /// Each segment's range in `masked`, and its unmasked length in the first key.
     segments: Vec<(Range<usize>, usize)>,
     keys: usize,
     types: Types,
-    /// For each segment, what it has turned out to be.
+    /// For each segment, `Some` if it was found to be a variable.
     widened: Vec<Option<Widening>>,
 }
 
-/// A segment is one variable, after so many bytes of a label.
+/// The length of a segment's literal prefix (5 in `sess_<token>`), and the kind of the variable that fills the rest.
 type Widening = (usize, Kind);
 
 /// Keys that one operation uses.
 pub struct UsedTogether<'a> {
     pub keys: &'a [KeyId],
-    /// Equal for the same commands and script.
-    pub code: u64,
+    /// A hash of the command names and the script.
+    pub code_hash: u64,
     pub is_batch: bool,
 }
 
@@ -41,31 +41,34 @@ pub fn variables<'a>(
     keys: &IndexVec<KeyId, (&[u8], Types)>,
     operations: impl Iterator<Item = UsedTogether<'a>>,
 ) -> Vec<Vec<Variable>> {
-    let (mut forms, mut places) = (Vec::<Form>::new(), HashMap::default());
-    let mut form_of = IndexVec::with_capacity(keys.len());
+    let (mut groups, mut index_of) = (Vec::<KeyGroup>::new(), HashMap::default());
+    let mut group_of = IndexVec::with_capacity(keys.len());
     for &(key, types) in keys {
         let mut masked = Vec::new();
         mask::mask_key(key, &mut masked);
-        let place = *places.entry(masked).or_insert_with_key(|masked: &Vec<u8>| {
+        let index = *index_of.entry(masked).or_insert_with_key(|masked: &Vec<u8>| {
             let lengths = segments(key, &scanned(key)).into_iter().map(|range| range.len());
             let segments: Vec<_> = segments(masked, &[]).into_iter().zip(lengths).collect();
-            forms.push(Form {
+            groups.push(KeyGroup {
                 masked: masked.clone(),
                 widened: vec![None; segments.len()],
                 segments,
                 keys: 0,
                 types,
             });
-            forms.len() - 1
+            groups.len() - 1
         });
-        (forms[place].keys, forms[place].types) = (forms[place].keys + 1, forms[place].types.and(types));
-        form_of.push(place);
+        (groups[index].keys, groups[index].types) = (groups[index].keys + 1, groups[index].types.and(types));
+        group_of.push(index);
     }
-    drop(places);
-    let mut learner =
-        Learner { parameters: parameters(&forms, &form_of, operations), recurring: recurring(&forms), forms };
-    learner.learn((0..learner.forms.len()).collect(), 0, Before::Nothing);
-    keys.iter().zip(form_of).map(|(&(key, _), form)| widened(key, &learner.forms[form])).collect()
+    drop(index_of);
+    let mut learner = Learner {
+        parameters: parameters(&groups, &group_of, operations),
+        recurring: recurring(&groups),
+        groups,
+    };
+    learner.learn((0..learner.groups.len()).collect(), 0, Before::Nothing);
+    keys.iter().zip(group_of).map(|(&(key, _), group)| widened(key, &learner.groups[group])).collect()
 }
 
 fn scanned(key: &[u8]) -> Vec<Variable> {
@@ -86,9 +89,9 @@ fn segments(key: &[u8], variables: &[Variable]) -> Vec<Range<usize>> {
         .collect()
 }
 
-fn widened(key: &[u8], form: &Form) -> Vec<Variable> {
+fn widened(key: &[u8], group: &KeyGroup) -> Vec<Variable> {
     let mut variables = scanned(key);
-    for (segment, kind) in segments(key, &variables).into_iter().zip(&form.widened) {
+    for (segment, kind) in segments(key, &variables).into_iter().zip(&group.widened) {
         if let &Some((label, kind)) = kind {
             variables.retain(|(range, _)| !segment.contains(&range.start));
             variables.push((segment.start + label..segment.end, kind));
@@ -99,7 +102,7 @@ fn widened(key: &[u8], form: &Form) -> Vec<Variable> {
     variables
 }
 
-impl Form {
+impl KeyGroup {
     fn segment(&self, depth: usize) -> &[u8] {
         &self.masked[self.segments[depth].0.clone()]
     }
@@ -119,107 +122,70 @@ fn has_variable(masked: &[u8]) -> bool {
 
 /// Prefixes whose last segment varies between runs of one operation, like `wait:mail` and `wait:billing`.
 fn parameters<'a>(
-    forms: &[Form],
-    form_of: &IndexVec<KeyId, usize>,
+    groups: &[KeyGroup],
+    group_of: &IndexVec<KeyId, usize>,
     operations: impl Iterator<Item = UsedTogether<'a>>,
 ) -> HashSet<Vec<u8>> {
-    let operations = operations.filter(|operation| (2..=32).contains(&operation.keys.len()));
+    let operations = operations.filter(|operation| (2..=MAX_OPERATION_KEYS).contains(&operation.keys.len()));
     let distinct: HashSet<(u64, bool, Vec<usize>)> = operations
-        .map(|each| (each.code, each.is_batch, each.keys.iter().map(|&key| form_of[key]).collect()))
+        .map(|each| (each.code_hash, each.is_batch, each.keys.iter().map(|&key| group_of[key]).collect()))
         .collect();
     let mut by_template = HashMap::<_, (usize, HashMap<&[u8], Vec<&[u8]>>)>::default();
-    for (code, is_batch, members) in &distinct {
+    for (code_hash, is_batch, members) in &distinct {
         if *is_batch && members.iter().all(|&member| member == members[0]) {
             continue;
         }
-        let first = &forms[members[0]];
+        let first = &groups[members[0]];
         for word in (0..first.segments.len())
             .map(|depth| first.segment(depth))
             .filter(|word| !word.is_empty() && !has_variable(word))
         {
-            let depth_in = |form: &Form| (0..form.segments.len()).find(|&depth| form.segment(depth) == word);
+            let depth_in =
+                |group: &KeyGroup| (0..group.segments.len()).find(|&depth| group.segment(depth) == word);
             let holders: Vec<_> = members
                 .iter()
-                .filter_map(|&member| Some((&forms[member], depth_in(&forms[member])?)))
+                .filter_map(|&member| Some((&groups[member], depth_in(&groups[member])?)))
                 .collect();
             if holders.len() < if *is_batch { members.len() } else { 2 } {
                 continue;
             }
-            let without_word = |&(form, depth): &(&Form, usize)| {
-                [&form.masked[..form.segments[depth].0.start], b"\0", form.after(depth)].concat()
+            let without_word = |&(group, depth): &(&KeyGroup, usize)| {
+                [&group.masked[..group.segments[depth].0.start], b"\0", group.after(depth)].concat()
             };
-            let template = (*code, members.len(), holders.iter().map(without_word).collect::<Vec<_>>());
-            // The first word mostly names the entity, and batches look alike for any entity.
-            let least = if *is_batch || holders.iter().all(|&(_, depth)| depth == 0) { 4 } else { 2 };
-            let (_, words) = by_template.entry(template).or_insert((least, HashMap::default()));
-            words.entry(word).or_default().extend(holders.iter().map(|(form, depth)| form.through(*depth)));
+            let template = (*code_hash, members.len(), holders.iter().map(without_word).collect::<Vec<_>>());
+            let is_weak_evidence = *is_batch || holders.iter().all(|&(_, depth)| depth == 0);
+            let min_words = if is_weak_evidence { MIN_WEAK_PARAMETER_VALUES } else { MIN_PARAMETER_VALUES };
+            let (_, words) = by_template.entry(template).or_insert((min_words, HashMap::default()));
+            words.entry(word).or_default().extend(holders.iter().map(|(group, depth)| group.through(*depth)));
         }
     }
-    let recurring = by_template.into_values().filter(|(least, words)| words.len() >= *least);
+    let recurring = by_template.into_values().filter(|(min_words, words)| words.len() >= *min_words);
     recurring.flat_map(|(_, words)| words.into_values().flatten()).map(<[u8]>::to_vec).collect()
 }
 
-/// Last words that stand after three or more fixed beginnings, as a queue's name does after `wait:`, `done:` and `dead:`.
-fn recurring(forms: &[Form]) -> HashSet<Vec<u8>> {
+/// Last segments that follow several literal prefixes, like `mail` in `wait:mail`, `done:mail` and `dead:mail`.
+fn recurring(groups: &[KeyGroup]) -> HashSet<Vec<u8>> {
     let mut counts = HashMap::<&[u8], usize>::default();
-    for form in forms.iter().filter(|form| form.segments.len() > 1 && !has_variable(&form.masked)) {
-        *counts.entry(form.segment(form.segments.len() - 1)).or_default() += 1;
+    for group in groups.iter().filter(|group| group.segments.len() > 1 && !has_variable(&group.masked)) {
+        *counts.entry(group.segment(group.segments.len() - 1)).or_default() += 1;
     }
-    counts.into_iter().filter(|&(_, count)| count >= 3).map(|(word, _)| word.to_vec()).collect()
-}
-
-/// What comes before a segment.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Before {
-    Nothing,
-    Word,
-    Variable,
-}
-
-/// How many different words after one prefix make them values. Families differ in their first word, so that takes
-/// the most evidence. So do the words after a variable, which mostly name the parts of one entity.
-pub struct Thresholds {
-    /// More than this are values whatever they look like.
-    pub always: usize,
-    /// If each is in only one key, as user names are.
-    with_one_key: usize,
-    /// If the same word follows them all, as in `ann:inbox` and `bob:inbox`.
-    before_a_word: usize,
-    /// If they look random.
-    random: usize,
-    /// If several of the same words follow them all, as `:wait`, `:active` and `:done` follow a queue's name.
-    with_same_parts: usize,
-}
-
-/// No program spells out more words than this after one prefix, whatever follows each.
-const MAX_FIXED_WORDS: usize = 1000;
-
-impl Before {
-    pub fn thresholds(self) -> Thresholds {
-        match self {
-            Self::Nothing => {
-                Thresholds { always: 500, with_one_key: 50, before_a_word: 8, random: 8, with_same_parts: 3 }
-            }
-            Self::Word => {
-                Thresholds { always: 100, with_one_key: 6, before_a_word: 4, random: 3, with_same_parts: 2 }
-            }
-            Self::Variable => {
-                Thresholds { always: 40, with_one_key: 16, before_a_word: 12, random: 4, with_same_parts: 3 }
-            }
-        }
-    }
+    counts
+        .into_iter()
+        .filter(|&(_, count)| count >= MIN_RECURRING_PREFIXES)
+        .map(|(word, _)| word.to_vec())
+        .collect()
 }
 
 struct Learner {
-    forms: Vec<Form>,
+    groups: Vec<KeyGroup>,
     parameters: HashSet<Vec<u8>>,
     recurring: HashSet<Vec<u8>>,
 }
 
-/// The forms that have the same segment in one place.
+/// One of the distinct segments that follow a prefix, with the groups that have it.
 struct Sibling<'a> {
     text: &'a [u8],
-    forms: Vec<&'a Form>,
+    groups: Vec<&'a KeyGroup>,
 }
 
 impl Sibling<'_> {
@@ -234,8 +200,14 @@ impl Sibling<'_> {
     /// Like `a8Xk` or `ab-1234-xl`.
     fn looks_random(&self) -> bool {
         let has = |class: fn(&u8) -> bool| self.text.iter().skip(1).any(class);
-        let is_terse = self.text.split(|byte| !byte.is_ascii_alphabetic()).all(|word| word.len() <= 3);
-        let is_jumbled = self.text.split(|byte| !byte.is_ascii_lowercase()).all(|word| word.len() <= 3)
+        let is_terse = self
+            .text
+            .split(|byte| !byte.is_ascii_alphabetic())
+            .all(|word| word.len() <= MAX_RANDOM_LETTER_RUN);
+        let is_jumbled = self
+            .text
+            .split(|byte| !byte.is_ascii_lowercase())
+            .all(|word| word.len() <= MAX_RANDOM_LETTER_RUN)
             && has(u8::is_ascii_lowercase);
         (is_terse && has_variable(self.text))
             || (is_jumbled && (has(u8::is_ascii_uppercase) || has(u8::is_ascii_digit)))
@@ -243,13 +215,13 @@ impl Sibling<'_> {
 }
 
 impl Learner {
-    /// `members` agree up to the segment at `depth`.
+    /// Finds the variables from segment `depth` on. `members` are indexes of groups that share all earlier segments.
     fn learn(&mut self, members: Vec<usize>, depth: usize, before: Before) {
         let mut by_text = BTreeMap::<_, Vec<_>>::new();
-        members.iter().for_each(|&member| {
-            by_text.entry(self.forms[member].segment(depth)).or_default().push(&self.forms[member])
-        });
-        let siblings: Vec<_> = by_text.into_iter().map(|(text, forms)| Sibling { text, forms }).collect();
+        for &member in &members {
+            by_text.entry(self.groups[member].segment(depth)).or_default().push(&self.groups[member]);
+        }
+        let siblings: Vec<_> = by_text.into_iter().map(|(text, groups)| Sibling { text, groups }).collect();
         let kinds: HashMap<_, _> = self
             .kinds(&siblings, depth, before)
             .into_iter()
@@ -258,12 +230,12 @@ impl Learner {
 
         let mut branches = BTreeMap::<_, Vec<_>>::new();
         for member in members {
-            let form = &mut self.forms[member];
-            form.widened[depth] = kinds.get(form.segment(depth)).copied();
-            if let Some(&separator) = form.after(depth).first() {
-                let text = form.widened[depth].map_or_else(
-                    || form.segment(depth).to_vec(),
-                    |(label, kind)| [&form.segment(depth)[..label], &[kind as u8]].concat(),
+            let group = &mut self.groups[member];
+            group.widened[depth] = kinds.get(group.segment(depth)).copied();
+            if let Some(&separator) = group.after(depth).first() {
+                let text = group.widened[depth].map_or_else(
+                    || group.segment(depth).to_vec(),
+                    |(label, kind)| [&group.segment(depth)[..label], &[kind as u8]].concat(),
                 );
                 branches.entry((text, separator)).or_default().push(member);
             }
@@ -292,18 +264,18 @@ impl Learner {
             siblings.iter().filter(is_word).collect(),
         );
         let tails = |siblings: &[&Sibling<'a>]| -> HashSet<&'a [u8]> {
-            siblings.iter().flat_map(|each| &each.forms).map(|form| form.after(depth)).collect()
+            siblings.iter().flat_map(|each| &each.groups).map(|group| group.after(depth)).collect()
         };
-        let goes_on_as = |sibling: &Sibling<'_>, tails: &HashSet<&[u8]>| {
-            sibling.forms.iter().any(|form| tails.contains(form.after(depth)))
+        let has_tail_in = |sibling: &Sibling<'_>, tails: &HashSet<&[u8]>| {
+            sibling.groups.iter().any(|group| tails.contains(group.after(depth)))
         };
-        let tokens = strays(siblings, depth);
+        let tokens = missed_tokens(siblings, depth);
         let words: Vec<_> = words.into_iter().filter(|word| !tokens.contains_key(word.text)).collect();
 
         let values = self.values(&words, depth, before);
         let value_tails = tails(&values);
         let kind_of = |id: &&Sibling<'_>| tokens.get(id.text).map(|&(_, kind)| kind).or(id.kind());
-        let id_kind = match ids.iter().any(|id| goes_on_as(id, &value_tails)) {
+        let id_kind = match ids.iter().any(|id| has_tail_in(id, &value_tails)) {
             true => Some(Kind::Name),
             false => ids.iter().filter_map(kind_of).reduce(Kind::with),
         };
@@ -314,23 +286,26 @@ impl Learner {
         values.iter().map(|value| (value.text, (0, Kind::Name))).chain(ids).chain(tokens).collect()
     }
 
+    /// Those of `words` that are values of a field, and not literal text.
     fn values<'s, 'a>(
         &self,
         words: &[&'s Sibling<'a>],
         depth: usize,
         before: Before,
     ) -> Vec<&'s Sibling<'a>> {
-        // For each way that keys go on, the words that they go on from.
-        let mut by_tail = HashMap::<_, Vec<Use<'_>>>::default();
-        for (word, form) in words.iter().flat_map(|&word| word.forms.iter().map(move |&form| (word, form))) {
-            let uses = by_tail.entry(form.after(depth)).or_default();
-            let is_parameter = self.parameters.contains(form.through(depth));
+        // For each tail (the rest of the key after this segment), the words that precede it.
+        let mut by_tail = HashMap::<_, Vec<WordUse<'_>>>::default();
+        for (word, group) in
+            words.iter().flat_map(|&word| word.groups.iter().map(move |&group| (word, group)))
+        {
+            let uses = by_tail.entry(group.after(depth)).or_default();
+            let is_parameter = self.parameters.contains(group.through(depth));
             match uses.last_mut().filter(|last| last.word.text == word.text) {
                 Some(last) => {
                     (last.keys, last.is_parameter) =
-                        (last.keys + form.keys, last.is_parameter || is_parameter)
+                        (last.keys + group.keys, last.is_parameter || is_parameter)
                 }
-                None => uses.push(Use { word, keys: form.keys, types: form.types, is_parameter }),
+                None => uses.push(WordUse { word, keys: group.keys, types: group.types, is_parameter }),
             }
         }
         by_tail.retain(|_, uses| uses.len() > 1 && agree_in_type(uses.iter().map(|each| each.types)));
@@ -340,17 +315,18 @@ impl Learner {
         }
 
         let limits = before.thresholds();
-        let is_common = |tail: &[u8], uses: &[Use<'_>]| {
-            let count = |test: &dyn Fn(&Use<'_>) -> bool| uses.iter().filter(|each| test(each)).count();
+        let is_common = |tail: &[u8], uses: &[WordUse<'_>]| {
+            let count = |test: &dyn Fn(&WordUse<'_>) -> bool| uses.iter().filter(|each| test(each)).count();
             let leads_to_an_id = has_variable(tail) && !starts_with_a_word(tail);
             uses.len() > limits.always
                 || (!leads_to_an_id
                     && count(&|each| each.keys == 1) >= limits.with_one_key.max(uses.len() / 2))
                 || (starts_with_a_word(tail) && uses.len() >= limits.before_a_word)
                 || count(&|each| each.word.looks_random()) >= limits.random.max(uses.len() / 2)
-                || count(&|each| shared_names.get(each.word.text).is_some_and(|&names| names >= 3))
-                    >= limits.with_same_parts
-                || count(&|each| each.is_parameter) >= 2
+                || count(&|each| {
+                    shared_names.get(each.word.text).is_some_and(|&names| names >= MIN_SHARED_TAILS)
+                }) >= limits.with_same_parts
+                || count(&|each| each.is_parameter) >= MIN_PARAMETER_VALUES
                 || (before == Before::Word
                     && count(&|each| self.recurring.contains(each.word.text))
                         >= 2.max(uses.len().div_ceil(2)))
@@ -359,20 +335,22 @@ impl Learner {
             by_tail.iter().filter(|(tail, uses)| is_common(tail, uses)).map(|(tail, _)| *tail).collect();
         let is_value = |word: &&Sibling<'_>| {
             // `page-<id>` is one slug among others, but `cache.<hash>` has many keys of its own.
-            let has_many_keys =
-                word.forms.iter().any(|form| form.keys > 2 && !has_variable(form.after(depth)));
+            let has_many_keys = word
+                .groups
+                .iter()
+                .any(|group| group.keys > MAX_CHANCE_KEYS && !has_variable(group.after(depth)));
             let has_own_ids = has_variable(word.text) && !word.looks_random() && has_many_keys;
-            let fitting = word.forms.iter().filter(|form| common.contains(form.after(depth))).count();
+            let fitting = word.groups.iter().filter(|group| common.contains(group.after(depth))).count();
             words.len() > MAX_FIXED_WORDS
-                || (!has_own_ids && 2 * fitting >= word.forms.len())
-                || word.forms.iter().any(|form| self.parameters.contains(form.through(depth)))
+                || (!has_own_ids && 2 * fitting >= word.groups.len())
+                || word.groups.iter().any(|group| self.parameters.contains(group.through(depth)))
         };
         words.iter().copied().filter(is_value).collect()
     }
 }
 
-/// The keys that go on in one way after one word.
-struct Use<'a> {
+/// The keys that have one word followed by one tail.
+struct WordUse<'a> {
     word: &'a Sibling<'a>,
     keys: usize,
     types: Types,
@@ -383,32 +361,38 @@ fn starts_with_a_word(tail: &[u8]) -> bool {
     tail.iter().find(|&&byte| !mask::is_separator(byte)).is_some_and(|&byte| Kind::of_marker(byte).is_none())
 }
 
-/// By chance, a token may look like words. It still has the label and the length of the others.
-fn strays<'a>(siblings: &[Sibling<'a>], depth: usize) -> HashMap<&'a [u8], Widening> {
+/// Random tokens that masking missed because they happen to look like words. They are recognised by having the
+/// literal prefix and the length of a sibling that was masked as a token.
+fn missed_tokens<'a>(siblings: &[Sibling<'a>], depth: usize) -> HashMap<&'a [u8], Widening> {
     let (keys, length) = (
-        |each: &Sibling<'_>| each.forms.iter().map(|form| form.keys).sum::<usize>(),
-        |each: &Sibling<'_>| each.forms[0].segments[depth].1,
+        |each: &Sibling<'_>| each.groups.iter().map(|group| group.keys).sum::<usize>(),
+        |each: &Sibling<'_>| each.groups[0].segments[depth].1,
     );
     let mut found = HashMap::default();
-    for usual in siblings.iter().filter(|each| keys(each) >= 3) {
-        let Some(label) = usual.text.strip_suffix(&[Kind::Token as u8]).filter(|label| !has_variable(label))
+    for token in siblings.iter().filter(|each| keys(each) > MAX_CHANCE_KEYS) {
+        let Some(label) = token.text.strip_suffix(&[Kind::Token as u8]).filter(|label| !has_variable(label))
         else {
             continue;
         };
-        let is_stray = |other: &&Sibling<'_>| {
+        let is_missed = |other: &&Sibling<'_>| {
             let rest = other.text.strip_prefix(label).filter(|rest| !rest.contains(&b'.'));
             rest.is_some()
-                && length(other) == length(usual)
-                && keys(other) < keys(usual)
-                && other.forms.iter().all(|form| form.keys <= 2)
+                && length(other) == length(token)
+                && keys(other) < keys(token)
+                && other.groups.iter().all(|group| group.keys <= MAX_CHANCE_KEYS)
         };
-        found.extend(siblings.iter().filter(is_stray).map(|stray| (stray.text, (label.len(), Kind::Token))));
+        found.extend(
+            siblings.iter().filter(is_missed).map(|missed| (missed.text, (label.len(), Kind::Token))),
+        );
     }
     found
 }
 
+/// Whether most of those with a known Redis type have the same one.
 fn agree_in_type(types: impl Iterator<Item = Types>) -> bool {
     let mut counts = HashMap::<_, usize>::default();
-    types.filter(|types| types.only().is_some()).for_each(|types| *counts.entry(types).or_default() += 1);
-    5 * counts.values().max().unwrap_or(&0) >= 4 * counts.values().sum::<usize>()
+    for types in types.filter(|types| types.only().is_some()) {
+        *counts.entry(types).or_default() += 1;
+    }
+    100 * counts.values().max().unwrap_or(&0) >= MIN_SAME_TYPE_PERCENT * counts.values().sum::<usize>()
 }

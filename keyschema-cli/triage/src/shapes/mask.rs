@@ -2,11 +2,28 @@
 
 use std::ops::Range;
 
-/// What a variable part of a key looks like. In a shape it is one byte that UTF-8 never has.
+/// Shorter text without digits, or with mixed case, is too easily an ordinary word.
+const MIN_RANDOM_LEN: usize = 16;
+/// A run of letters this long is a token even without digits, since words are shorter.
+const MIN_LETTERS_ONLY_TOKEN_LEN: usize = 32;
+/// Shorter mixes of letters and digits are often names, like `sha256` or `i18n`.
+const MIN_MIXED_ID_LEN: usize = 8;
+/// Shorter codes are often names, like `S3` or `EC2`.
+const MIN_CODE_LEN: usize = 4;
+/// The shortest literal prefix of a token, like `sid` in `sid_<token>`.
+const MIN_LABEL_LEN: usize = 3;
+/// The longest text of an IPv4 and of an IPv6 address.
+const MAX_IPV4_LEN: usize = 15;
+const MAX_IPV6_LEN: usize = 45;
+/// Every number with this many digits fits a `u64`.
+const MAX_U64_DIGITS: usize = 19;
+
+/// What a variable part of a key looks like. The discriminant is its marker in a masked key: a byte that is never
+/// valid in UTF-8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum Kind {
-    /// Each of the first three covers those before it.
+    /// Decimal digits. Every `Id` is also a valid `Hash`, and every `Hash` a valid `Token`.
     Id = 0xf5,
     Hash,
     Token,
@@ -16,7 +33,7 @@ pub enum Kind {
     Date,
     Ip,
     Email,
-    /// A whole segment, in a place where many different ones were seen.
+    /// A whole segment, at a position where many different words were seen.
     Name,
     /// All the rest of the key.
     Bytes,
@@ -51,7 +68,7 @@ impl Kind {
         KINDS[usize::from(self as u8 - Self::Id as u8)].1
     }
 
-    /// The kind that all of `text` is of, if there is one.
+    /// The kind of `text`, if all of it is one variable.
     pub fn of_whole(text: &[u8]) -> Option<Self> {
         let mut whole = None;
         // After a separator, since a key's first segment is never a code.
@@ -120,7 +137,7 @@ fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
             found(at..at + len, Kind::Email);
         } else if at > 0 && classes | DASH == UPPER | DIGIT | DASH && is_code(segment) {
             found(at..at + len, Kind::Code);
-        } else if classes & DIGIT != 0 || len >= 16 {
+        } else if classes & DIGIT != 0 || len >= MIN_RANDOM_LEN {
             let has_both_cases = classes & (LOWER | UPPER) == LOWER | UPPER;
             scan_words(segment, has_both_cases, |range, kind| found(at + range.start..at + range.end, kind));
         }
@@ -128,7 +145,7 @@ fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
     }
 }
 
-/// Like [`scan`], but from the first segment that is binary or far out, the rest is one variable.
+/// Like [`scan`], but from the first segment that is not UTF-8 or ends beyond `LONGEST`, the rest is one variable.
 pub fn scan_key(key: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
     const LONGEST: usize = 512;
     const JAVA_HEADER: usize = 7;
@@ -170,7 +187,7 @@ fn scan_words(segment: &[u8], has_both_cases: bool, mut found: impl FnMut(Range<
             _ => None,
         };
         // A word such as the `sess` of `sess_…` is no part of the token after it.
-        let is_label = at == 0 && len >= 3 && rest[..len].iter().all(u8::is_ascii_lowercase);
+        let is_label = at == 0 && len >= MIN_LABEL_LEN && rest[..len].iter().all(u8::is_ascii_lowercase);
         let token = || (has_both_cases && !is_label).then(|| base64(rest))?.map(|len| (len, Kind::Token));
         if let Some((len, kind)) = compound.or_else(token) {
             found(at..at + len, kind);
@@ -186,16 +203,20 @@ fn scan_words(segment: &[u8], has_both_cases: bool, mut found: impl FnMut(Range<
 
 /// The length of the random text at the start, which has far more capitals and digits than camel case has.
 fn base64(text: &[u8]) -> Option<usize> {
+    // Random base64 averages 41% capitals, 41% small letters and 16% digits. These leave a margin for short tokens.
+    const MIN_UPPER_PERCENT: usize = 15;
+    const MIN_LOWER_PERCENT: usize = 10;
+    const MIN_UPPER_OR_DIGIT_PERCENT: usize = 30;
     let len = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"-_+=".contains(byte)).count();
     let percent =
         |is_counted: fn(&u8) -> bool| 100 * text[..len].iter().filter(|byte| is_counted(byte)).count() / len;
     let is_random = || {
         let capitals = percent(u8::is_ascii_uppercase);
-        capitals >= 15
-            && percent(u8::is_ascii_lowercase) >= 10
-            && capitals + percent(u8::is_ascii_digit) >= 30
+        capitals >= MIN_UPPER_PERCENT
+            && percent(u8::is_ascii_lowercase) >= MIN_LOWER_PERCENT
+            && capitals + percent(u8::is_ascii_digit) >= MIN_UPPER_OR_DIGIT_PERCENT
     };
-    (len >= 16 && is_random()).then_some(len)
+    (len >= MIN_RANDOM_LEN && is_random()).then_some(len)
 }
 
 fn is_email(segment: &[u8]) -> bool {
@@ -204,11 +225,12 @@ fn is_email(segment: &[u8]) -> bool {
 }
 
 fn is_code(segment: &[u8]) -> bool {
-    let is_hex = segment.len() >= 16 && segment.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-');
-    segment.len() >= 4 && !is_hex && fits(segment, b"9999-99-99").is_none()
+    let is_hex = segment.len() >= MIN_RANDOM_LEN
+        && segment.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-');
+    segment.len() >= MIN_CODE_LEN && !is_hex && fits(segment, b"9999-99-99").is_none()
 }
 
-/// The length of the IPv6 address at the start. Only those in use count, since `cache::12` is a key too.
+/// The length of the IPv6 address at the start. Only ranges in real use count, since `cafe::12` also parses as one.
 fn ipv6(text: &[u8], first_segment: usize) -> Option<usize> {
     let may_start = match first_segment {
         4 => matches!(text[0], b'2' | b'f' | b'F') && text.get(4) == Some(&b':'),
@@ -218,8 +240,11 @@ fn ipv6(text: &[u8], first_segment: usize) -> Option<usize> {
     if !may_start {
         return None;
     }
-    let most =
-        text.iter().take(45).take_while(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte)).count();
+    let most = text
+        .iter()
+        .take(MAX_IPV6_LEN)
+        .take_while(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte))
+        .count();
     let address = |len: usize| str::from_utf8(&text[..len]).ok()?.parse::<std::net::Ipv6Addr>().ok();
     let is_in_use = |address: std::net::Ipv6Addr| {
         address.is_loopback()
@@ -238,14 +263,14 @@ fn word(word: &[u8], digits: usize) -> Option<(usize, Kind)> {
     let letters = word.len() - digits;
     let is_hex = || word.iter().all(u8::is_ascii_hexdigit);
     match (letters, digits) {
-        (16.., 0) if is_hex() => Some((0, Kind::Hash)),
-        (_, 0) => (letters >= 32).then_some((0, Kind::Token)),
+        (MIN_RANDOM_LEN.., 0) if is_hex() => Some((0, Kind::Hash)),
+        (_, 0) => (letters >= MIN_LETTERS_ONLY_TOKEN_LEN).then_some((0, Kind::Token)),
         (0, _) => Some((0, Kind::Id)),
-        _ if word.len() >= 8 && is_hex() => Some((0, Kind::Hash)),
-        // A version.
+        _ if word.len() >= MIN_MIXED_ID_LEN && is_hex() => Some((0, Kind::Hash)),
+        // A version, like `v2`.
         (1, 1..=2) if word[0] == b'v' => None,
-        (..=15, _) if word[letters..].iter().all(u8::is_ascii_digit) => Some((letters, Kind::Id)),
-        _ => (word.len() >= 8).then_some((0, Kind::Token)),
+        (..MIN_RANDOM_LEN, _) if word[letters..].iter().all(u8::is_ascii_digit) => Some((letters, Kind::Id)),
+        _ => (word.len() >= MIN_MIXED_ID_LEN).then_some((0, Kind::Token)),
     }
 }
 
@@ -261,12 +286,13 @@ fn fits(text: &[u8], template: &[u8]) -> Option<usize> {
 }
 
 fn ipv4(text: &[u8]) -> Option<usize> {
-    let len = text.iter().take(16).take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    let len =
+        text.iter().take(MAX_IPV4_LEN + 1).take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
     str::from_utf8(&text[..len]).ok()?.parse::<std::net::Ipv4Addr>().ok().map(|_| len)
 }
 
-/// Writes `key` to `out` with a marker in the place of each variable part. Tells whether every number and UUID is
-/// written as a schema's field would write it.
+/// Writes `key` to `out` with each variable part replaced by its marker. Returns whether all of those parts are
+/// canonical (see [`is_canonical`]).
 pub fn mask_key(key: &[u8], out: &mut Vec<u8>) -> bool {
     let (mut copied, mut is_regular) = (0, true);
     scan_key(key, |range, kind| {
@@ -279,10 +305,10 @@ pub fn mask_key(key: &[u8], out: &mut Vec<u8>) -> bool {
     is_regular
 }
 
-/// Whether a field of the type that `kind` suggests would write `value` just so.
+/// Whether a schema field of the type for `kind` would write `value` the same way: true for `7`, false for `007`.
 pub fn is_canonical(kind: Kind, value: &[u8]) -> bool {
     match kind {
-        Kind::Id => value.len() < 20 && !matches!(value, [b'0', _, ..]),
+        Kind::Id => value.len() <= MAX_U64_DIGITS && !matches!(value, [b'0', _, ..]),
         Kind::Uuid => !value.iter().any(u8::is_ascii_uppercase),
         Kind::Ip if value.contains(&b':') => str::from_utf8(value).is_ok_and(|text| {
             text.parse::<std::net::IpAddr>().is_ok_and(|address| address.to_string() == text)

@@ -5,21 +5,22 @@
 
 pub mod learner;
 pub mod mask;
+mod thresholds;
 
 use foldhash::{HashMap, HashSet};
 
-use learner::Before;
 pub use mask::Kind;
 use mask::{is_separator, mask_key};
+use thresholds::Before;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ShapeId(pub usize);
 
-/// The memory for what is learnt, and again for the cache. With the first used up, what is new
-/// has the shape `<bytes>`.
+/// The limit in bytes for the shapes, and separately for the cache. Once the shapes reach it, every new shape
+/// becomes `<bytes>`.
 const MEMORY: usize = 6 << 20;
 /// Roughly what an entry of a map takes besides its bytes.
-const ENTRY: usize = 96;
+const ENTRY_OVERHEAD: usize = 96;
 
 /// The segments seen after one prefix.
 #[derive(Default)]
@@ -46,19 +47,19 @@ impl Shapes {
         self.classify(key).0
     }
 
-    /// The same, and whether its ids are written as a schema's fields would write them.
+    /// The bucket of `key`, and whether its ids are canonical (see [`mask::is_canonical`]).
     pub fn classify(&mut self, key: &[u8]) -> (ShapeId, bool) {
         let mut masked = std::mem::take(&mut self.scratch);
         masked.clear();
         let is_regular = mask_key(key, &mut masked);
         let id = self.cache.get(&masked[..]).copied().unwrap_or_else(|| {
             let (id, has_names) = self.generalise(&masked);
-            // Names hardly ever come twice.
+            // Keys with a `<name>` rarely repeat, so they would only fill the cache.
             if !has_names {
                 if self.cache_memory > MEMORY {
                     (self.cache, self.cache_memory) = Default::default();
                 }
-                self.cache_memory += masked.len() + ENTRY;
+                self.cache_memory += masked.len() + ENTRY_OVERHEAD;
                 self.cache.insert(masked[..].into(), id);
             }
             id
@@ -79,7 +80,7 @@ impl Shapes {
     fn generalise(&mut self, masked: &[u8]) -> (ShapeId, bool) {
         let (mut shape, mut has_names) = (Vec::with_capacity(masked.len()), false);
         for (segment, separator) in segments(masked) {
-            match self.widened(&shape, segment) {
+            match self.record_segment(&shape, segment) {
                 Some(kind) => {
                     shape.push(kind as u8);
                     has_names |= kind == Kind::Name;
@@ -92,7 +93,7 @@ impl Shapes {
             shape = vec![Kind::Bytes as u8];
         }
         let id = self.ids.get(&shape[..]).copied().unwrap_or_else(|| {
-            self.memory += 2 * (shape.len() + ENTRY);
+            self.memory += 2 * (shape.len() + ENTRY_OVERHEAD);
             self.ids.insert(shape[..].into(), ShapeId(self.shapes.len()));
             self.shapes.push(shape.into());
             ShapeId(self.shapes.len() - 1)
@@ -100,19 +101,19 @@ impl Shapes {
         (id, has_names)
     }
 
-    /// Notes that `segment` follows `prefix`, and tells what it should give way to.
-    fn widened(&mut self, prefix: &[u8], segment: &[u8]) -> Option<Kind> {
-        let has_room = !self.is_full();
+    /// Records that `segment` follows `prefix`. Returns the kind of variable that replaces it, if any.
+    fn record_segment(&mut self, prefix: &[u8], segment: &[u8]) -> Option<Kind> {
+        let has_memory = !self.is_full();
         if segment.is_empty() || segment == [Kind::Bytes as u8] {
             return None;
         }
-        if has_room && !self.branches.contains_key(prefix) {
-            self.memory += prefix.len() + 2 * ENTRY;
+        if has_memory && !self.branches.contains_key(prefix) {
+            self.memory += prefix.len() + 2 * ENTRY_OVERHEAD;
             self.branches.insert(prefix.into(), Branches::default());
         }
         let branches = self.branches.get_mut(prefix)?;
-        if has_room && !branches.holds_names && !branches.segments.contains(segment) {
-            self.memory += segment.len() + ENTRY;
+        if has_memory && !branches.holds_names && !branches.segments.contains(segment) {
+            self.memory += segment.len() + ENTRY_OVERHEAD;
             branches.segments.insert(segment.into());
             let before = if prefix.is_empty() { Before::Nothing } else { Before::Word };
             branches.holds_names = branches.segments.len() > before.thresholds().always;

@@ -1,4 +1,4 @@
-//! What an audit tells. `text.rs` puts it in words.
+//! The data of an audit report. `text.rs` formats it for a terminal.
 
 mod text;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{
     Options,
-    tally::{Cases, Tag, Tally},
+    tally::{KeyTotal, Tag, Tally},
     top::Top,
 };
 use keyschema_server::amounts::{Amount, Named, projected, skew};
@@ -22,6 +22,7 @@ pub struct Scope {
     pub is_cluster: bool,
     pub is_sample: bool,
     pub stored: u64,
+    /// The number of keys in other databases.
     pub elsewhere: Option<u64>,
 }
 
@@ -58,7 +59,7 @@ pub struct Report<'a> {
 struct Undeclared {
     shape: String,
     #[serde(flatten)]
-    cases: Cases,
+    total: KeyTotal,
 }
 
 #[derive(Serialize)]
@@ -67,7 +68,7 @@ struct WrongType<'a> {
     declared: &'static str,
     actual: String,
     #[serde(flatten)]
-    cases: Cases,
+    total: KeyTotal,
 }
 
 #[derive(Serialize)]
@@ -75,7 +76,7 @@ struct MissingTtl<'a> {
     family: &'a str,
     declared: String,
     #[serde(flatten)]
-    cases: Cases,
+    total: KeyTotal,
 }
 
 #[derive(Serialize)]
@@ -112,31 +113,31 @@ impl<'a> Report<'a> {
         families.sort_by_key(|family| Reverse(family.amount.bytes));
 
         let (shape_of, mut by_shape) = (tally.undeclared_keys.learn_shapes(), BTreeMap::new());
-        for (shape, cases) in tally.undeclared {
+        for (shape, total) in tally.undeclared {
             by_shape
                 .entry(shape_of(shape))
-                .and_modify(|known: &mut Cases| known.amount += cases.amount)
-                .or_insert(cases);
+                .and_modify(|known: &mut KeyTotal| known.amount += total.amount)
+                .or_insert(total);
         }
         let mut undeclared: Vec<_> =
-            by_shape.into_iter().map(|(shape, cases)| Undeclared { shape, cases }).collect();
-        undeclared.sort_by_key(|each| Reverse(each.cases.amount));
+            by_shape.into_iter().map(|(shape, total)| Undeclared { shape, total }).collect();
+        undeclared.sort_by_key(|each| Reverse(each.total.amount));
 
-        let wrong_types = tally.wrong_types.into_iter().map(|((family, actual), cases)| {
+        let wrong_types = tally.wrong_types.into_iter().map(|((family, actual), total)| {
             let family = declared[family];
             WrongType {
                 family: family.name(),
                 declared: family.redis_type.map_or("", RedisType::name),
                 actual: show(actual),
-                cases,
+                total,
             }
         });
-        let missing_ttls = tally.missing_ttls.into_iter().map(|(family, cases)| {
+        let missing_ttls = tally.missing_ttls.into_iter().map(|(family, total)| {
             let family = declared[family];
             MissingTtl {
                 family: family.name(),
                 declared: family.ttl.as_ref().map(Ttl::to_string).unwrap_or_default(),
-                cases,
+                total,
             }
         });
 

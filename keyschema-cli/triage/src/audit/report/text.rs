@@ -14,22 +14,22 @@ impl Display for Report<'_> {
         let undeclared = self
             .undeclared
             .iter()
-            .map(|each| (each.cases.amount, format!("{}, as in {}", each.shape, each.cases.example)));
+            .map(|each| (each.total.amount, format!("{}, as in {}", each.shape, each.total.example)));
         section(f, if self.has_schema { "Undeclared keys" } else { "Keys by shape" }, undeclared)?;
         let wrong_types = self.wrong_types.iter().map(|each| {
             (
-                each.cases.amount,
+                each.total.amount,
                 format!(
                     "{}: a {}, not a {}, as in {}",
-                    each.family, each.actual, each.declared, each.cases.example
+                    each.family, each.actual, each.declared, each.total.example
                 ),
             )
         });
         section(f, "Wrong types", wrong_types)?;
         let missing_ttls = self.missing_ttls.iter().map(|each| {
             (
-                each.cases.amount,
-                format!("{}: declared {}, as in {}", each.family, each.declared, each.cases.example),
+                each.total.amount,
+                format!("{}: declared {}, as in {}", each.family, each.declared, each.total.example),
             )
         });
         section(f, "Missing TTLs", missing_ttls)?;
@@ -102,9 +102,9 @@ impl Display for Report<'_> {
             writeln!(
                 f,
                 "Undeclared: {}. Wrong type: {}. Missing TTL: {}.",
-                keys(&mut self.undeclared.iter().map(|each| each.cases.amount)),
-                keys(&mut self.wrong_types.iter().map(|each| each.cases.amount)),
-                keys(&mut self.missing_ttls.iter().map(|each| each.cases.amount)),
+                keys(&mut self.undeclared.iter().map(|each| each.total.amount)),
+                keys(&mut self.wrong_types.iter().map(|each| each.total.amount)),
+                keys(&mut self.missing_ttls.iter().map(|each| each.total.amount)),
             )?;
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What a log's record tells of the call that failed.
+//! Extracts the call site, command and keys of a failed call from a log record.
 
 use std::sync::LazyLock;
 
@@ -12,11 +12,16 @@ use serde::Serialize;
 use super::regex;
 use crate::shapes::mask;
 
+// These bound what one record can add to the report.
+const MAX_CALL_SITE_CHARS: usize = 200;
+const MAX_ARGUMENTS: usize = 256;
+const MAX_KEY_SHAPES: usize = 8;
+
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Clues {
+pub struct FailedCall {
     pub call_site: Option<String>,
     pub command: Option<&'static str>,
-    /// Their shapes, each once.
+    /// The distinct shapes of the keys.
     pub keys: Vec<String>,
 }
 
@@ -42,7 +47,7 @@ static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         r#"\b([A-Z][A-Z._]{2,})\b|(?:name|cmd|command)\\?"?[:=] ?\\?["']?([a-z]+)|RedisCluster(?:::|->)(\w+)"#,
     )
 });
-/// What stands between a command's name and its arguments, and then those.
+/// The argument list after a command's name: `params: [a, b]`, `args: [a, b]`, or the rest of the line.
 static ARGUMENTS: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"\A(?s:.{0,200}?(?:params|args)\\?"?: ?\[([^\]]*))|\A ([^\n)]*)"#));
 /// Only what is plainly a key is shown, since a log's arguments cannot be told apart for sure.
@@ -60,13 +65,13 @@ impl Arguments for Words<'_> {
     }
 }
 
-impl Clues {
+impl FailedCall {
     pub fn in_record(text: &str) -> Self {
         let named = |found: regex::Captures<'_>| {
             let name = found.iter().skip(1).flatten().next()?;
             let command =
                 Command::named(name.as_str().as_bytes()).filter(|command| !command.keys.is_empty())?;
-            // As in `GET /cart`.
+            // Skip HTTP requests, such as `GET /cart`.
             (!text[name.end()..].starts_with(" /")).then_some((command, name.end()))
         };
         // A command with one key cannot cross slots by itself, so any other is the better guess.
@@ -80,7 +85,8 @@ impl Clues {
         let call =
             COMMAND.captures_iter(text).filter_map(named).min_by_key(|(command, _)| has_one_key(command));
         Self {
-            call_site: call_site(text).map(|site| show(site.chars().take(200).collect::<String>())),
+            call_site: call_site(text)
+                .map(|site| show(site.chars().take(MAX_CALL_SITE_CHARS).collect::<String>())),
             command: call.map(|(command, _)| command.name),
             keys: call.map_or(Vec::new(), |(command, end)| key_shapes(command, &text[end..])),
         }
@@ -105,21 +111,23 @@ fn key_shapes(command: &'static Command, after_name: &str) -> Vec<String> {
     let words =
         list.as_str().split([' ', ',', '\n']).map(|word| word.trim_matches(['\'', '"', '\\', '[', ']']));
     let mut arguments = vec![command.name];
-    for word in words.filter(|word| !word.is_empty()).take(256) {
+    for word in words.filter(|word| !word.is_empty()).take(MAX_ARGUMENTS) {
         arguments.push(word.trim_end_matches(':'));
-        // The error follows.
+        // A colon ends the arguments, as in `mget a b: CROSSSLOT …`.
         if word.ends_with(':') {
             break;
         }
     }
     let (arguments, mut found, mut shapes) = (Words(arguments), Vec::new(), Vec::new());
-    // Keys that were found before a doubt are keys all the same.
+    // On an error, `found` still has the keys before the unclear argument.
     let _ = command.find_keys(&arguments, &mut found);
     for key in found.iter().filter(|key| key.is_certain).filter_map(|key| arguments.0.get(key.position)) {
         let mut masked = Vec::new();
         mask::mask_key(key.as_bytes(), &mut masked);
         let shape = mask::spell(&masked);
-        shapes.extend((KEY.is_match(key) && !shapes.contains(&shape) && shapes.len() < 8).then_some(shape));
+        if KEY.is_match(key) && !shapes.contains(&shape) && shapes.len() < MAX_KEY_SHAPES {
+            shapes.push(shape);
+        }
     }
     shapes
 }
