@@ -149,17 +149,16 @@ impl Report {
             if plan.estimated { "a sample of the capture" } else { "the capture" }
         )?;
         let renamed: usize = plan.tags.iter().map(|tag| tag.renames.len()).sum();
-        for (number, outcome) in [
+        let fixed = [
             (
                 plan.fixed_operations - plan.fixed_by_settings,
                 format!("fixed by tags, which rename {}", count(renamed as u64, "family")),
             ),
             (plan.fixed_by_settings, "fixed by a library's setting".to_owned()),
-            (plan.remaining_operations, "left for a change of code".to_owned()),
-        ] {
-            if number > 0 || outcome.starts_with("left") {
-                writeln!(f, "{:>11}  {outcome}", HumanCount(number).to_string())?;
-            }
+        ];
+        let remaining = (plan.remaining_operations, "left for a change of code".to_owned());
+        for (number, outcome) in fixed.into_iter().filter(|(number, _)| *number > 0).chain([remaining]) {
+            writeln!(f, "{:>11}  {outcome}", HumanCount(number).to_string())?;
         }
         for tag in plan.tags.iter().take(MAX_ROWS) {
             writeln!(f)?;
