@@ -99,7 +99,7 @@ impl Fixed {
 
     fn with_fixes_of(&self, chosen: &[&Diagnostic]) -> Self {
         let sources =
-            Vec::from_iter(self.sources.iter().map(|source| source.with_text(&edited(source, chosen))));
+            Vec::from_iter(self.sources.iter().map(|source| source.with_text(edited(source, chosen))));
         let fixed = self.fixed.iter().chain(chosen.iter().copied()).cloned().collect();
         Self { left: check(sources.clone()).diagnostics, sources, fixed }
     }

@@ -64,7 +64,7 @@ impl Change {
         let (before, after) = (ExampleKey(before), after.map(ExampleKey));
         let lifetime = match &family.ttl {
             _ if family.is_channel() => {
-                "not at all, but old and new services will not hear each other".to_owned()
+                "not at all, but messages will not pass between old and new services".to_owned()
             }
             Some(ttl @ Ttl::Fixed(_)) => format!("up to {ttl} after their last write"),
             Some(Ttl::None) => "until you move or delete them".to_owned(),

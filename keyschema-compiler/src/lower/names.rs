@@ -80,7 +80,7 @@ impl Lowering {
         let names = was.map(|was| was.value.0).unwrap_or_default();
         for name in names.iter().filter(|name| !is_valid_name(&name.value)).take(1) {
             self.errors
-                .add(name.span, format!("no schema can have had the name `{}`", name.value))
+                .add(name.span, format!("`{}` is not a valid name", name.value))
                 .help("`was` takes a name, as in \"basket\", not a pattern or a type");
         }
         names

@@ -69,7 +69,7 @@ impl Lowering {
                 .add(
                     written.span,
                     format!(
-                        "a `pattern` may use only fields that the group value fixes, and `{field}` is none"
+                        "a `pattern` may use only fields that the group value fixes, and `{field}` is not one"
                     ),
                 )
                 .help(help);

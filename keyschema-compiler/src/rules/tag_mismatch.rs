@@ -35,7 +35,7 @@ pub(super) fn check(schema: &Description, report: &mut Report<'_>) {
     for mismatch in failed_proof::mismatches(schema, true) {
         let has = if mismatch.families.len() == 1 { "has" } else { "have" };
         let message = format!(
-            "{} {has} another hash tag than `{}`, in the same group `{}`",
+            "{} {has} a different hash tag from `{}`, in the same group `{}`",
             names_of(&mismatch.families),
             mismatch.reference.name(),
             mismatch.group.name.value

@@ -111,7 +111,7 @@ fn bad_entries_are_explained() {
         ("keys = [{ one_of = ['tags', 'sen'], as = 'source' }]", "`seen`"),
         ("keys = ['name', { pattern = 'u:<id>:' }]", "another slot"),
         ("keys = ['name', { pattern = '{u}:{<id>}:' }]", "another slot"),
-        ("keys = ['name']\nargs = [{ name = 'base', pattern = 'u:{<id>}:<item>' }]", "`item` is none"),
+        ("keys = ['name']\nargs = [{ name = 'base', pattern = 'u:{<id>}:<item>' }]", "`item` is not one"),
     ] {
         let found = analysed(&declared(entries), "return 1");
         assert!(found.len() == 1 && rendered(&found).contains(cause), "{entries}\n{}", rendered(&found));

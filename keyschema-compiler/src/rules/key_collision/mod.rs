@@ -220,7 +220,7 @@ fn report(
             .note("the search reached its limit, which repeated fields can cause")
             .help("give each pattern some text of its own")
             .help(format!(
-                "if you can tell that they never meet, {}",
+                "if you know that they never give the same key, {}",
                 waiver(&mut undecided.iter().copied())
             ));
     }

@@ -133,7 +133,7 @@ pub(super) fn describe(
             "remove the flag",
         ),
         Problem::RedisEscapes => (
-            cannot_tell("`redis` goes where it is not followed"),
+            cannot_tell("`redis` is used in a way that keyschema cannot trace"),
             "from here it could be called with any key",
             "call `redis.call` directly, through a local, or through `pcall`",
         ),
