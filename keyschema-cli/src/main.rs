@@ -36,8 +36,8 @@ Exit status: 0 fine or warnings only, 1 findings, 2 wrong options, unreadable in
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Log connections, retries and each stage on standard error
-    #[arg(long, short, global = true, help_heading = "Options")]
+    /// Log each step on standard error
+    #[arg(long, short, global = true, help_heading = "Logging")]
     verbose: bool,
 }
 

@@ -36,7 +36,7 @@ Examples:
   keyschema migrate old.toml new.toml --url redis://old:6379 --to redis://cluster:7000 --apply --follow
   keyschema migrate keys.toml keys.toml --url redis://cluster:7000 --spread storefront=42 --apply
 
-Exit status: 0 all is there, 1 some keys are not, 2 it refused to start or could not finish.")]
+Exit status: 0 all keys are in place, 1 some are not, 2 it refused to start or could not finish.")]
 pub struct Migrate {
     /// The schema that the stored keys follow
     old: PathBuf,

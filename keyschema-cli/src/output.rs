@@ -65,7 +65,7 @@ pub fn refuse_to_overwrite<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a 
     let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok())?;
     let Some(target) = open(out) else { return Ok(()) };
     for input in inputs {
-        let input = if input == "-" { Handle::stdin().ok() } else { open(input) };
+        let input = if input.as_os_str() == "-" { Handle::stdin().ok() } else { open(input) };
         ensure!(
             input.as_ref() != Some(&target),
             "{} is an input, which --out would overwrite; name another file",

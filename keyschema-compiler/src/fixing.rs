@@ -2,7 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::{Diagnostic, Fix, Level, Risk, RuleId, Source, analysis::proof, check, describe};
+use crate::{
+    Diagnostic, Fix, Level, Risk, RuleId, Source,
+    analysis::{
+        Description,
+        language::{self, Budget, Goal, Index},
+        proof,
+    },
+    check, describe, limits,
+    model::Family,
+};
 
 /// A fix can bring out a finding that the first one hid, so fixing takes rounds. Real schemas need a handful.
 const MAX_ROUNDS: usize = 100;
@@ -18,7 +27,8 @@ pub struct Fixed {
     pub left: Vec<Diagnostic>,
 }
 
-/// Fixes `sources`: first misspelt names, then whatever adds no error and breaks no group's proof.
+/// Fixes `sources`: first misspelt names, then whatever adds no error, breaks no group's proof, and gives no
+/// family the keys of another.
 pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Fixed {
     let start = Fixed { left: check(sources.clone()).diagnostics, sources, fixed: Vec::new() };
     // The rules cannot see a declaration with a misspelt name, so what they find afterwards is not new.
@@ -27,7 +37,7 @@ pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Fixed {
     let is_allowed = |diagnostic: &Diagnostic| may_rename_keys || !diagnostic.renames_keys();
     // One fix may need a second: a new tag, say, whose field could be empty. So all are first tried together.
     let together = start.clone().apply_all(is_allowed);
-    if Health::of(&together).is_as_good_as(&Health::of(&start)) {
+    if Health::of(&together).is_as_good_as(&Health::of(&start)) && !together.reuses_keys_of(&start) {
         together
     } else {
         start.apply_safe(is_allowed)
@@ -37,7 +47,11 @@ pub fn fix(sources: Vec<Source>, may_rename_keys: bool) -> Fixed {
 impl Diagnostic {
     /// Whether one of its fixes gives stored keys other names.
     pub fn renames_keys(&self) -> bool {
-        self.fixes.iter().any(|fix| fix.risk == Risk::RenamesKeys)
+        self.has_risk(Risk::RenamesKeys)
+    }
+
+    fn has_risk(&self, risk: Risk) -> bool {
+        self.fixes.iter().any(|fix| fix.risk == risk)
     }
 }
 
@@ -45,9 +59,14 @@ impl Fixed {
     /// Makes the fixes of all `wanted` diagnostics, round by round.
     fn apply_all(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
         self.in_rounds(|current| {
-            let mut chosen = Vec::new();
-            for diagnostic in current.left.iter().filter(|diagnostic| wanted(diagnostic)) {
-                if current.can_add(diagnostic, &chosen) {
+            let mut candidates = Vec::from_iter(current.left.iter().filter(|diagnostic| wanted(diagnostic)));
+            candidates.sort_by_key(|diagnostic| !diagnostic.renames_keys());
+            let mut chosen = Vec::<&Diagnostic>::new();
+            for diagnostic in candidates {
+                // A rename may make it needless to narrow a field, so narrowing waits for a later round.
+                let must_wait = diagnostic.has_risk(Risk::RefusesValues)
+                    && chosen.iter().any(|other| other.renames_keys());
+                if !must_wait && current.can_add(diagnostic, &chosen) {
                     chosen.push(diagnostic);
                 }
             }
@@ -57,7 +76,7 @@ impl Fixed {
 
     /// Makes the fixes of `wanted` diagnostics one at a time, and leaves out each that does harm.
     fn apply_safe(self, wanted: impl Fn(&Diagnostic) -> bool) -> Self {
-        self.in_rounds(|current| {
+        self.clone().in_rounds(|current| {
             let health = Health::of(current);
             let candidates = current
                 .left
@@ -65,8 +84,43 @@ impl Fixed {
                 .filter(|diagnostic| wanted(diagnostic) && current.can_add(diagnostic, &[]));
             candidates
                 .map(|diagnostic| current.with_fixes_of(&[diagnostic]))
-                .find(|next| Health::of(next).is_as_good_as(&health))
+                .find(|next| Health::of(next).is_as_good_as(&health) && !next.reuses_keys_of(&self))
         })
+    }
+
+    /// Whether a renamed family may now build a key that was another family's at the `start`. It would read that
+    /// family's stored data.
+    fn reuses_keys_of(&self, start: &Self) -> bool {
+        let (old_schemas, new_schemas) = (Vec::from_iter(start.schemas()), Vec::from_iter(self.schemas()));
+        let (old, mut renamed) = (families_of(&old_schemas), families_of(&new_schemas));
+        let is_same = |(a_schema, a): InSchema<'_>, (b_schema, b): InSchema<'_>| {
+            a.name() == b.name() && a_schema.file() == b_schema.file()
+        };
+        renamed.retain(|&new| old.iter().any(|&old| is_same(old, new) && old.1.pattern != new.1.pattern));
+
+        let (all, mut index) = ([&old[..], &renamed].concat(), Index::new());
+        for (entry, (schema, family)) in all.iter().enumerate() {
+            schema.add_to_index(&mut index, &family.pattern, entry);
+        }
+        let budget = &mut Budget(limits::STEPS_PER_KEYSPACE + limits::STEPS_PER_FAMILY * all.len());
+        // A search that reaches its limit counts as a yes.
+        let Ok(overlaps) = index.overlaps(budget) else { return !renamed.is_empty() };
+        overlaps.into_iter().filter(|&(first, second)| first < old.len() && second >= old.len()).any(
+            |(first, second)| {
+                let (old, new) = (all[first], all[second]);
+                let sides = [old, new].map(|(schema, family)| schema.side(&family.pattern, &[]));
+                !is_same(old, new)
+                    && old.1.is_channel() == new.1.is_channel()
+                    && !matches!(
+                        budget.share(|budget| language::common_key(sides, Goal::Common, budget)),
+                        Ok(None)
+                    )
+            },
+        )
+    }
+
+    fn schemas(&self) -> impl Iterator<Item = Description> {
+        self.sources.iter().filter_map(|source| describe(source.clone()).ok())
     }
 
     fn in_rounds(mut self, round: impl Fn(&Self) -> Option<Self>) -> Self {
@@ -105,6 +159,12 @@ impl Fixed {
     }
 }
 
+type InSchema<'a> = (&'a Description, &'a Family);
+
+fn families_of(schemas: &[Description]) -> Vec<InSchema<'_>> {
+    schemas.iter().flat_map(|schema| schema.families.iter().map(move |family| (schema, family))).collect()
+}
+
 fn edited(source: &Source, chosen: &[&Diagnostic]) -> String {
     let fixes = chosen.iter().flat_map(|diagnostic| &diagnostic.fixes);
     Fix::apply(fixes.filter(|fix| fix.location.file() == source.name()), source.text())
@@ -134,7 +194,7 @@ impl Health {
             );
         }
         let mut proven_groups = BTreeSet::new();
-        for schema in state.sources.iter().filter_map(|source| describe(source.clone()).ok()) {
+        for schema in state.schemas() {
             // `trivial-group` fixes a group of one family with `colocate = false`, which separates no keys.
             let proven = schema
                 .colocated_groups()

@@ -6,7 +6,8 @@ use std::{hash::RandomState, time::Instant};
 /// Short enough that the end of a failover is noticed at once, and long enough to spare a node in trouble.
 const MAX_PAUSE: Duration = Duration::from_millis(128);
 
-/// The pause after so many `failures` in a row. Part of it is random, so that rivals do not meet again.
+/// The pause after so many `failures` in a row. It is a random 1/16 or more of a limit that doubles, so that
+/// competing clients do not retry together.
 pub(super) fn pause_after(failures: u32) -> Duration {
     let most = MAX_PAUSE.min(Duration::from_millis(1 << failures.min(16)));
     most / 256 * u32::from(RandomState::new().hash_one(()) as u8 | 16)

@@ -39,6 +39,7 @@ impl Job<'_> {
         work: impl Fn(&mut Copier<'_>, Vec<Key>) -> Result<T> + Sync,
         collect: impl FnMut(T) + Send,
     ) -> Result<bool> {
+        let _phase = tracing::debug_span!("pass", ?phase).entered();
         let on_progress = &|progress| (self.notify)(Event::Scan(phase, progress));
         let scan = ParallelScan { deployment, workers, rate: self.rate, sample: None, on_progress };
         scan.run(|| Copier::new(&self.route), |copier, page| work(copier, page.keys), collect)

@@ -167,7 +167,7 @@ impl Display for Report<'_> {
             )?;
         }
         let (written, equal) = (count(*written, "key"), count(*equal, "key"));
-        let verdict = if problems.is_empty() { "All is there." } else { "Not all is as it should be." };
+        let verdict = if problems.is_empty() { "All keys are in place." } else { "Some keys have problems." };
         match self.mode {
             Mode::Plan => writeln!(f, "Already there: {equal}. Nothing was written; --apply does it."),
             Mode::Apply => writeln!(f, "Written: {written}. Already there: {equal}. {verdict}"),

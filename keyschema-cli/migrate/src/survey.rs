@@ -113,7 +113,7 @@ impl Job<'_> {
                 .or_else(|| self.naming.mapping.chain(&mv.source_key, &mv.target_key));
             batch.refusals.extend(hazard.map(|hazard| hazard.to_string()));
         }
-        if !self.route.is_in_place() || copier.source.deployment.has_stream_extras {
+        if !self.route.is_in_place() || copier.source.deployment.has_xcfgset_or_xnack {
             for (index, what) in value::obstacles(&mut copier.source, &mut copier.target, &to_write)? {
                 batch.refusals.push(format!(
                     "`{}` cannot be carried whole: it is {what}",

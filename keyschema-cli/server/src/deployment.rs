@@ -47,9 +47,9 @@ pub struct Deployment {
     /// It has RESTORE.
     pub has_restore: bool,
     /// It has XCFGSET or XNACK, so its streams can hold more than entries and groups.
-    pub has_stream_extras: bool,
+    pub has_xcfgset_or_xnack: bool,
     /// It is older than hash-field TTLs and has no modules, so any target can hold its values.
-    pub has_only_classic_values: bool,
+    pub lacks_modules_and_field_expiry: bool,
     topology: Mutex<Option<Arc<Topology>>>,
     /// How often a client has closed its connections after a fault.
     pub(super) lost_connections: AtomicU64,
@@ -110,8 +110,8 @@ impl Deployment {
             has_dump: has_command("DUMP")?,
             has_restore: has_command("RESTORE")?,
             has_json,
-            has_only_classic_values: lacks_modules && !has_field_expiry && !has_json,
-            has_stream_extras: has_command("XCFGSET")? || has_command("XNACK")?,
+            lacks_modules_and_field_expiry: lacks_modules && !has_field_expiry && !has_json,
+            has_xcfgset_or_xnack: has_command("XCFGSET")? || has_command("XNACK")?,
             topology,
             lost_connections: AtomicU64::new(0),
             seed,

@@ -135,12 +135,12 @@ impl Server {
 
     /// Like `try_connect`, with an error that names the server.
     pub fn connect(&self) -> Result<Connection> {
+        tracing::debug!(node = %self.address, tls = self.tls.is_some(), "connecting");
         self.try_connect().with_context(|| format!("cannot reach {}", self.address))
     }
 
     /// Connects, authenticates and selects the database.
     pub fn try_connect(&self) -> Result<Connection, Fault> {
-        tracing::debug!(node = %self.address, tls = self.tls.is_some(), "connecting");
         let open = |name: &str| {
             Connection::open(&self.address, self.tls.clone().map(|tls| (tls, name)), self.timeout)
         };

@@ -150,6 +150,8 @@ impl ParallelScan<'_> {
         });
         (self.on_progress)(Progress::Ended);
         let (scan, client) = &mut *lock(&scan);
-        outcome.and_then(|()| scan.was_complete(client))
+        outcome
+            .and_then(|()| scan.was_complete(client))
+            .inspect(|is_complete| tracing::debug!(is_complete, "scanned"))
     }
 }

@@ -35,7 +35,7 @@ impl Lowering {
 
     fn family(
         &mut self,
-        Entry { name, value, damaged, .. }: Entry<syntax::Key>,
+        Entry { name, value, has_errors, .. }: Entry<syntax::Key>,
         prefix_len: usize,
     ) -> Option<Family> {
         self.check_name(&name);
@@ -45,7 +45,7 @@ impl Lowering {
         let per_tag = self.positive(written.per_tag.as_ref(), "per_tag");
         let was = self.former_names(written.was);
         let waivers = self.waivers(written.allow);
-        let text = self.require(written.pattern, &name, damaged, "pattern")?;
+        let text = self.require(written.pattern, &name, has_errors, "pattern")?;
         if text.value.is_empty() && prefix_len == 0 {
             self.errors.add(text.span, "the pattern is empty");
             return None;

@@ -25,13 +25,13 @@ impl Lowering {
 
     fn checked_field(
         &mut self,
-        Entry { name, value, damaged, declaration }: Entry<syntax::Field>,
+        Entry { name, value, has_errors, declaration }: Entry<syntax::Field>,
     ) -> Option<Field> {
         self.check_name(&name);
         let before = self.errors.count();
         let written = value?;
-        let declared = self.require(written.r#type.clone(), &name, damaged, "type")?;
-        let kind = self.kind(&name, &declared, &written, damaged);
+        let declared = self.require(written.r#type.clone(), &name, has_errors, "type")?;
+        let kind = self.kind(&name, &declared, &written, has_errors);
         self.reject_options_of_other_types(&written, declared.value, kind.as_ref());
         if let Some(path) = written.rust.as_ref().filter(|path| !names::is_type_path(&path.value)) {
             self.errors.add(path.span, "`rust` must be the path of a type, as in \"crate::UserId\"");
@@ -39,7 +39,7 @@ impl Lowering {
         let declared_cardinality = self.positive(written.cardinality.as_ref(), "cardinality");
         let kind = kind?;
         let was = self.former_names(written.was);
-        if damaged || self.errors.count() > before {
+        if has_errors || self.errors.count() > before {
             return None;
         }
         let mut field = Field {
@@ -93,7 +93,7 @@ impl Lowering {
         name: &At<String>,
         declared: &At<FieldType>,
         written: &syntax::Field,
-        damaged: bool,
+        has_errors: bool,
     ) -> Option<FieldKind> {
         let signed =
             |max: i128| FieldKind::Integer(Integer { max: max.unsigned_abs(), signed: true, pad: 0 });
@@ -113,7 +113,7 @@ impl Lowering {
             FieldType::Raw => FieldKind::Raw,
             FieldType::Str => FieldKind::Str(self.str_field(written)?),
             FieldType::Enum => {
-                let values = self.require(written.values.as_ref(), name, damaged, "values")?;
+                let values = self.require(written.values.as_ref(), name, has_errors, "values")?;
                 self.enum_field(values)
             }
             FieldType::Escaped => {

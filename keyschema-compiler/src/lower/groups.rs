@@ -25,7 +25,7 @@ impl Lowering {
 
     fn checked_group(
         &mut self,
-        Entry { name, value, damaged, declaration }: Entry<syntax::Group>,
+        Entry { name, value, has_errors, declaration }: Entry<syntax::Group>,
     ) -> Option<Group> {
         self.check_name(&name);
         let written = value?;
@@ -45,7 +45,7 @@ impl Lowering {
                 );
             }
         }
-        let keys = self.require(written.keys, &name, damaged, "keys")?;
+        let keys = self.require(written.keys, &name, has_errors, "keys")?;
         if keys.value.is_empty() {
             self.errors.add(keys.span, format!("the group `{}` has no keys", name.value));
         }
@@ -64,7 +64,7 @@ impl Lowering {
         }
         // Keep the group even if some members are unknown: the rest can still fail the slot proof, and get that
         // error now.
-        (!damaged && !members.is_empty()).then_some(Group {
+        (!has_errors && !members.is_empty()).then_some(Group {
             name,
             members,
             doc: without_span(written.doc),

@@ -179,10 +179,10 @@ impl Lowering {
         &mut self,
         value: Option<T>,
         owner: &At<String>,
-        damaged: bool,
+        has_errors: bool,
         property: &str,
     ) -> Option<T> {
-        if value.is_none() && !damaged {
+        if value.is_none() && !has_errors {
             self.errors.add(owner.span, format!("`{}` needs `{property}`", owner.value));
         }
         value

@@ -19,10 +19,10 @@ impl Lowering {
 
     fn checked_script(
         &mut self,
-        Entry { name, value, damaged, .. }: Entry<syntax::Script>,
+        Entry { name, value, has_errors, .. }: Entry<syntax::Script>,
     ) -> Option<Script> {
         self.check_name(&name);
-        let written = value.filter(|_| !damaged)?;
+        let written = value.filter(|_| !has_errors)?;
         let waivers = self.waivers(written.allow);
         let file = self.require(written.file, &name, false, "file");
         let keys = self.require(written.keys, &name, false, "keys")?;

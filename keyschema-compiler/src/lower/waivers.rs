@@ -25,10 +25,10 @@ impl Lowering {
         waivers.into_iter().collect()
     }
 
-    fn waiver(&mut self, Entry { name, value, damaged, .. }: Entry<syntax::Waiver>) -> Option<Waiver> {
+    fn waiver(&mut self, Entry { name, value, has_errors, .. }: Entry<syntax::Waiver>) -> Option<Waiver> {
         let rule = self.adjustable_rule(&name, "waived")?;
         let written = value?;
-        let reason = self.require(written.reason, &name, damaged, "reason")?;
+        let reason = self.require(written.reason, &name, has_errors, "reason")?;
         if reason.value.trim().is_empty() {
             self.errors
                 .add(reason.span, "a waiver needs a reason")

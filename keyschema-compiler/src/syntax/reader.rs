@@ -148,7 +148,7 @@ pub(crate) struct Entry<T> {
     /// As much as could be read.
     pub value: Option<T>,
     /// The entry has a reported error, so a property that seems to be missing may only be misspelt.
-    pub damaged: bool,
+    pub has_errors: bool,
     pub declaration: Declaration,
 }
 
@@ -168,7 +168,7 @@ impl<T: FromToml> FromToml for Named<T> {
             let name = At { value: key.get_ref().to_string(), span: key.span().into() };
             let declaration = Declaration::of(value);
             let value = (!errors.is_full()).then(|| T::read(value, &name.value, errors))?;
-            Some(Entry { name, value, damaged: errors.count() > before, declaration })
+            Some(Entry { name, value, has_errors: errors.count() > before, declaration })
         });
         Some(Self(entries.collect()))
     }

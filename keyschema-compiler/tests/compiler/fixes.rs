@@ -204,3 +204,26 @@ fn a_constant_tag_gives_way_only_to_a_field_that_the_whole_group_has() {
         schema("people:names:<first>:{<city>}", "people:city:{<city>}")
     );
 }
+
+#[test]
+fn no_family_is_renamed_onto_the_keys_of_another() {
+    let schema = "fields.id = 'u64'\nkeys = { a = 'u:<id>:a', b = 'u:<id>:b', c = 'u:{<id>}:a' }\ngroups.g.keys = ['a', 'b']";
+    assert_eq!(with_all_fixes(schema), schema);
+}
+
+#[test]
+fn no_field_is_narrowed_where_a_rename_is_enough() {
+    let after = with_all_fixes(
+        "fields = { id = 'u64', r = 'raw' }\nkeys = { a = 'u:<r>:<id>:a', b = 'v:<id>:b' }\ngroups.g.keys = ['a', 'b']",
+    );
+    assert!(after.contains("r = 'raw'") && errors(&after).is_empty(), "{after}");
+}
+
+#[test]
+fn hundreds_of_families_are_renamed_at_once() {
+    let group = |n| {
+        format!("keys.a{n} = 'u{n}:<id>:a'\nkeys.b{n} = 'u{n}:<id>:b'\ngroups.g{n}.keys = ['a{n}', 'b{n}']\n")
+    };
+    let schema = format!("fields.id = 'str'\n{}", (0..200).map(group).collect::<String>());
+    assert_eq!(rules_in(&with_all_fixes(&schema)), [""; 0]);
+}

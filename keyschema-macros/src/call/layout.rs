@@ -1,4 +1,4 @@
-//! Decides what each item is, and by the command table what each of its arguments is.
+//! Classifies each statement of a macro, and finds in the command table which arguments are keys.
 
 use keyschema_compiler::{
     RedisType,
@@ -46,8 +46,8 @@ pub struct Layout<'a> {
     pub steps: Vec<Step<'a>>,
     /// The arguments that are lengths of time.
     pub times: Vec<(&'a Expr, TimeUnit)>,
-    /// Too few arguments are written, unless one of the tail is a list: then this is the error.
-    pub shortage: Option<Error>,
+    /// The error for a call with too few arguments. It applies unless a trailing argument is a list.
+    pub too_few_arguments: Option<Error>,
 }
 
 pub enum Step<'a> {
@@ -62,7 +62,7 @@ pub enum Step<'a> {
     /// Keys, and then the `Id`s that stand among them.
     Streams(Vec<Step<'a>>),
     Id(&'a Expr),
-    /// Too few arguments are written, so a list among them may fill several places.
+    /// Emits a call that lets a list fill several positions, since too few arguments are written.
     ExpectList,
 }
 
@@ -97,7 +97,7 @@ fn block<'a>(items: &'a [Item], builds: Builds, errors: &mut Vec<Error>) -> Vec<
                 )),
                 Some((_, call)) => Err(Error::new(
                     call.span,
-                    "a transaction gives no reply until all of it has run\nhelp: to write by what is read, use `optimistic!` or a declared script",
+                    "a transaction gives no reply until all of it has run\nhelp: to write depending on a value that you read, use `optimistic!` or a declared script",
                 )),
             },
             Item::If { condition, then, otherwise } => Ok(Node::If {
@@ -114,7 +114,7 @@ fn block<'a>(items: &'a [Item], builds: Builds, errors: &mut Vec<Error>) -> Vec<
     items.iter().filter_map(node).collect()
 }
 
-/// `let pattern = COMMAND(…);`. A function of the caller's is not in upper case.
+/// Matches `let pattern = COMMAND(…);`. Only a name in upper case counts as a command.
 pub fn command_in_let(item: &Item) -> Option<(&Local, Call<'_>)> {
     let Item::Let(local) = item else { return None };
     let value = &local.init.as_ref().filter(|init| init.diverge.is_none())?.expr;
@@ -179,7 +179,7 @@ fn call(written: &Expr, builds: Builds) -> Result<Node<'_>> {
             "in `optimistic!`, `return` only gives up, with `Err(…)`\nhelp: to succeed without writing, put the commands in an `if`"
         }
         Expr::Return(_) => {
-            "a transaction cannot have a `return`\nhelp: check before the macro; to give up by what is read, use `optimistic!`"
+            "a transaction cannot have a `return`\nhelp: check before the macro; to give up depending on a value that you read, use `optimistic!`"
         }
         Expr::Try(tried)
             if builds == Builds::Optimistic
@@ -264,7 +264,7 @@ impl<'a> Layout<'a> {
             );
             return Err(Error::new(word.span(), message));
         }
-        let (steps, shortage) = Written::read(call, command)?;
+        let (steps, too_few_arguments) = Written::read(call, command)?;
         let times = call.arguments.iter().enumerate().filter_map(|(index, &argument)| {
             let previous =
                 index.checked_sub(1).and_then(|before| syntax::string_literal(call.arguments[before]));
@@ -273,7 +273,7 @@ impl<'a> Layout<'a> {
                 command.time_at(index + 1, previous.as_deref(), index + 1 == call.arguments.len())?,
             ))
         });
-        Ok(Self { command, steps, times: times.collect(), shortage })
+        Ok(Self { command, steps, times: times.collect(), too_few_arguments })
     }
 }
 

@@ -216,8 +216,8 @@ impl<'c, 'a> Written<'c, 'a> {
             _ => command.walk(&mut reader)?,
         }
         reader.steps.append(&mut reader.destination);
-        let shortage = reader.tail()?;
-        Ok((reader.steps, shortage))
+        let too_few_arguments = reader.tail()?;
+        Ok((reader.steps, too_few_arguments))
     }
 
     /// The next argument, which must be one expression.

@@ -102,7 +102,7 @@ impl<'k> Rebuild<'k> {
 /// The indexes of the keys that the target cannot hold whole, each with a description such as "a hash whose fields
 /// have TTLs". Nothing is stored at the target.
 pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Result<Vec<(usize, String)>> {
-    if source.deployment.has_only_classic_values {
+    if source.deployment.lacks_modules_and_field_expiry {
         return Ok(Vec::new());
     }
     let keys = source_keys_at(moves, 0..moves.len());
@@ -115,26 +115,26 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
                 hashes.push(index);
                 None
             }
-            Some(Kind::Known(RedisType::Stream)) if source.deployment.has_stream_extras => {
+            Some(Kind::Known(RedisType::Stream)) if source.deployment.has_xcfgset_or_xnack => {
                 State::read(source, keys[index])?.obstacle().map(str::to_owned)
             }
             Some(kind) if !kind.can_be_rebuilt(target) => Some(format!("a {}", kind.noun())),
             _ => None,
         };
         let Some((obstacle, kind)) = obstacle.zip(kind) else { continue };
-        let fits = match probed.iter().find(|(known, _)| *known == kind) {
-            Some(&(_, fits)) => fits,
+        let is_restorable = match probed.iter().find(|(known, _)| *known == kind) {
+            Some(&(_, is_restorable)) => is_restorable,
             None => can_restore(source, target, &moves[index])?,
         };
-        probed.push((kind, fits));
+        probed.push((kind, is_restorable));
         // A big stream is never restored whole.
-        if !fits || !batch_by_size(source, &keys[index..=index])?.big.is_empty() {
+        if !is_restorable || !batch_by_size(source, &keys[index..=index])?.big.is_empty() {
             found.push((index, format!("{obstacle}, which the target cannot restore")));
         }
     }
-    let sorted = batch_by_size(source, &source_keys_at(moves, hashes.iter().copied()))?;
-    let big = sorted.big.into_iter().map(|big| (vec![big.index], big.page_size));
-    for (batch, page_size) in sorted.batches.into_iter().map(|batch| (batch, MAX_ELEMENTS)).chain(big) {
+    let by_size = batch_by_size(source, &source_keys_at(moves, hashes.iter().copied()))?;
+    let big = by_size.big.into_iter().map(|big| (vec![big.index], big.page_size));
+    for (batch, page_size) in by_size.batches.into_iter().map(|batch| (batch, MAX_ELEMENTS)).chain(big) {
         let reader =
             |index| Some((index, Reader::new(keys[index], &Kind::Known(RedisType::Hash), page_size)?));
         let mut open = Vec::from_iter(batch.into_iter().filter_map(|at| reader(hashes[at])));
@@ -143,7 +143,7 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
             open.retain(|(index, reader)| {
                 let expires = matches!(pages.next(), Some(Page::Fields(fields)) if fields.iter().any(|field| field.expiry != Expiry::Never));
                 if expires {
-                    found.push((*index, "a hash whose fields have TTLs, which the target lacks".to_owned()));
+                    found.push((*index, "a hash whose fields have TTLs, which the target does not support".to_owned()));
                 }
                 !expires && !reader.is_done
             });

@@ -242,7 +242,7 @@ impl Builder {
         }
         commands.extend(self.deleted.iter().map(|id| words(("XDEL", key, id.to_string()))));
         commands.extend([words(("XTRIM", key, "MAXLEN", self.length)), set_id(0)]);
-        let limits = self.state.producer_limits.filter(|_| target.has_stream_extras);
+        let limits = self.state.producer_limits.filter(|_| target.has_xcfgset_or_xnack);
         commands.extend(
             limits.map(|(time, most)| words(("XCFGSET", key, "IDMP-DURATION", time, "IDMP-MAXSIZE", most))),
         );

@@ -43,13 +43,13 @@ job = "jobs:<job_id>"
 const MAX_NAMES_IN_WAIVER: usize = 32;
 
 /// A family's pattern, or its spread pattern.
-struct Form<'a> {
+struct FamilyPattern<'a> {
     schema: &'a Description,
     family: &'a Family,
     pattern: Pattern,
 }
 
-impl Form<'_> {
+impl FamilyPattern<'_> {
     fn without_prefix(&self) -> &[Atom] {
         &self.pattern[self.schema.prefix.len()..]
     }
@@ -92,7 +92,7 @@ pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
         for family in &schema.families {
             // A family that waives every collision need not be searched.
             if schema.waivers_of(family, RULE.id).all(|waiver| !waiver.with.is_empty()) {
-                forms.extend(schema.forms(family).into_iter().map(|pattern| Form {
+                forms.extend(schema.forms(family).into_iter().map(|pattern| FamilyPattern {
                     schema,
                     family,
                     pattern,
@@ -106,9 +106,9 @@ pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
     let mut budget = search_budget(forms.len());
     let (collisions, is_complete) = search(&forms, &mut budget);
     let mut remedy_budget = search_budget(0);
-    for (&culprit, others) in &collisions {
+    for (&reported, others) in &collisions {
         let others: Vec<_> = others.iter().map(|(other, outcome)| (&forms[*other], outcome)).collect();
-        report(&forms[culprit], &others, &mut remedy_budget, diagnostics);
+        report(&forms[reported], &others, &mut remedy_budget, diagnostics);
     }
     if !is_complete {
         Report { schema: files[0], diagnostics }
@@ -121,7 +121,10 @@ pub(super) fn check(files: &[&Description], diagnostics: &mut Vec<Diagnostic>) {
 type Outcome = Result<Witness, Exhausted>;
 
 /// The collisions, by the index of the form that they are reported on; and whether all pairs were searched.
-fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usize, Outcome)>>, bool) {
+fn search(
+    forms: &[FamilyPattern<'_>],
+    budget: &mut Budget,
+) -> (BTreeMap<usize, Vec<(usize, Outcome)>>, bool) {
     let skips_prefix = forms.iter().all(|form| have_same_prefix(form.schema, forms[0].schema));
     let (mut stored, mut channels) = (Index::new(), Index::new());
     for (entry, form) in forms.iter().enumerate() {
@@ -146,29 +149,29 @@ fn search(forms: &[Form<'_>], budget: &mut Budget) -> (BTreeMap<usize, Vec<(usiz
         // Report on the pattern with more fields, which is the more general: `jobs:<id>` rather than
         // `jobs:meta`.
         let blames_earlier = (is_on(earlier), fields(earlier)) > (is_on(later), fields(later));
-        let (culprit, other) = if blames_earlier { (earlier, later) } else { (later, earlier) };
-        if !is_on(culprit)
-            || forms[culprit].waives(&forms[other])
-            || forms[other].waives(&forms[culprit])
+        let (reported, other) = if blames_earlier { (earlier, later) } else { (later, earlier) };
+        if !is_on(reported)
+            || forms[reported].waives(&forms[other])
+            || forms[other].waives(&forms[reported])
             || (is_duplicate && !duplicates.insert(later))
         {
             continue;
         }
-        let sides = forms[culprit].sides(&forms[other]);
+        let sides = forms[reported].sides(&forms[other]);
         let outcome = budget.share(|budget| language::common_key(sides, Goal::Common, budget));
         if budget.0 == 0 {
             return (collisions, false);
         }
         if let Some(outcome) = outcome.transpose() {
-            collisions.entry(culprit).or_default().push((other, outcome));
+            collisions.entry(reported).or_default().push((other, outcome));
         }
     }
     (collisions, true)
 }
 
 fn report(
-    culprit: &Form<'_>,
-    others: &[(&Form<'_>, &Outcome)],
+    reported: &FamilyPattern<'_>,
+    others: &[(&FamilyPattern<'_>, &Outcome)],
     budget: &mut Budget,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
@@ -176,14 +179,14 @@ fn report(
         others.iter().filter_map(|&(other, outcome)| Some((other, outcome.as_ref().ok()?))).collect();
     let undecided: Vec<_> =
         others.iter().filter(|(_, outcome)| outcome.is_err()).map(|&(other, _)| other).collect();
-    let mut report = Report { schema: culprit.schema, diagnostics };
-    let waiver = |others: &mut dyn Iterator<Item = &Form<'_>>| {
+    let mut report = Report { schema: reported.schema, diagnostics };
+    let waiver = |others: &mut dyn Iterator<Item = &FamilyPattern<'_>>| {
         let with: Vec<_> =
             others.take(MAX_NAMES_IN_WAIVER).map(|other| format!("\"{}\"", other.family.name())).collect();
         format!(
             "add `allow.key-collision = {{ with = [{}], reason = \"…\" }}` to `{}`",
             with.join(", "),
-            culprit.family.name()
+            reported.family.name()
         )
     };
 
@@ -191,16 +194,16 @@ fn report(
         let titles = text::names(proven.iter().map(|(other, _)| other.title()));
         let diagnostic = report.add_for(
             RULE.id,
-            &[culprit.family],
-            format!("`{}` can produce the same key as {titles}", culprit.title()),
+            &[reported.family],
+            format!("`{}` can produce the same key as {titles}", reported.title()),
         );
         for (other, witness) in proven.iter().take(MAX_LABELS) {
-            let key = culprit.schema.fill(&culprit.pattern, &witness[0]);
+            let key = reported.schema.fill(&reported.pattern, &witness[0]);
             diagnostic
                 .also(other.schema.at(other.family.pattern_span), format!("both give `{}`", show(&key)))
                 .examples([key]);
         }
-        let (advice, fix) = remedy::remedy(culprit, &proven, budget);
+        let (advice, fix) = remedy::remedy(reported, &proven, budget);
         diagnostic.propose(advice, fix).help(format!(
             "if such values never occur, {}",
             waiver(&mut proven.iter().map(|&(other, _)| other))
@@ -210,8 +213,8 @@ fn report(
         let titles = text::names(undecided.iter().map(|other| other.title()));
         let diagnostic = report.add_for(
             RULE.id,
-            &[culprit.family],
-            format!("cannot tell whether `{}` can produce the same key as {titles}", culprit.title()),
+            &[reported.family],
+            format!("cannot tell whether `{}` can produce the same key as {titles}", reported.title()),
         );
         for other in undecided.iter().take(MAX_LABELS) {
             diagnostic.also(other.schema.at(other.family.pattern_span), "");

@@ -5,7 +5,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Expr;
 
-use super::{Emitter, borrowed, ends, local, repeated, types_only};
+use super::{Emitter, borrowed, first_and_last_span, local, repeated, types_only};
 use crate::call::{
     layout::{Layout, Step},
     origin::{GroupKey, Origin, choice},
@@ -33,10 +33,10 @@ impl Emitter<'_> {
         if layout.times.iter().any(|(time, _)| !syntax::is_literal(time)) {
             code.extend(quote!(use #runtime::NoDuration as _;));
         }
-        code.extend(layout.shortage.as_ref().map(|_| quote!(let #tail = #runtime::OnlySingles;)));
+        code.extend(layout.too_few_arguments.as_ref().map(|_| quote!(let #tail = #runtime::OnlySingles;)));
         for (index, step) in layout.steps.iter().enumerate() {
             code.extend(match step {
-                Step::Tail(value) if layout.shortage.is_some() => {
+                Step::Tail(value) if layout.too_few_arguments.is_some() => {
                     let (value, held) = (writer.value(value), local("value"));
                     let write = writer.tail(&quote!(#held), &arguments, Span::mixed_site());
                     quote!(let #tail = match #value { #held => {
@@ -48,14 +48,14 @@ impl Emitter<'_> {
                 Step::Key(key, _) if index == 1 && copies_type(layout) => {
                     let (family, source, step) =
                         (local("family"), local("source"), writer.step(step, &arguments));
-                    let check = Ident::new("needs_same_type", ends(key).0);
+                    let check = Ident::new("needs_same_type", first_and_last_span(key).0);
                     let check = self.check_type(&quote!(given(&#runtime::Check.typed(&#source)).#check), key);
                     quote!(let #source = #family; #step #check)
                 }
                 step => writer.step(step, &arguments),
             });
         }
-        if let Some(error) = &layout.shortage {
+        if let Some(error) = &layout.too_few_arguments {
             code.extend(needs_list(runtime, &error.to_string(), &tail, error.span()));
         }
         code
@@ -63,7 +63,8 @@ impl Emitter<'_> {
 
     /// Hands the key that was added last to `method`, which reports at `key`.
     fn check_type(&self, method: &TokenStream, key: &Expr) -> TokenStream {
-        let (runtime, kind, typed) = (self.runtime, local("kind"), Ident::new("typed", ends(key).0));
+        let (runtime, kind, typed) =
+            (self.runtime, local("kind"), Ident::new("typed", first_and_last_span(key).0));
         let (family, argument) = (borrowed(local("family"), key), borrowed(&kind, key));
         types_only(
             &quote!(use #runtime::AnyType as _; let #kind = #runtime::Check.#typed(#family); #kind.#method(#argument);),
@@ -84,14 +85,14 @@ impl CommandWriter<'_, '_> {
             steps.iter().map(|step| self.step(step, out)).collect::<TokenStream>()
         };
         let call = |target: &Ident, method: &str, value: &Expr| {
-            let (method, value) = (Ident::new(method, ends(value).0), self.value(value));
+            let (method, value) = (Ident::new(method, first_and_last_span(value).0), self.value(value));
             quote!(#target.#method(#value);)
         };
         match step {
             Step::Key(key, types) => self.key(key, types, out),
             Step::Single(value) => call(out, "single", value),
             Step::Tail(value) if syntax::is_literal(value) => call(out, "tail", value),
-            Step::Tail(value) => self.tail(&self.value(value), out, ends(value).0),
+            Step::Tail(value) => self.tail(&self.value(value), out, first_and_last_span(value).0),
             Step::ExpectList => quote!(#out.expect_list();),
             Step::Id(value) => call(&ids, "single", value),
             Step::For(each, body) => {
@@ -120,7 +121,8 @@ impl CommandWriter<'_, '_> {
         {
             None => value,
             Some((_, unit)) => {
-                let (unit, method) = (format_ident!("{unit:?}"), Ident::new("keyschema_in", ends(written).0));
+                let (unit, method) =
+                    (format_ident!("{unit:?}"), Ident::new("keyschema_in", first_and_last_span(written).0));
                 borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit)), written)
             }
         }
@@ -151,7 +153,7 @@ impl CommandWriter<'_, '_> {
         }
         let (runtime, family, (need, name)) =
             (self.emitter.runtime, local("family"), tables::Need::of(self.layout.command, types));
-        let place = ends(written);
+        let place = first_and_last_span(written);
         let (method, add) = (Ident::new(&need.method(), place.0), Ident::new("key", place.0));
         let (before, added) = match (self.reads, self.emitter.origin) {
             (None, Origin::Lone | Origin::Variable(_) | Origin::Group(_)) => {
@@ -190,7 +192,7 @@ fn choice_of_families(written: &Expr) -> Option<(&Expr, &Expr, &Expr)> {
 /// Fails with `message` at `span`, unless the variable `tail` says that some argument is a list.
 fn needs_list(runtime: &TokenStream, message: &str, tail: &Ident, span: Span) -> TokenStream {
     let name = Ident::new("command", span);
-    let (tail, check) = (borrowed(tail, &name), Ident::new("check", ends(&name).0));
+    let (tail, check) = (borrowed(tail, &name), Ident::new("check", first_and_last_span(&name).0));
     quote!({
         #[diagnostic::on_unimplemented(message = #message, label = "none of its last arguments is a list")]
         trait Enough {}

@@ -5,7 +5,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Local, ext::IdentExt};
 
-use super::{Emitter, borrowed, ends, local, types_only};
+use super::{Emitter, borrowed, first_and_last_span, local, types_only};
 use crate::call::origin::{GroupKey, Origin, choice, root, unborrowed};
 
 impl Emitter<'_> {
@@ -43,7 +43,7 @@ impl Emitter<'_> {
         } else {
             quote!(#runtime::Check)
         };
-        let (method, value) = (Ident::new(method, ends(written).0), borrowed(value, written));
+        let (method, value) = (Ident::new(method, first_and_last_span(written).0), borrowed(value, written));
         (before, quote!(#checker.#method(#value)))
     }
 
@@ -78,13 +78,13 @@ impl Emitter<'_> {
     fn group_key(&self, GroupKey { call, after, .. }: &GroupKey<'_>) -> (TokenStream, TokenStream) {
         let runtime = self.runtime;
         // If the schema has the method, the call below is of it, since an inherent one comes first.
-        let (id, place) = (method_id(&call.method.unraw().to_string()), ends(&call.method));
+        let (id, place) = (method_id(&call.method.unraw().to_string()), first_and_last_span(&call.method));
         let found = self.call_at(
             place,
             quote!(FromSchema::<#id, _>::found),
             Ident::new("shared", place.0).into_token_stream(),
         );
-        let group = Ident::new("group", ends(&call.receiver).0);
+        let group = Ident::new("group", first_and_last_span(&call.receiver).0);
         let mut call = (*call).clone();
         *call.receiver = Expr::Verbatim(group.to_token_stream());
         let value = after.iter().fold(call.into_token_stream(), |key, step| match step {
@@ -95,7 +95,7 @@ impl Emitter<'_> {
             Expr::MethodCall(syn::ExprMethodCall { method, args, .. }) => {
                 quote!(::core::result::Result::#method(#key, #args))
             }
-            tried => quote_spanned!(ends(tried).1=> #key?),
+            tried => quote_spanned!(first_and_last_span(tried).1=> #key?),
         });
         (quote!(let #group = #found;), value)
     }
@@ -121,7 +121,7 @@ impl Emitter<'_> {
             quote!(fn #name(#receiver, #(#params),*) {})
         });
         let probes = calls.iter().map(|call| {
-            let (mut name, place) = (call.method.clone(), ends(&call.method).0);
+            let (mut name, place) = (call.method.clone(), first_and_last_span(&call.method).0);
             name.set_span(place);
             let arguments: Vec<_> = call.args.iter().map(|_| quote!(#runtime::any())).collect();
             let check = Ident::new("is_not_hidden", place);
@@ -129,7 +129,8 @@ impl Emitter<'_> {
                 borrowed(quote!(#outer.#name(#(#arguments),*), #inner.#name(#(#arguments),*)), &call.method);
             quote!(#runtime::Check.#check(#both);)
         });
-        let (shared, value, place) = (local("shared"), borrowed(written, written), ends(written).0);
+        let (shared, value, place) =
+            (local("shared"), borrowed(written, written), first_and_last_span(written).0);
         let given = Ident::new("given", place);
         let [group, sides] = [quote!(GroupValue::group), quote!(sides)]
             .map(|function| self.call_at((place, place), function, given.to_token_stream()));
@@ -157,7 +158,7 @@ impl Emitter<'_> {
             return quote!();
         };
         let (runtime, check, own) =
-            (self.runtime, Ident::new("same_variable", ends(key).0), borrowed(own, key));
+            (self.runtime, Ident::new("same_variable", first_and_last_span(key).0), borrowed(own, key));
         quote!({ let #first = #runtime::Shadow; #runtime::Check.#check(#own); })
     }
 }

@@ -19,9 +19,11 @@ use super::{
 
 pub struct Emitter<'a> {
     pub runtime: &'a TokenStream,
-    /// The client's type for the words of a command.
+    /// The client's type that collects a command's name and arguments.
     pub words: &'a TokenStream,
+    /// The variable or group value that all keys come from.
     pub origin: Origin<'a>,
+    /// The expressions that make the keys.
     pub sources: &'a Sources<'a>,
 }
 
@@ -32,7 +34,7 @@ fn local(name: &str) -> Ident {
 
 /// The places of the first and last token of `expr`. Code with these spans is reported at `expr`,
 /// but is not linted as if the caller had written it.
-fn ends(expr: &impl ToTokens) -> (Span, Span) {
+fn first_and_last_span(expr: &impl ToTokens) -> (Span, Span) {
     let mut spans =
         expr.to_token_stream().into_iter().map(|token| Span::mixed_site().located_at(token.span()));
     let first = spans.next().unwrap_or_else(Span::mixed_site);
@@ -41,13 +43,13 @@ fn ends(expr: &impl ToTokens) -> (Span, Span) {
 
 /// `&(value)`, reported at `place`.
 fn borrowed(value: impl ToTokens, place: &impl ToTokens) -> TokenStream {
-    let (first, last) = ends(place);
+    let (first, last) = first_and_last_span(place);
     let mut parentheses = Group::new(Delimiter::Parenthesis, value.into_token_stream());
     parentheses.set_span(last);
     quote_spanned!(first=> &#parentheses)
 }
 
-/// `checks`, where rustc generates no code for them, not even in a debug build.
+/// Wraps `checks` in `if false`, so that rustc checks their types and generates no code, even in a debug build.
 fn types_only(checks: &TokenStream) -> TokenStream {
     quote!(if false { #checks })
 }
@@ -85,14 +87,14 @@ impl Emitter<'_> {
             (Builds::Command | Builds::Transaction, _) => (queued(nodes), quote!(#queue)),
             (Builds::Optimistic, _) => {
                 let (reads, read) = (local("reads"), local("read"));
-                let written = nodes.iter().map_while(|node| {
+                let read_commands = nodes.iter().map_while(|node| {
                     if let Node::Read(pattern, layout) = node {
                         Some((*pattern, self.command(layout, Some(&reads))))
                     } else {
                         None
                     }
                 });
-                let (patterns, commands): (Vec<_>, Vec<_>) = written.unzip();
+                let (patterns, commands): (Vec<_>, Vec<_>) = read_commands.unzip();
                 let (start, decision) =
                     (self.start(), self.decision(&patterns, &queued(&nodes[patterns.len()..])));
                 return quote!({
@@ -140,7 +142,8 @@ impl Emitter<'_> {
     }
 }
 
-/// Statements that use what `items` name, and ask nothing of it.
+/// Statements that refer to each argument in `items`, whatever its type. After an error in a macro, they keep the
+/// caller's variables from being reported as unused.
 pub fn mention(runtime: &TokenStream, items: &[Item]) -> TokenStream {
     let of_call = |call: Call<'_>| call.arguments.into_iter().map(mention_argument).collect::<TokenStream>();
     let item = |item: &Item| match item {
@@ -171,11 +174,11 @@ pub fn mention(runtime: &TokenStream, items: &[Item]) -> TokenStream {
     items.iter().map(item).collect()
 }
 
-/// A statement that uses `argument` and asks nothing of it.
+/// A statement that refers to `argument`, whatever its type.
 fn mention_argument(argument: &Expr) -> TokenStream {
     match syntax::for_loop(argument) {
         Ok(Some((each, body))) => repeated(each, mention_argument(body)),
-        // It may be a keyword without its quotes, of which rustc need say no more.
+        // Probably a keyword without quotes. Leave it out, to avoid a second error.
         Ok(None)
             if syntax::name_in(argument)
                 .is_some_and(|name| !name.to_string().contains(char::is_lowercase)) =>

@@ -4,15 +4,15 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{Block, Expr, Lifetime, Pat, parse_quote, visit_mut::VisitMut};
 
-use super::{Emitter, ends, local};
+use super::{Emitter, first_and_last_span, local};
 
 impl Emitter<'_> {
     /// A closure that binds `patterns` to the reads' replies, and gives the queue that `transaction` fills.
     pub(super) fn decision(&self, patterns: &[&Pat], transaction: &TokenStream) -> TokenStream {
         let (runtime, replies, queue) = (self.runtime, local("replies"), local("queue"));
         let bindings = patterns.iter().map(|pattern| {
-            let take = Ident::new("take", ends(pattern).0);
-            quote_spanned!(ends(pattern).0=> let #pattern = #replies.#take()?.0;)
+            let take = Ident::new("take", first_and_last_span(pattern).0);
+            quote_spanned!(first_and_last_span(pattern).0=> let #pattern = #replies.#take()?.0;)
         });
         let body = quote!({ #(#bindings)* #transaction ::core::result::Result::Ok(#queue) });
         let closure = |error, body| quote!(|#replies| -> ::core::result::Result<_, #error> #body);

@@ -74,7 +74,7 @@ impl Display for Report<'_> {
             HumanBytes(self.scanned.bytes)
         )?;
         if self.sampled {
-            write!(f, ", as a sample of {}; all figures are the sample's", self.stored_keys)?;
+            write!(f, ", as a sample of {}; all figures are the sample's", count(self.stored_keys, "key"))?;
         }
         if self.vanished_keys > 0 {
             write!(f, "; {} more vanished meanwhile", self.vanished_keys)?;
