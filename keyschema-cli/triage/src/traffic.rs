@@ -179,15 +179,7 @@ impl Traffic<'_> {
     }
 
     fn check_database(&mut self, command: &'static Command, entry: &Entry<'_>) {
-        let is_other = |position| number::<u32>(entry.word(position)) != Some(0);
-        let is_refused = match command.name {
-            "SELECT" => is_other(1),
-            "MOVE" | "SWAPDB" => true,
-            "COPY" => {
-                (3..entry.count()).any(|at| entry.word(at).eq_ignore_ascii_case(b"DB") && is_other(at + 1))
-            }
-            _ => false,
-        };
+        let is_refused = command.may_use_other_database(entry);
         // A connection may have selected its database before the capture began.
         let database =
             if command.name == "SELECT" { number(entry.word(1)).unwrap_or(0) } else { entry.database };

@@ -4,9 +4,11 @@ use super::{Rule, RuleExample, RuleId};
 
 pub(super) static RULE: Rule = Rule {
     id: RuleId::ScriptUnsupported,
-    finds: "`print`, a function of a later Lua, or the flag `no-cluster` in a script",
+    finds: "a command, function or flag in a script that a server or a cluster refuses",
     why: "A server loads such a script, and fails it when the line is reached, with its earlier writes kept. That is \
-          only a warning, since the line may never run. The flag `no-cluster` makes a cluster refuse every call.",
+          only a warning, since the line may never run. It finds commands that no script may run, such as WATCH or \
+          EVAL; SELECT, MOVE and others that need a second database; writes under the flag `no-writes`; `print` and the \
+          functions of a later Lua; and the global `server`, which only Valkey has. The flag `no-cluster` makes a cluster refuse every call.",
     bad: RuleExample {
         toml: SCHEMA,
         lua: Some(

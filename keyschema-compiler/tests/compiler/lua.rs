@@ -41,7 +41,7 @@ const PROVEN: &[&str] = &[
     "for _, key in ipairs(KEYS) do redis.call('DEL', tostring(key)) end",
     "redis.call('SET', KEYS[1], 1) return redis.pcall('get', KEYS[2])",
     "local rcall, r = redis.call, redis rcall('GET', KEYS[1]) r['call']('GET', KEYS[2])",
-    "local api = rawequal(1, 2) and server or redis api.call('GET', KEYS[1])",
+    "local api = rawequal(1, 2) or redis api.call('GET', KEYS[1])",
     "local k if ARGV[3] == 'x' then k = KEYS[1] else k = KEYS[2] end redis.call('GET', k)",
     "redis.call('GET', ARGV[3] == 'x' and KEYS[1] or KEYS[2])",
     "for i = 1, #KEYS do redis.call('SET', KEYS[i], ARGV[i]) end",
@@ -194,6 +194,23 @@ fn verdicts() {
             assert_verdict(SCHEMA, script, rule);
             assert_verdict(SCHEMA, &format!("#!lua flags=allow-oom\r\n{script}\r\n"), rule);
         }
+    }
+}
+
+#[test]
+fn a_command_from_an_enum_is_checked_for_each_value() {
+    let schema = |field: &str| {
+        SCHEMA
+            .replace("[fields]", &format!("[fields]\ncommand = {field}"))
+            .replace("args = [", "args = [{ field = 'command' }, ")
+    };
+    let publish = schema("{ type = 'enum', values = ['publish', 'spublish'] }");
+    assert_verdict(&publish, "local command = ARGV[1] redis.call(command, KEYS[2], 0)", None);
+    // PUBLISH takes any channel, but SPUBLISH one of the slot.
+    assert_verdict(&publish, "redis.call(ARGV[1], 'global', 0)", Some("script-cross-slot"));
+    assert_verdict(&publish, "redis.call('x' .. ARGV[1], KEYS[2], 0)", Some("script-unproven-key"));
+    for field in ["{ type = 'enum', values = ['publish', 'nonsense'] }", "'str'"] {
+        assert_verdict(&schema(field), "redis.call(ARGV[1], KEYS[2], 0)", Some("script-unproven-key"));
     }
 }
 

@@ -268,6 +268,9 @@ const KEY_USES: &[&str] = &[
     "$r('SORT', KEYS[1], 'ALPHA', 'STORE', $l)",
     "$r(unpack({ 'DEL', $l }))",
     "pcall(redis.call, 'DEL', $l)",
+    "$r(ARGV[5], $v)",
+    "$r(ARGV[5], KEYS[1], $l)",
+    "$r(ARGV[5] .. $s, $l)",
 ];
 
 #[derive(Clone, Copy, PartialEq)]

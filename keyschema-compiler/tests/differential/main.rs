@@ -4,6 +4,7 @@
 //! `KEYSCHEMA_SCRIPTS` sets how many proven scripts are run, and `KEYSCHEMA_SEED` the first seed.
 
 mod generator;
+mod refusals;
 
 use keyschema_compiler::{Level, Source, check};
 use test_servers::Cluster;
@@ -15,11 +16,11 @@ struct Setting {
     args: [&'static str; 4],
 }
 
-/// In each, ARGV is a prefix of keys in the slot, the tag's field, any text, and a number.
+/// In each, ARGV is a prefix of keys in the slot, the tag's field, any text, and a number. A command's name follows.
 const SETTINGS: [Setting; 6] = [
     Setting {
         schema: r#"
-            fields = { name = "str", id = "str" }
+            fields = { name = "str", id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "q:{<name>}:a", b = "q:{<name>}:b", job = { pattern = "q:{<name>}:job:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "b", "job"]
             scripts.s.keys = ["a", "b"]"#,
@@ -28,7 +29,7 @@ const SETTINGS: [Setting; 6] = [
     },
     Setting {
         schema: r#"
-            fields = { name = "str", id = "str" }
+            fields = { name = "str", id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "q:{<name>}:a", job = { pattern = "q:{<name>}:job:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "job"]
             scripts.s.keys = ["a", { key = "job", many = true }]"#,
@@ -38,7 +39,7 @@ const SETTINGS: [Setting; 6] = [
     // A key without a tag, which here spells a keyword of SORT.
     Setting {
         schema: r#"
-            fields = { name = "str", id = "str" }
+            fields = { name = "str", id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "list:{<name>}", b = "<name>", job = { pattern = "job:{<name>}:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "b", "job"]
             scripts.s.keys = ["a", "b"]"#,
@@ -48,7 +49,7 @@ const SETTINGS: [Setting; 6] = [
     // A number that a float cannot hold, so that `%d` changes it.
     Setting {
         schema: r#"
-            fields = { name = "u64", id = "str" }
+            fields = { name = "u64", id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "q:{<name>}:a", b = "q:{<name>}:b", job = { pattern = "q:{<name>}:job:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "b", "job"]
             scripts.s.keys = ["a", "b"]"#,
@@ -58,7 +59,7 @@ const SETTINGS: [Setting; 6] = [
     // `%s` ends a text at its first NUL.
     Setting {
         schema: r#"
-            fields = { name = "str", id = "str" }
+            fields = { name = "str", id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "q:{<name>}:a", b = "q:{<name>}:b", job = { pattern = "q:{<name>}:job:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "b", "job"]
             scripts.s.keys = ["a", "b"]"#,
@@ -68,7 +69,7 @@ const SETTINGS: [Setting; 6] = [
     // A tag that may hold `%`, a chosen family, and a bare prefix as a key.
     Setting {
         schema: r#"
-            fields = { name = { type = "str", chars = "a-z%" }, id = "str" }
+            fields = { name = { type = "str", chars = "a-z%" }, id = "str", command = { type = "enum", values = ["echo", "del", "set"] } }
             keys = { a = "q:{<name>}:a", b = "q:{<name>}:b", job = { pattern = "q:{<name>}:job:<id>", per_tag = 9 } }
             groups.g.keys = ["a", "b", "job"]
             scripts.s.keys = [{ one_of = ["a", "b"], as = "source" }, { pattern = "q:{<name>}:" }]"#,
@@ -80,7 +81,7 @@ const SETTINGS: [Setting; 6] = [
 const SCRIPT: &str = r#"
     scripts.s.file = "s.lua"
     scripts.s.group = "g"
-    scripts.s.args = [{ prefix_of = "job" }, { field = "name" }, { name = "text", type = "str" }, { name = "number", type = "u64" }]"#;
+    scripts.s.args = [{ prefix_of = "job" }, { field = "name" }, { name = "text", type = "str" }, { name = "number", type = "u64" }, { field = "command" }]"#;
 
 /// Runs the script with a `redis` that passes each call on and notes the server's verdict, since the
 /// script could hide an error with `pcall`. It answers how many calls the server took, or -1.
@@ -117,7 +118,10 @@ impl Setting {
         let mut call = redis::pipe();
         call.cmd("FLUSHALL").ignore().cmd("SCRIPT").arg("FLUSH").ignore();
         call.cmd("EVAL").arg([OBSERVER[0], script, OBSERVER[1]].concat());
-        call.arg(self.keys.len()).arg(self.keys).arg(&self.args);
+        call.arg(self.keys.len())
+            .arg(self.keys)
+            .arg(&self.args)
+            .arg(["echo", "del", "set"][script.len() % 3]);
         let (taken,): (i64,) = call.query(con).unwrap_or_else(|error| panic!("{script}\n{error}"));
         taken.try_into().ok()
     }

@@ -17,7 +17,8 @@ const HEADER: &str = "\
 # Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.
 # Then `needs N WORD=COUNT…`: the first N arguments are one value each, and so are COUNT after each WORD.
 # Then `reads` for a command that a replica may run, and else `writes`.
-# Last, `to REQUEST_POLICY [RESPONSE_POLICY]` where the server's tips say that several nodes must be asked.";
+# Then `to REQUEST_POLICY [RESPONSE_POLICY]` where the server's tips say that several nodes must be asked.
+# Last, `noscript` if a script may not run it.";
 
 fn main() -> Result<()> {
     let urls: Vec<String> = std::env::args().skip(1).collect();
@@ -66,9 +67,10 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
             columns.extend(key_positions(spec)?.into_iter().map(|position| format!("{position}: {types}")));
         }
     }
+    let flags = Vec::<String>::from_redis_value_ref(flags)?;
+    let has_flag = |name: &str| flags.iter().any(|flag| flag == name);
     if (subcommands.is_empty() && columns.len() > 1) || name == "PUBLISH" {
-        let flags = Vec::<String>::from_redis_value_ref(flags)?;
-        let effect = if flags.iter().any(|flag| flag == "readonly") { "reads" } else { "writes" };
+        let effect = if has_flag("readonly") { "reads" } else { "writes" };
         columns.push(format!("{}\t{effect}", needs::column(&name, &doc)));
     }
     let tips = Vec::<String>::from_redis_value_ref(tips)?;
@@ -76,6 +78,9 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
         .map(|policy| tips.iter().find_map(|tip| tip.strip_prefix(policy)).unwrap_or_default());
     if !policies[0].is_empty() {
         columns.push(format!("to {}", policies.join(" ").trim_end()));
+    }
+    if has_flag("noscript") {
+        columns.push("noscript".to_owned());
     }
     rows.entry(name).or_insert(columns);
     let docs = get(&doc, "subcommands").unwrap_or_default();

@@ -12,7 +12,9 @@ fn keys_by_name(table: &str) -> BTreeMap<&str, Vec<&str>> {
             columns[2..]
                 .iter()
                 .copied()
-                .take_while(|column| !column.starts_with("needs ") && !column.starts_with("to "))
+                .take_while(|column| {
+                    !["needs ", "to ", "noscript"].iter().any(|start| column.starts_with(start))
+                })
                 .collect(),
         )
     })

@@ -32,6 +32,8 @@ pub struct Command {
     pub is_container: bool,
     /// Whether a replica may run it.
     pub is_read_only: bool,
+    /// Whether a script may not run it.
+    pub is_noscript: bool,
     /// Which arguments require a value.
     pub needs: Needs,
     /// Which nodes of a cluster it is for, if several: the server's `request_policy` tip, such as `all_shards`.
@@ -117,7 +119,15 @@ impl Command {
         matches!(self.name, "KEYS" | "SCAN" | "RANDOMKEY" | "DBSIZE" | "FLUSHDB" | "FLUSHALL")
     }
 
+    /// Whether a script with the flag `no-writes` may not run it.
+    pub fn counts_as_write(&self) -> bool {
+        // Beside the writes without a key, these are the commands that a master may send on to its replicas.
+        matches!(self.name, "FLUSHALL" | "FLUSHDB" | "SWAPDB" | "PFCOUNT" | "PUBLISH")
+            || (!self.keys.is_empty() && !self.is_read_only)
+    }
+
     fn from_row(row: &'static str) -> Option<Self> {
+        let (is_noscript, row) = (row.ends_with("\tnoscript"), row.trim_end_matches("\tnoscript"));
         let (row, policies) = row.split_once("\tto ").unwrap_or((row, ""));
         let mut policies = policies.split_whitespace();
         let (is_read_only, row) =
@@ -133,6 +143,7 @@ impl Command {
             keys,
             is_container,
             is_read_only,
+            is_noscript,
             needs: Needs::from_column(name, needs)?,
             request_policy: policies.next(),
             response_policy: policies.next(),

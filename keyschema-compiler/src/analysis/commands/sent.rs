@@ -56,6 +56,20 @@ impl Command {
         self.walk(&mut reader)?;
         reader.unclear.map_or(Ok(()), Err)
     }
+
+    /// Whether the call may use a database other than 0, which is the only one that a cluster has.
+    pub fn may_use_other_database(&self, args: &impl Arguments) -> bool {
+        let known = |position| if position < args.count() { args.known(position) } else { None };
+        let is_other = |position| known(position) != Some(b"0");
+        match self.name {
+            "SELECT" => is_other(1),
+            "MOVE" | "SWAPDB" => true,
+            // COPY source destination [DB number] [REPLACE]
+            "COPY" => (3..args.count())
+                .any(|at| known(at).is_some_and(|word| word.eq_ignore_ascii_case(b"DB")) && is_other(at + 1)),
+            _ => false,
+        }
+    }
 }
 
 struct KeyFinder<'a, A> {

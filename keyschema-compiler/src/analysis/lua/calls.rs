@@ -8,7 +8,7 @@ use super::{
     interpreter::{Interpreter, Site},
     keys::ScriptSlot,
     list::List,
-    value::{Case, Role, Value},
+    value::{Role, Value},
 };
 use crate::{
     analysis::commands::{Arguments, Command, Unclear},
@@ -48,11 +48,6 @@ impl Arguments for Call<'_> {
     }
 }
 
-/// Every string that `value` may be, or `None` if any is unknown.
-fn known_strings(value: &Value) -> Option<Vec<Vec<u8>>> {
-    value.as_arguments().map(Case::bytes).collect()
-}
-
 impl Interpreter<'_> {
     pub(super) fn check_redis_call(&mut self, values: &List, site: Site<'_>) {
         // Values expanded from the last argument, as by `unpack`, are reported at that argument.
@@ -73,7 +68,12 @@ impl Interpreter<'_> {
             if command.is_node_local() {
                 self.report(span(0), Problem::NodeLocal(command.name));
             }
-            for (position, problem) in self.problems_with_keys(command, values) {
+            if command.is_noscript {
+                self.report(span(0), Problem::NoScript(command.name));
+            } else if self.no_writes && command.counts_as_write() {
+                self.report(span(0), Problem::WriteUnderNoWrites(command.name));
+            }
+            for (position, problem) in self.problems_with_arguments(command, values) {
                 // With several possible commands, the analysis does not know which gets which key, so a type
                 // mismatch may be false.
                 if is_one_command || !matches!(problem, Problem::WrongType { .. }) {
@@ -83,10 +83,12 @@ impl Interpreter<'_> {
         }
     }
 
-    fn problems_with_keys(&self, command: &'static Command, values: &List) -> Vec<(usize, Problem)> {
+    fn problems_with_arguments(&self, command: &'static Command, values: &List) -> Vec<(usize, Problem)> {
         let (items, lengths) = (values.items(), values.lengths());
-        let bytes: Vec<_> =
-            items.iter().map(|value| known_strings(value).filter(|all| all.len() == 1)?.pop()).collect();
+        let bytes: Vec<_> = items
+            .iter()
+            .map(|value| self.slot.known_strings(value).filter(|all| all.len() == 1)?.pop())
+            .collect();
         let is_open = lengths.end() - lengths.start() >= MAX_LENGTHS;
         let lengths: Vec<_> = if is_open { vec![items.len()] } else { lengths.collect() };
 
@@ -95,6 +97,9 @@ impl Interpreter<'_> {
         for &length in &lengths {
             let (call, mut found) =
                 (Call { slot: &self.slot, values: &items[..length], bytes: &bytes, is_open }, Vec::new());
+            if command.may_use_other_database(&call) {
+                problems.push((0, Problem::OtherDatabase(command.name)));
+            }
             if let Err(unclear) = command.find_keys(&call, &mut found) {
                 problems.push(match unclear {
                     Unclear::Keyword(position) => (position, Problem::UnknownOption),
@@ -156,7 +161,7 @@ impl Interpreter<'_> {
         span: Span,
         look_up: impl Fn(&[u8]) -> Option<&'static Command>,
     ) -> Vec<&'static Command> {
-        let Some(names) = known_strings(name) else {
+        let Some(names) = self.slot.known_strings(name) else {
             self.report(span, Problem::ComputedCommand);
             return Vec::new();
         };

@@ -137,6 +137,10 @@ impl<'a> Interpreter<'a> {
     }
 
     fn global(&mut self, name: &str, span: Span) -> Case {
+        // On Redis, even reading it is an error, so no test such as `server or redis` can guard it.
+        if name == "server" {
+            self.report(span, Problem::ValkeyGlobal);
+        }
         match name {
             "KEYS" => Case::Table(KEYS),
             "ARGV" => Case::Table(ARGV),

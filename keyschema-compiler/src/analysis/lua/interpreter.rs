@@ -48,6 +48,8 @@ pub(super) struct Site<'a> {
 pub(super) struct Interpreter<'a> {
     program: &'a Program,
     pub slot: ScriptSlot<'a>,
+    /// Whether the script has the flag `no-writes`.
+    pub no_writes: bool,
     contexts: Vec<Context>,
     /// The context for each (caller, call span, function, definer).
     callees: HashMap<(ContextId, Span, FunctionId, ContextId), ContextId>,
@@ -65,11 +67,12 @@ pub(super) struct Interpreter<'a> {
     pub steps: usize,
 }
 
-pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>) -> Findings {
+pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, no_writes: bool) -> Findings {
     let mut interpreter = Interpreter {
         program,
         tables: vec![Table::of(slot.keys()), Table::of(slot.args())],
         slot,
+        no_writes,
         contexts: vec![Context {
             function: FunctionId(0),
             definer: MAIN,

@@ -12,7 +12,10 @@ use super::{
 };
 use crate::{
     analysis::{Description, commands::STEERING_WORDS, proof::Instability},
-    model::{ArgType, ArgValue, Atom, FamilyId, FieldId, KeySource, RedisType, Script, ScriptArg, fields_of},
+    model::{
+        ArgType, ArgValue, Atom, FamilyId, FieldId, FieldKind, KeySource, RedisType, Script, ScriptArg,
+        fields_of,
+    },
 };
 
 /// The slot that a script runs in.
@@ -112,6 +115,21 @@ impl<'a> ScriptSlot<'a> {
 
     pub fn type_of(&self, family: FamilyId) -> Option<RedisType> {
         self.schema[family].redis_type
+    }
+
+    /// Every string that `value` may be as a command's argument, or `None` if any is unknown.
+    pub fn known_strings(&self, value: &Value) -> Option<Vec<Vec<u8>>> {
+        let mut strings = Vec::new();
+        for case in value.as_arguments() {
+            if let [Fragment::Bound(id) | Fragment::Free(Some(id))] = case.fragments()?[..]
+                && let FieldKind::Enum { values } = &self.schema[id].kind
+            {
+                strings.extend(values.iter().map(|value| value.as_bytes().to_vec()));
+            } else {
+                strings.push(case.bytes()?);
+            }
+        }
+        Some(strings)
     }
 
     fn argument(&self, arg: &ScriptArg) -> Vec<Fragment> {

@@ -21,6 +21,8 @@ pub(super) struct Shebang {
     pub len: usize,
     /// The span of the flag `no-cluster`, if present.
     pub no_cluster: Option<Span>,
+    /// Whether it has the flag `no-writes`.
+    pub no_writes: bool,
 }
 
 pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
@@ -40,7 +42,7 @@ pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
             "write `#!lua` on a line of its own, or remove the line",
         );
     }
-    let mut shebang = Shebang { len: line.len(), no_cluster: None };
+    let mut shebang = Shebang { len: line.len(), ..Shebang::default() };
     for word in words {
         let Some(flags) = word.strip_prefix("flags=") else {
             return refuse(
@@ -59,6 +61,7 @@ pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
                 );
             }
             shebang.no_cluster = shebang.no_cluster.or((flag == "no-cluster").then(|| span_of(flag)));
+            shebang.no_writes |= flag == "no-writes";
         }
     }
     Ok(shebang)

@@ -87,6 +87,14 @@ pub(crate) enum Problem {
     TooComplex,
     /// A function that servers lack. The proof does not depend on it.
     MissingFunction(String),
+    /// The global `server`, which only Valkey has.
+    ValkeyGlobal,
+    /// A command that no script may run.
+    NoScript(&'static str),
+    /// A write in a script that has the flag `no-writes`.
+    WriteUnderNoWrites(&'static str),
+    /// A command that uses a database other than 0.
+    OtherDatabase(&'static str),
     /// The flag `no-cluster`.
     NoClusterFlag,
 }
@@ -136,7 +144,8 @@ pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Resu
         nesting::check(code)?;
         let mut program = resolve::parse(code)?;
         versions::split(&mut program);
-        let mut findings = interpreter::run(&program, keys::ScriptSlot::new(schema, script));
+        let mut findings =
+            interpreter::run(&program, keys::ScriptSlot::new(schema, script), shebang.no_writes);
         if let Some(span) = shebang.no_cluster {
             findings.problems.insert((span, Problem::NoClusterFlag), Vec::new());
         }

@@ -17,7 +17,12 @@ pub(super) fn rule_of(problem: &Problem) -> RuleId {
         | DestinationAsKeyword | RedisEscapes | ForeignGlobal(_) | ChangedGlobal | TooComplex => {
             RuleId::ScriptUnprovenKey
         }
-        MissingFunction(_) | NoClusterFlag => RuleId::ScriptUnsupported,
+        MissingFunction(_)
+        | ValkeyGlobal
+        | NoScript(_)
+        | WriteUnderNoWrites(_)
+        | OtherDatabase(_)
+        | NoClusterFlag => RuleId::ScriptUnsupported,
         WrongType { .. } => RuleId::ScriptWrongType,
         NoSuchArgument(_) => RuleId::ScriptMissingArgument,
         NodeLocal(_) => RuleId::ScriptNodeLocal,
@@ -93,7 +98,7 @@ pub(super) fn describe(
         Problem::ComputedCommand => (
             cannot_tell("the command is computed"),
             "this decides where the keys stand",
-            "write the command as a string literal, in one call for each command",
+            "write the command as a string literal, or pass it as a field whose type is an enum",
         ),
         Problem::UnknownCommand(command) => (
             cannot_tell(&format!("the command `{command}` is not known")),
@@ -126,6 +131,39 @@ pub(super) fn describe(
                 "os.time" | "os.date" => "get the time with `redis.call('TIME')`, or pass it in ARGV",
                 _ => "servers run Lua 5.1, without most of `os`",
             },
+        ),
+        Problem::ValkeyGlobal => (
+            format!("the script `{name}` uses `server`, which only Valkey has"),
+            "on Redis, the script fails when it gets here",
+            "write `redis`, which both have",
+        ),
+        Problem::NoScript(command) => (
+            format!("the script `{name}` calls {command}, which servers refuse in a script"),
+            "this call always fails",
+            match *command {
+                "WATCH" | "UNWATCH" | "MULTI" | "EXEC" | "DISCARD" => "remove it: a script is atomic already",
+                "EVAL" | "EVAL_RO" | "EVALSHA" | "EVALSHA_RO" | "FCALL" | "FCALL_RO" => {
+                    "put the other script's code into a local function"
+                }
+                _ => "send this command from the client",
+            },
+        ),
+        Problem::WriteUnderNoWrites(command) => (
+            format!("the script `{name}` has the flag `no-writes`, and servers count {command} as a write"),
+            "this call always fails",
+            match *command {
+                "SORT" | "BITFIELD" | "GEORADIUS" | "GEORADIUSBYMEMBER" => {
+                    "if it only reads, add `_RO` to the command's name; otherwise remove the flag"
+                }
+                _ => "remove the flag from the script's first line",
+            },
+        ),
+        Problem::OtherDatabase(command) => (
+            format!(
+                "{command} in the script `{name}` uses another database, and a cluster has only database 0"
+            ),
+            "a cluster refuses this call",
+            "keep all keys in one database, and tell them apart by a prefix",
         ),
         Problem::NoClusterFlag => (
             format!("a cluster refuses every call of the script `{name}`"),
