@@ -225,5 +225,5 @@ fn hundreds_of_families_are_renamed_at_once() {
         format!("keys.a{n} = 'u{n}:<id>:a'\nkeys.b{n} = 'u{n}:<id>:b'\ngroups.g{n}.keys = ['a{n}', 'b{n}']\n")
     };
     let schema = format!("fields.id = 'str'\n{}", (0..200).map(group).collect::<String>());
-    assert_eq!(rules_in(&with_all_fixes(&schema)), [""; 0]);
+    assert_eq!((errors(&schema).len(), errors(&with_all_fixes(&schema)).len()), (400, 0));
 }
