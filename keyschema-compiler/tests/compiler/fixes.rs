@@ -119,12 +119,14 @@ fn exported_chars_mean_what_was_written() {
     assert_eq!(exported("-^").unwrap().0, "-^");
 }
 
-/// The families that have errors, with each rule.
+/// Each error's rule, with each family that it lists, or else with its message.
 fn errors(schema: &str) -> BTreeSet<(&'static str, String)> {
-    let errors = diagnostics(schema).into_iter().filter(|found| found.level == Level::Error);
+    let mut errors = BTreeSet::new();
+    for found in diagnostics(schema).into_iter().filter(|found| found.level == Level::Error) {
+        let subjects = if found.families.is_empty() { vec![found.message] } else { found.families };
+        errors.extend(subjects.into_iter().map(|subject| (found.rule.name(), subject)));
+    }
     errors
-        .flat_map(|found| found.families.into_iter().map(move |family| (found.rule.name(), family)))
-        .collect()
 }
 
 /// The groups of several families whose keys are in one slot, for any of some values that equal fields share.
@@ -225,5 +227,5 @@ fn hundreds_of_families_are_renamed_at_once() {
         format!("keys.a{n} = 'u{n}:<id>:a'\nkeys.b{n} = 'u{n}:<id>:b'\ngroups.g{n}.keys = ['a{n}', 'b{n}']\n")
     };
     let schema = format!("fields.id = 'str'\n{}", (0..200).map(group).collect::<String>());
-    assert_eq!((errors(&schema).len(), errors(&with_all_fixes(&schema)).len()), (400, 0));
+    assert_eq!((errors(&schema).len(), errors(&with_all_fixes(&schema)).len()), (200, 0));
 }
