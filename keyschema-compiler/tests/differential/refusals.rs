@@ -8,6 +8,9 @@ const SCHEMA: &str = "keys.a = '{a}'\nscripts.s = { file = 's.lua', keys = ['a']
 /// Redis 7.0 refuses these in a script. Later servers run them without blocking, and the table has the newest.
 const BLOCKING: [&str; 7] = ["BLMOVE", "BLPOP", "BRPOP", "BRPOPLPUSH", "BZPOPMAX", "BZPOPMIN", "WAIT"];
 
+/// Only Valkey counts these as writes, and the table follows Redis.
+const WRITES_ON_VALKEY: [&str; 2] = ["CLUSTER SETSLOT", "CLUSTER SYNCSLOTS"];
+
 /// The messages of `script-unsupported` for `script`, joined.
 fn warnings(script: &str) -> String {
     let found = check([Source::new("s.toml", SCHEMA).with_neighbour("s.lua", script)]).diagnostics;
@@ -35,7 +38,10 @@ fn every_command_under_no_writes() {
         let (error, warnings) = (error_of(&script, con), warnings(&script));
         let is_noscript = error.contains("not allowed from script");
         let is_other_version = error.contains("Unknown") || error.contains("Wrong number of args");
-        if is_other_version || (is_noscript && BLOCKING.contains(&command.name)) {
+        if is_other_version
+            || WRITES_ON_VALKEY.contains(&command.name)
+            || (is_noscript && BLOCKING.contains(&command.name))
+        {
             continue;
         }
         compared += 1;

@@ -122,8 +122,10 @@ impl Command {
     /// Whether a script with the flag `no-writes` may not run it.
     pub fn counts_as_write(&self) -> bool {
         // Beside the writes without a key, these are the commands that a master may send on to its replicas.
-        matches!(self.name, "FLUSHALL" | "FLUSHDB" | "SWAPDB" | "PFCOUNT" | "PUBLISH")
-            || (!self.keys.is_empty() && !self.is_read_only)
+        matches!(
+            self.name,
+            "FLUSHALL" | "FLUSHDB" | "SWAPDB" | "TRIMSLOTS" | "CLUSTER FLUSHSLOT" | "PFCOUNT" | "PUBLISH"
+        ) || (!self.keys.is_empty() && !self.is_read_only)
     }
 
     fn from_row(row: &'static str) -> Option<Self> {
