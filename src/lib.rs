@@ -10,6 +10,7 @@
 //! | `redis-sync` | the same without the async functions, and so without an async runtime |
 //! | `fred` | keys as arguments of `fred` 10, and the module `fred` with `command!` and `atomic!` |
 //! | `serde` | `Serialize` for keys |
+//! | `json` | `value = { json = … }` in schemas, and `Json` for replies |
 //! | `lua` | `[scripts]` in schemas |
 //! | `uuid` | fields of the type `uuid` |
 //!
@@ -35,19 +36,25 @@ mod outcome;
 pub mod redis;
 #[cfg(feature = "lua")]
 mod script;
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+mod value;
 
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
-pub use call::slots::SlotMismatch;
+pub use call::{held::ValueOf, slots::SlotMismatch};
 pub use keyschema_macros::KeyField;
 pub use keyschema_runtime::{
     AnyFamily, AnyKey, BloomFamily, ChannelFamily, CmsFamily, CuckooFamily, Family, HashFamily, JsonFamily,
-    Key, KeyError, KeyErrorReason, KeyField, ListFamily, Placement, SetFamily, SortedSetFamily, StreamFamily,
-    StringFamily, TDigestFamily, TextFamily, TimeSeriesFamily, TopKFamily, VectorSetFamily, by_slot, slot,
+    Key, KeyError, KeyErrorReason, KeyField, ListFamily, Placement, SetFamily, SortedSetFamily,
+    StaticTtlFamily, StreamFamily, StringFamily, TDigestFamily, TextFamily, TimeSeriesFamily, TopKFamily,
+    VectorSetFamily, by_slot, slot,
 };
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 pub use outcome::{ErrorOutcome, Outcome};
 #[cfg(feature = "lua")]
 pub use script::ScriptCall;
+#[cfg(feature = "json")]
+pub use value::Json;
+pub use value::ValueFamily;
 // An error shows a type by its bare name only if that can be reached outside a hidden module.
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 #[doc(hidden)]
@@ -85,6 +92,8 @@ mod manual {
     struct Rust;
     #[doc = include_str!("../docs/commands.md")]
     struct Commands;
+    #[doc = include_str!("../docs/values.md")]
+    struct Values;
     #[doc = include_str!("../docs/choosing.md")]
     struct Choosing;
     #[doc = include_str!("../docs/scripts.md")]

@@ -11,16 +11,24 @@ pub use keyschema_runtime::__private::{
 };
 
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
-pub use crate::call::{arguments::*, bounds::*, lists::*, queue::*, slots::*, time::*, types::*};
+pub use crate::call::{arguments::*, bounds::*, held::*, lists::*, queue::*, slots::*, time::*, types::*};
 #[cfg(feature = "fred")]
-pub use crate::fred::values::{Fred, FredValues};
+pub use crate::fred::values::{Fred, FredValues, from_fred_reply};
 #[cfg(feature = "redis-sync")]
-pub use crate::redis::{give_up::*, optimistic::Reads};
+pub use crate::redis::{give_up::*, optimistic::Reads, values::from_redis_reply};
 #[cfg(feature = "lua")]
 pub use crate::script::{ScriptBuilder, ScriptCall};
+pub use crate::value::*;
 pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
+#[cfg(feature = "fred")]
+pub use ::fred::{
+    error::Error as FredError,
+    types::{FromValue, Value as FredValue},
+};
 #[cfg(feature = "redis-sync")]
-pub use ::redis::{RedisWrite, ToRedisArgs, ToSingleRedisArg};
+pub use ::redis::{
+    FromRedisValue, ParsingError, RedisWrite, ToRedisArgs, ToSingleRedisArg, Value as RedisValue,
+};
 
 #[cfg(feature = "redis-sync")]
 pub type Redis = ::redis::Cmd;
@@ -47,6 +55,15 @@ macro_rules! __enum_field {
             fn plain(&self) -> $crate::__private::Bytes {
                 ::core::convert::From::from(self.as_str().as_bytes())
             }
+
+            fn read<T: $crate::KeyField<Base = Self>>(
+                bytes: &[::core::primitive::u8],
+            ) -> $crate::__private::Option<T> {
+                let found = ::core::iter::Iterator::find(&mut Self::ALL.iter(), |value| {
+                    value.as_str().as_bytes() == bytes
+                });
+                found.map(T::from_base)
+            }
         }
 
         impl ::core::fmt::Display for $enum {
@@ -60,7 +77,7 @@ macro_rules! __enum_field {
     };
 }
 
-/// Makes a `KeyField` a command argument.
+/// Makes a `KeyField` a command's argument and reply.
 #[cfg(feature = "redis-sync")]
 #[doc(hidden)]
 #[macro_export]
@@ -76,6 +93,14 @@ macro_rules! __argument {
         }
 
         impl $crate::__private::ToSingleRedisArg for $type {}
+
+        impl $crate::__private::FromRedisValue for $type {
+            fn from_redis_value(
+                reply: $crate::__private::RedisValue,
+            ) -> ::core::result::Result<Self, $crate::__private::ParsingError> {
+                $crate::__private::from_redis_reply(reply)
+            }
+        }
     };
 }
 
@@ -86,7 +111,7 @@ macro_rules! __argument {
     ($type:ident) => {};
 }
 
-/// Makes a `KeyField` an argument of the macros for `fred`.
+/// Makes a `KeyField` an argument of the macros for `fred`, and a reply.
 #[cfg(feature = "fred")]
 #[doc(hidden)]
 #[macro_export]
@@ -102,6 +127,14 @@ macro_rules! __fred_argument {
         }
 
         impl $crate::__private::OneArgument<$crate::__private::Fred> for $type {}
+
+        impl $crate::__private::FromValue for $type {
+            fn from_value(
+                reply: $crate::__private::FredValue,
+            ) -> ::core::result::Result<Self, $crate::__private::FredError> {
+                $crate::__private::from_fred_reply(reply)
+            }
+        }
     };
 }
 

@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Some(schemas) = checked.schemas() else { return };
     rust::generate(
         &schemas[0],
-        &rust::Target { keyschema: quote::quote!(keyschema), commands: true, uuid: true },
+        &rust::Target { keyschema: quote::quote!(keyschema), commands: true, json: true, uuid: true },
     );
     for language in [
         Language::Java { package: None, class: "Keys" },

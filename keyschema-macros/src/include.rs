@@ -40,7 +40,12 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
     };
 
     let outcome = keyschema_compiler::check([source]);
-    let target = Target { keyschema, commands: cfg!(feature = "commands"), uuid: cfg!(feature = "uuid") };
+    let target = Target {
+        keyschema,
+        commands: cfg!(feature = "commands"),
+        json: cfg!(feature = "json"),
+        uuid: cfg!(feature = "uuid"),
+    };
     let schema = outcome.schemas().and_then(<[_]>::first);
     let missing = schema.and_then(|schema| rust::missing_feature(schema, &target));
     let (errors, warnings): (Vec<_>, Vec<_>) =

@@ -19,8 +19,8 @@ pub fn include_schema(input: TokenStream) -> TokenStream {
 
 /// Lets a newtype be a field's value, so that swapped ids do not compile.
 ///
-/// Name the newtype in the field's `rust` property. With the feature `redis` it is also a command
-/// argument, written as its inner value.
+/// Name the newtype in the field's `rust` property. With a client's feature it is also a command's
+/// argument, written as its inner value, and can be read from a reply.
 #[proc_macro_derive(KeyField)]
 pub fn derive_key_field(input: TokenStream) -> TokenStream {
     derive::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()

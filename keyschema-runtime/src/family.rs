@@ -8,7 +8,7 @@ use core::time::Duration;
     note = "give the type parameter a bound: `keyschema::Family` for any family, or one such as `keyschema::StringFamily`"
 )]
 pub trait Family {
-    /// The family's Redis type, and whether its keys are text.
+    /// What the schema says of the family, as far as calls are checked against it.
     #[doc(hidden)]
     type Kind: kind::Kind;
 
@@ -26,6 +26,18 @@ pub trait TextFamily: Family {}
 
 #[diagnostic::do_not_recommend]
 impl<F: Family<Kind: kind::Text>> TextFamily for F {}
+
+/// A family whose `ttl` is not "dynamic", so that the schema says how long a stored value lives.
+#[diagnostic::on_unimplemented(
+    message = "the `ttl` of `{Self}` may be \"dynamic\", so the writer must give one",
+    label = "no TTL is known for this key",
+    note = "use `store_ex` or `store_many_ex`, which take a `Duration`",
+    note = "for a type parameter, add the bound `keyschema::StaticTtlFamily`"
+)]
+pub trait StaticTtlFamily: Family {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Family<Kind: kind::Kind<Ttl = kind::known>>> StaticTtlFamily for F {}
 
 /// A family of sets or sorted sets, as ZUNION reads them.
 #[doc(hidden)]
@@ -72,12 +84,20 @@ pub enum Placement<G, S> {
     Spread(S),
 }
 
-/// The values of a family's `type`, spelt as in a schema because compile errors print them.
+/// A family's properties as types, spelt as in a schema because compile errors print them.
 #[allow(non_camel_case_types, missing_docs, missing_debug_implementations)]
 pub mod kind {
+    pub use crate::expiry::{error, off, warning};
+
     pub trait Kind {
         /// The Redis type alone.
         type Type;
+        /// The class of its `value`, or `unchecked`.
+        type Value: Class;
+        /// `known` or `dynamic`.
+        type Ttl;
+        /// The level of `write-without-ttl`.
+        type Level;
     }
 
     /// Every kind but `binary`.
@@ -95,11 +115,56 @@ pub mod kind {
     impl Scored for unchecked {}
 
     /// The kind of a family that has a `raw` field.
-    pub struct binary<Type>(Type);
+    pub struct binary<K>(K);
 
-    impl<Type> Kind for binary<Type> {
-        type Type = Type;
+    impl<K: Kind> Kind for binary<K> {
+        type Type = K::Type;
+        type Value = K::Value;
+        type Ttl = K::Ttl;
+        type Level = K::Level;
     }
+
+    /// The kind of a family that has a `value`, or whose keys expire.
+    pub struct with<Type, Value, Ttl, Level>(Type, Value, Ttl, Level);
+
+    impl<Type, Value, Ttl, Level> Text for with<Type, Value, Ttl, Level> {}
+
+    impl<Type, Value: Class, Ttl, Level> Kind for with<Type, Value, Ttl, Level> {
+        type Type = Type;
+        type Value = Value;
+        type Ttl = Ttl;
+        type Level = Level;
+    }
+
+    macro_rules! words {
+        ($($word:ident)*) => {$(pub enum $word {})*};
+    }
+
+    words!(known dynamic);
+
+    pub trait Class {
+        /// What calls are checked against, for the family `F`.
+        type Of<F>;
+    }
+
+    pub struct Typed<F, Class>(F, Class);
+
+    // Without `F`, so that a call makes no code for each such family.
+    impl Class for unchecked {
+        type Of<F> = Self;
+    }
+
+    macro_rules! classes {
+        ($($class:ident)*) => {$(
+            words!($class);
+
+            impl Class for $class {
+                type Of<F> = Typed<F, Self>;
+            }
+        )*};
+    }
+
+    classes!(integer float text bytes opaque);
 
     macro_rules! kinds {
         ($($kind:ident)*) => {
@@ -113,6 +178,9 @@ pub mod kind {
 
             impl Kind for $kind {
                 type Type = Self;
+                type Value = unchecked;
+                type Ttl = known;
+                type Level = off;
             }
         )*};
     }

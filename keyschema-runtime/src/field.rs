@@ -3,7 +3,7 @@
 use alloc::{borrow::Cow, boxed::Box, rc::Rc, string::String, vec::Vec};
 use core::borrow::Borrow;
 
-use crate::{bytes::Bytes, encode};
+use crate::{bytes::Bytes, encode, parse};
 
 /// A type that stands for a field's value. Derive it on a newtype, and name the newtype in the
 /// field's `rust` property.
@@ -37,17 +37,67 @@ pub fn from_base<T: KeyField<Base = B>, B: ?Sized>(base: &B) -> T {
 pub trait Plain {
     /// The argument's bytes.
     fn plain(&self) -> Bytes;
+
+    /// The reverse: the value that `bytes` spell, wrapped as a `T`.
+    fn read<T: KeyField<Base = Self>>(bytes: &[u8]) -> Option<T>;
+}
+
+/// A value that is stored as a command's argument is written.
+pub trait Stored: Sized {
+    /// What Redis gets.
+    fn to_stored(&self) -> Bytes;
+
+    /// The reverse.
+    fn from_stored(bytes: &[u8]) -> Option<Self>;
+}
+
+impl<T: KeyField<Base: Plain>> Stored for T {
+    fn to_stored(&self) -> Bytes {
+        self.base().plain()
+    }
+
+    fn from_stored(bytes: &[u8]) -> Option<Self> {
+        T::Base::read(bytes)
+    }
+}
+
+impl Stored for f64 {
+    fn to_stored(&self) -> Bytes {
+        encode::float(*self)
+    }
+
+    fn from_stored(bytes: &[u8]) -> Option<Self> {
+        parse::read(bytes)
+    }
+}
+
+impl Stored for bool {
+    fn to_stored(&self) -> Bytes {
+        encode::boolean(*self).into()
+    }
+
+    fn from_stored(bytes: &[u8]) -> Option<Self> {
+        [false, true].into_iter().find(|&value| encode::boolean(value) == bytes)
+    }
 }
 
 impl Plain for str {
     fn plain(&self) -> Bytes {
         self.as_bytes().into()
     }
+
+    fn read<T: KeyField<Base = Self>>(bytes: &[u8]) -> Option<T> {
+        parse::read_str(bytes).map(T::from_base)
+    }
 }
 
 impl Plain for [u8] {
     fn plain(&self) -> Bytes {
         self.into()
+    }
+
+    fn read<T: KeyField<Base = Self>>(bytes: &[u8]) -> Option<T> {
+        Some(T::from_base(bytes))
     }
 }
 
@@ -56,6 +106,10 @@ macro_rules! impl_for_copy_types {
         impl Plain for $base {
             fn plain(&self) -> Bytes {
                 $encode(*self)
+            }
+
+            fn read<T: KeyField<Base = Self>>(bytes: &[u8]) -> Option<T> {
+                parse::read(bytes).as_ref().map(T::from_base)
             }
         }
 

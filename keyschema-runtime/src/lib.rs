@@ -12,6 +12,7 @@ mod bytes;
 mod clients;
 mod encode;
 mod error;
+mod expiry;
 mod family;
 mod field;
 mod glob;
@@ -24,8 +25,8 @@ pub use any_key::{AnyFamily, AnyKey};
 pub use error::{KeyError, KeyErrorReason};
 pub use family::{
     BloomFamily, ChannelFamily, CmsFamily, CuckooFamily, Family, HashFamily, JsonFamily, ListFamily,
-    Placement, SetFamily, SortedSetFamily, StreamFamily, StringFamily, TDigestFamily, TextFamily,
-    TimeSeriesFamily, TopKFamily, VectorSetFamily,
+    Placement, SetFamily, SortedSetFamily, StaticTtlFamily, StreamFamily, StringFamily, TDigestFamily,
+    TextFamily, TimeSeriesFamily, TopKFamily, VectorSetFamily,
 };
 pub use field::KeyField;
 pub use key::Key;
@@ -38,11 +39,12 @@ pub mod __private {
     pub use crate::bytes::Bytes;
     pub use crate::clients::NOT_RUN;
     pub use crate::encode::*;
+    pub use crate::expiry::AnyLevel;
     pub use crate::family::{ScoredFamily, kind};
-    pub use crate::field::{Plain, base, from_base};
+    pub use crate::field::{Plain, Stored, base, from_base};
     pub use crate::glob::{glob, owned};
     pub use crate::key::checked_key;
-    pub use crate::parse::{Format, Greed, Part, read, read_str, split, split_into, unescape};
+    pub use crate::parse::{Format, Greed, Part, field_values, read, read_str, split, split_into, unescape};
     pub use crate::slot::{SLOTS, hash_parts, tag};
     pub use crate::str_rules::StrRules;
     pub use alloc::{borrow::Cow, string::String, vec::Vec};

@@ -1,7 +1,7 @@
 //! Reads field values back out of a key.
 
 use crate::{encode, str_rules::StrRules};
-use alloc::{borrow::Cow, collections::BTreeSet, string::String};
+use alloc::{borrow::Cow, collections::BTreeSet, string::String, vec::Vec};
 use core::{net::IpAddr, str::FromStr};
 
 /// 32 hex digits and four hyphens.
@@ -106,6 +106,13 @@ pub fn split_into<'k>(
     // With a repeated field, whether the rest matches also depends on the values so far.
     let dead_ends = (fields == values.len()).then(BTreeSet::new);
     Splitter { values, greed, dead_ends }.matches(key, parts)
+}
+
+/// Like [`split`], for fields that only `parts` count.
+pub fn field_values<'k>(key: &'k [u8], parts: &[Part<'_>], greed: Greed) -> Option<Vec<Option<&'k [u8]>>> {
+    let count = |part: &Part<'_>| if let Part::Field(index, _) = part { index + 1 } else { 0 };
+    let mut values = alloc::vec![None; parts.iter().map(count).max().unwrap_or(0)];
+    split_into(key, parts, greed, &mut values).then_some(values)
 }
 
 struct Splitter<'v, 'k> {

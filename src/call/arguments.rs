@@ -12,6 +12,7 @@ use super::{
 use crate::__private::Bytes;
 
 const NOT_SINGLE: &str = "keyschema: a ToSingleRedisArg value was not exactly one argument";
+const UNFIT: &str = "keyschema: a value cannot be written as JSON, or names a key of the wrong family";
 const NO_VALUE: &str = "keyschema: a None or an empty list stands where the command needs a value";
 const SEVERAL_VALUES: &str = "keyschema: a list stands where the command needs one value";
 
@@ -32,8 +33,8 @@ pub struct Arguments<W> {
     /// The position of its first key, if it has any.
     pub(crate) first_key: Option<usize>,
     keys: usize,
-    /// A value was not the one argument that its type promised, so the keys are not where they belong.
-    is_shifted: bool,
+    /// `NOT_SINGLE` or `UNFIT`.
+    bad_value: Option<&'static str>,
     /// Too few arguments are written out, so one of them is meant as a list.
     is_short: bool,
     spans: Vec<Span>,
@@ -47,15 +48,7 @@ impl<W: Words> Arguments<W> {
     }
 
     fn of(syntax: &'static Syntax, words: W) -> Self {
-        Self {
-            syntax,
-            words,
-            first_key: None,
-            keys: 0,
-            is_shifted: false,
-            is_short: false,
-            spans: Vec::new(),
-        }
+        Self { syntax, words, first_key: None, keys: 0, bad_value: None, is_short: false, spans: Vec::new() }
     }
 
     /// For arguments of this command that are appended later.
@@ -81,8 +74,17 @@ impl<W: Words> Arguments<W> {
 
     pub fn single(&mut self, value: &impl OneArgument<W>) {
         let before = self.position();
-        value.write_to(&mut self.words);
-        self.is_shifted |= self.position() != before + 1;
+        self.add(value);
+        if self.position() != before + 1 {
+            self.bad_value = Some(NOT_SINGLE);
+        }
+    }
+
+    fn add(&mut self, values: &impl Values<W>) {
+        values.write_to(&mut self.words);
+        if values.has_failed() {
+            self.bad_value = Some(UNFIT);
+        }
     }
 
     pub fn tail(&mut self, values: &impl Values<W>) {
@@ -91,7 +93,7 @@ impl<W: Words> Arguments<W> {
 
     pub(super) fn write(&mut self, values: &impl Values<W>, is_one_value: bool) {
         let position = self.position();
-        values.write_to(&mut self.words);
+        self.add(values);
         self.note_span(position, is_one_value);
     }
 
@@ -134,13 +136,13 @@ impl<W: Words> Arguments<W> {
         self.first_key = self.first_key.or(more.first_key.map(|position| self.position() + position));
         more.words.iter().for_each(|word| self.words.push(word));
         self.keys += more.keys;
-        self.is_shifted |= more.is_shifted;
+        self.bad_value = self.bad_value.or(more.bad_value);
     }
 
     /// Why the command must not be sent.
     pub(crate) fn flaw(&self) -> Option<&'static str> {
-        if self.is_shifted || self.spans.is_empty() {
-            return self.is_shifted.then_some(NOT_SINGLE);
+        if self.bad_value.is_some() || self.spans.is_empty() {
+            return self.bad_value;
         }
         let arguments: Vec<_> = self.words.iter().collect();
         self.spans.iter().find_map(|&span| match span.width {

@@ -232,6 +232,11 @@ pub trait OneArgument<W>: Values<W> {}
 )]
 pub trait Values<W> {
     fn write_to(&self, words: &mut W);
+
+    /// Whether a value could not be written as its family stores it.
+    fn has_failed(&self) -> bool {
+        false
+    }
 }
 
 #[cfg(feature = "lua")]

@@ -3,6 +3,8 @@
 
 pub mod arguments;
 pub mod bounds;
+pub mod fits;
+pub mod held;
 pub mod lists;
 pub mod queue;
 pub mod slots;

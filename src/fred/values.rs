@@ -12,10 +12,15 @@ use alloc::{
 };
 use std::collections::{HashMap, HashSet};
 
-use fred::{bytes::Bytes, bytes_utils::Str};
+use fred::{
+    bytes::Bytes,
+    bytes_utils::Str,
+    error::{Error, ErrorKind},
+    types::Value,
+};
 
 use crate::{
-    __private::{boolean, float, integer},
+    __private::{Converted, Stored, boolean, float, integer, read_plain},
     AnyKey, Key,
     call::{
         arguments::Words,
@@ -129,3 +134,21 @@ single! {
 
 #[cfg(feature = "uuid")]
 single!([] crate::__private::Uuid;);
+
+fn from_reply<T>(reply: Value, read: fn(&[u8]) -> Converted<T>) -> Result<T, Error> {
+    let bytes = Some(reply).filter(|reply| !reply.is_null()).and_then(Value::into_bytes);
+    let value = bytes.ok_or_else(|| "not one value".into()).and_then(|bytes| read(&bytes));
+    value.map_err(|cause| Error::new(ErrorKind::Parse, alloc::format!("the reply is {cause}")))
+}
+
+#[doc(hidden)]
+pub fn from_fred_reply<T: Stored>(reply: Value) -> Result<T, Error> {
+    from_reply(reply, read_plain)
+}
+
+#[cfg(feature = "json")]
+impl<T: serde_core::de::DeserializeOwned> fred::types::FromValue for crate::Json<T> {
+    fn from_value(reply: Value) -> Result<Self, Error> {
+        from_reply(reply, crate::value::read_json).map(Self)
+    }
+}

@@ -29,6 +29,8 @@ pub fn get_many<T: FromRedisValue>(
 
 /// Sets each key to its value, without a TTL. Of two values for one key the later wins. Not atomic.
 ///
+/// For a family with a `value`, [`store_many`](super::store_many) checks the type and sets the `ttl`.
+///
 /// # Errors
 /// If any node fails to answer. Unless the error says [`NotRun`](crate::Outcome), some keys may have been set.
 pub fn set_many(
@@ -111,7 +113,7 @@ pub async fn delete_many_async(
     write(con.connection().transacts(), on_each("DEL", keys, BatchKey::bytes)).await
 }
 
-async fn write(mut link: impl Link, commands: Pipeline) -> RedisResult<()> {
+pub(super) async fn write(mut link: impl Link, commands: Pipeline) -> RedisResult<()> {
     all_written(link.each(&commands).await).map(drop)
 }
 
@@ -124,7 +126,7 @@ pub(super) fn pipeline_of(commands: impl IntoIterator<Item = Cmd>) -> Pipeline {
     pipeline
 }
 
-fn on_key(name: &str, key: &[u8]) -> Cmd {
+pub(super) fn on_key(name: &str, key: &[u8]) -> Cmd {
     let mut command = Cmd::with_capacity(5, 32 + key.len());
     command.arg(name).arg(key);
     command
@@ -135,7 +137,7 @@ pub(super) fn on_each<K>(name: &str, keys: impl IntoIterator<Item = K>, bytes: f
 }
 
 /// One SET for each key, with its last value, so that their order does not matter.
-fn sets(
+pub(super) fn sets(
     pairs: impl IntoIterator<Item = (impl StringKey, impl ToSingleRedisArg)>,
     ttl: Option<Duration>,
 ) -> Pipeline {

@@ -5,9 +5,10 @@
 //!
 //! | keys | tool | atomic |
 //! |---|---|---|
+//! | one, with a `value` | [`load`], [`store`] | yes |
 //! | of one group value | [`command!`], [`atomic!`], [`optimistic!`], a declared script | yes |
 //! | from anywhere, in one slot | [`try_command!`], [`try_atomic!`] | yes |
-//! | in any slots | [`get_many`], [`set_many`], [`set_many_ex`], [`delete_many`], [`run_many`], [`SetMerge`], [`SortedSetMerge`] | no |
+//! | in any slots | [`load_many`], [`store_many`], [`get_many`], [`set_many`], [`set_many_ex`], [`delete_many`], [`run_many`], [`SetMerge`], [`SortedSetMerge`] | no |
 
 mod batch;
 mod batch_keys;
@@ -28,8 +29,10 @@ mod router;
 mod run_many;
 #[cfg(feature = "lua")]
 mod script;
+mod stored;
 mod transaction;
-mod values;
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+pub(crate) mod values;
 
 pub use batch::{delete_many, get_many, set_many, set_many_ex};
 pub use batch_keys::{BatchKey, RawKey, SetKey, SortedSetKey, StringKey};
@@ -39,6 +42,7 @@ pub use connections::{BatchConnection, Holds, PipelineConnection, WatchConnectio
 pub use merge::{Aggregate, SetMerge, SortedSetMerge};
 pub use optimistic::Optimistic;
 pub use run_many::{Job, run_many};
+pub use stored::{load, load_many, store, store_ex, store_many, store_many_ex};
 pub use transaction::Transaction;
 #[cfg(feature = "redis")]
 pub use {
@@ -47,6 +51,9 @@ pub use {
     connection::AsyncConnection,
     connections::{AsyncBatchConnection, AsyncReadConnection, AsyncWatchConnection},
     run_many::run_many_async,
+    stored::{
+        load_async, load_many_async, store_async, store_ex_async, store_many_async, store_many_ex_async,
+    },
 };
 
 pub use crate::outcome::AllowRepeats;

@@ -1,10 +1,16 @@
-//! The macros' commands as `redis::Cmd`.
+//! The macros' commands as `redis::Cmd`, and replies as the schema's types.
 
-use redis::{Arg, Cmd, ToRedisArgs, ToSingleRedisArg};
+use alloc::{format, string::String};
 
-use crate::call::{
-    arguments::{Arguments, Words},
-    bounds::{OneArgument, Values},
+use keyschema_runtime::__private::Stored;
+use redis::{Arg, Cmd, FromRedisValue, ParsingError, ToRedisArgs, ToSingleRedisArg, Value};
+
+use crate::{
+    call::{
+        arguments::{Arguments, Words},
+        bounds::{OneArgument, Values},
+    },
+    value::{Converted, read_plain},
 };
 
 impl Words for Cmd {
@@ -36,5 +42,24 @@ impl Arguments<Cmd> {
     #[must_use = "a command runs only with `query` or `exec`"]
     pub fn finish(self) -> Cmd {
         self.flaw().map_or(self.words, redis::cmd)
+    }
+}
+
+fn from_reply<T>(reply: Value, read: fn(&[u8]) -> Converted<T>) -> Result<T, ParsingError> {
+    let bytes = match reply {
+        Value::BulkString(bytes) => bytes,
+        other => String::from_redis_value(other)?.into_bytes(),
+    };
+    read(&bytes).map_err(|cause| format!("the reply is {cause}").into())
+}
+
+pub fn from_redis_reply<T: Stored>(reply: Value) -> Result<T, ParsingError> {
+    from_reply(reply, read_plain)
+}
+
+#[cfg(feature = "json")]
+impl<T: serde_core::de::DeserializeOwned> FromRedisValue for crate::Json<T> {
+    fn from_redis_value(reply: Value) -> Result<Self, ParsingError> {
+        from_reply(reply, crate::value::read_json).map(Self)
     }
 }

@@ -16,6 +16,7 @@ mod script_limits;
 mod scripts;
 mod shapes;
 mod transactions;
+mod values;
 mod with_fred;
 mod with_tools;
 mod wrappers;

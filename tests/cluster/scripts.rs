@@ -54,7 +54,7 @@ fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
     assert!(command!(TTL(packet.redpacket_users())).query::<i64>(con)? > 0);
 
     let sale = FlashSale::new("race")?;
-    command!(SET(sale.sale_stock(), 71)).exec(con)?;
+    command!(SET(sale.sale_stock(), 71, "EX", 600)).exec(con)?;
     let sold = race::<i64>(|user| sale.deduct(user, 2)).into_iter().filter(|(_, left)| *left >= 0).count();
     assert_eq!(
         (sold, command!(HLEN(sale.sale_orders())).query(con)?, command!(GET(sale.sale_stock())).query(con)?),

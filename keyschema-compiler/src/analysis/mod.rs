@@ -4,6 +4,8 @@
 #[cfg(feature = "commands")]
 pub mod commands;
 mod description;
+#[cfg(feature = "reports")]
+pub mod held;
 pub(crate) mod language;
 #[cfg(feature = "reports")]
 pub mod lookup;

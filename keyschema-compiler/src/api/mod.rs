@@ -18,7 +18,7 @@ pub(crate) use scripts::digest;
 
 use crate::{
     diagnostic::At,
-    model::{ArgType, Family, Field, FieldId, FieldKind, FieldType, Group, Pattern, Schema, Script},
+    model::{ArgType, Content, Family, Field, FieldId, FieldKind, FieldType, Group, Pattern, Schema, Script},
 };
 
 pub(crate) struct Type<'a> {
@@ -193,6 +193,14 @@ pub(crate) enum ValueType {
 }
 
 impl Scalar {
+    pub fn of(content: &Content) -> Option<Self> {
+        match *content {
+            Content::Plain(plain) => Some(Self::Plain(plain)),
+            Content::Field(id) => Some(Self::Field(id)),
+            Content::Json(_) | Content::Key(_) => None,
+        }
+    }
+
     pub fn is_checked(self, schema: &Schema) -> bool {
         let Self::Field(id) = self else { return false };
         match schema[id].kind {

@@ -24,6 +24,7 @@ words! {
         KeyCollision = "key-collision",
         AmbiguousKey = "ambiguous-key",
         MissingTtl = "missing-ttl",
+        WriteWithoutTtl = "write-without-ttl",
         ScriptCrossSlot = "script-cross-slot",
         ScriptUnprovenKey = "script-unproven-key",
         ScriptUnsupported = "script-unsupported",
@@ -46,6 +47,7 @@ impl RuleId {
             | UnneededTag
             | OversizedTag
             | TrivialGroup
+            | WriteWithoutTtl
             | ScriptUnsupported
             | ScriptWrongType
             | ScriptMissingArgument

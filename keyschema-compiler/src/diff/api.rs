@@ -109,7 +109,7 @@ impl Signature {
     }
 }
 
-fn spell_type(schema: &Schema, scalar: Scalar) -> String {
+pub(super) fn spell_type(schema: &Schema, scalar: Scalar) -> String {
     match (scalar.newtype(schema), scalar.value_type(schema), scalar) {
         (Some(newtype), ..) => newtype.to_owned(),
         (None, ValueType::Enum(id), _) => type_name(&schema[id].name.value),

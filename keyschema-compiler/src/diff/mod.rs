@@ -3,6 +3,7 @@
 mod api;
 mod removed;
 mod stored;
+mod value;
 
 use std::collections::BTreeSet;
 

@@ -51,6 +51,7 @@ impl<'m, 'a> Comparison<'m, 'a> {
             )),
             (_, None) => changes.push(Change::new(Impact::Harmless, name, retyped)),
         }
+        changes.extend(super::value::change(self.mapping, before, after));
         if old.is_hot(before) && !new.is_hot(after) {
             let (spread, tagged) = (old.example(&before.spread_pattern()), old.example(&before.pattern));
             changes.push(Change::stranding(
@@ -63,7 +64,13 @@ impl<'m, 'a> Comparison<'m, 'a> {
         if before.ttl != after.ttl {
             let [old, new] = [before, after]
                 .map(|family| family.ttl.as_ref().map_or("unstated".to_owned(), Ttl::to_string));
-            changes.push(Change::new(Impact::Harmless, name, format!("its TTL changes from {old} to {new}")));
+            let message = format!("its TTL changes from {old} to {new}");
+            changes.push(match (&after.ttl, &before.value, before.redis_type) {
+                (Some(Ttl::Dynamic), Some(_), Some(RedisType::String)) => {
+                    Change::new(Impact::Code, name, message + ", so `store` must become `store_ex`")
+                }
+                _ => Change::new(Impact::Harmless, name, message),
+            });
         }
         for (property, differs) in [
             ("owner", before.owner != after.owner),

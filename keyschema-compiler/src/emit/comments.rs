@@ -69,7 +69,7 @@ impl Comments<'_> {
         }
     }
 
-    /// A family's doc, pattern, example key, type, TTL and owner.
+    /// A family's doc, pattern, example key, type, value, TTL and owner.
     fn facts(&self, family: &Family, pattern: &[Atom]) -> String {
         let example = self.schema.example(pattern);
         let mut facts = format!(
@@ -79,6 +79,9 @@ impl Comments<'_> {
             keyschema_runtime::slot(&example)
         );
         facts.extend(family.redis_type.map(|redis_type| format!(" Type: {}.", redis_type.name())));
+        facts.extend(
+            family.value.as_ref().map(|value| format!(" Value: {}.", code_span(self.schema.describe(value)))),
+        );
         facts.extend(family.ttl.as_ref().map(|ttl| format!(" TTL: {ttl}.")));
         facts.extend(family.owner.as_ref().map(|owner| format!(" Owner: {}.", (self.prose)(owner))));
         self.after_doc(&family.doc, facts)

@@ -23,13 +23,19 @@ impl Lowering {
             return;
         }
         let prefix_len = self.schema.spell(&self.schema.prefix).len();
-        for entry in entries {
+        let mut values = Vec::new();
+        for mut entry in entries {
             let name = entry.name.value.clone();
+            let value = entry.value.as_mut().and_then(|key| key.value.take()).filter(|_| !entry.has_errors);
             let id = self.family(entry, prefix_len).filter(|_| prefix_is_valid).map(|family| {
                 self.schema.families.push(family);
                 FamilyId(self.schema.families.len() as u32 - 1)
             });
             self.families.declared.insert(name, id);
+            values.extend(id.zip(value));
+        }
+        for (id, value) in values {
+            self.value(id, value);
         }
     }
 
@@ -59,6 +65,7 @@ impl Lowering {
             pattern,
             pattern_span: text.span,
             redis_type,
+            value: None,
             ttl,
             per_tag,
             owner: without_span(written.owner),

@@ -3,6 +3,7 @@
 //! A declaration with an error is left out of the model, and so is whatever depends on it, without
 //! a second error.
 
+mod content;
 mod families;
 mod fields;
 mod files;

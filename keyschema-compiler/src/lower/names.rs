@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Lowering;
-use crate::{diagnostic::At, limits, syntax::FormerNames, text::pascal_case};
+use crate::{diagnostic::At, limits, syntax::OneOrMany, text::pascal_case};
 
 /// Strict and reserved, of every edition.
 const KEYWORDS: &[&str] = &[
@@ -76,7 +76,7 @@ impl Lowering {
     }
 
     /// The names in a `was`.
-    pub(super) fn former_names(&mut self, was: Option<At<FormerNames>>) -> Vec<At<String>> {
+    pub(super) fn former_names(&mut self, was: Option<At<OneOrMany>>) -> Vec<At<String>> {
         let names = was.map(|was| was.value.0).unwrap_or_default();
         for name in names.iter().filter(|name| !is_valid_name(&name.value)).take(1) {
             self.errors

@@ -1,11 +1,13 @@
 //! A schema with every name resolved: plain data, and what can be read off it directly.
 
+mod content;
 mod field;
 mod pattern;
 mod script;
 
 use std::{collections::BTreeMap, ops::Index, sync::Arc, time::Duration};
 
+pub(crate) use content::Content;
 pub(crate) use field::{Chars, Field, FieldKind, Integer, StrField};
 pub(crate) use pattern::{Atom, HashedPart, Pattern, Piece, fields_of, first_braces};
 pub(crate) use script::{ArgValue, KeySource, Script, ScriptArg, ScriptKey};
@@ -93,6 +95,7 @@ pub struct Family {
     pub(crate) hashed_part: HashedPart,
     /// What its keys hold, if the schema says.
     pub redis_type: Option<RedisType>,
+    pub(crate) value: Option<Content>,
     /// How long they live, if the schema says.
     pub ttl: Option<Ttl>,
     /// The most keys under one tag value, if the schema says.
@@ -121,6 +124,11 @@ impl Family {
     /// What `prefix_of` stands for. `lower` allows that only if the pattern ends in a field.
     pub(crate) fn up_to_last_field(&self) -> &[Atom] {
         &self.pattern[..self.pattern.len() - 1]
+    }
+
+    /// Whether the schema says that its keys expire.
+    pub(crate) fn expires(&self) -> bool {
+        matches!(self.ttl, Some(Ttl::Fixed(_) | Ttl::Dynamic))
     }
 
     pub(crate) fn is_channel(&self) -> bool {

@@ -26,6 +26,7 @@ mod tag_mismatch;
 mod trivial_group;
 mod unneeded_tag;
 mod unstable_tag;
+mod write_without_ttl;
 
 use std::{collections::BTreeMap, ops::Deref};
 
@@ -73,10 +74,16 @@ pub struct RuleExample {
     pub toml: &'static str,
     /// The text of `script.lua`, if the schema names it.
     pub lua: Option<&'static str>,
+    /// A call with a `key` of the schema, if that is what the rule is about.
+    pub rust: Option<&'static str>,
 }
 
 const fn schema(toml: &'static str) -> RuleExample {
-    RuleExample { toml, lua: None }
+    RuleExample { toml, lua: None, rust: None }
+}
+
+const fn script(toml: &'static str, lua: &'static str) -> RuleExample {
+    RuleExample { toml, lua: Some(lua), rust: None }
 }
 
 impl Rule {
@@ -97,6 +104,7 @@ impl Rule {
             RuleId::KeyCollision => &key_collision::RULE,
             RuleId::AmbiguousKey => &ambiguous_key::RULE,
             RuleId::MissingTtl => &missing_ttl::RULE,
+            RuleId::WriteWithoutTtl => &write_without_ttl::RULE,
             RuleId::ScriptCrossSlot => &script_cross_slot::RULE,
             RuleId::ScriptUnprovenKey => &script_unproven_key::RULE,
             RuleId::ScriptWrongType => &script_wrong_type::RULE,

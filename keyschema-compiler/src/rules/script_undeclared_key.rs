@@ -1,6 +1,6 @@
 //! The check for this rule is in `rules::scripts`.
 
-use super::{Rule, RuleExample, RuleId};
+use super::{Rule, RuleId, script};
 
 pub(super) static RULE: Rule = Rule {
     id: RuleId::ScriptUndeclaredKey,
@@ -8,20 +8,16 @@ pub(super) static RULE: Rule = Rule {
     why: "It never gets CROSSSLOT, but a server checks only KEYS before a script starts. While the slot migrates, the \
           script fails at such a key and keeps its earlier writes. Dragonfly refuses such keys always. Queues cannot do \
           without them, so the rule is off unless you turn it on.",
-    bad: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"return redis.call("MGET", KEYS[1], KEYS[1] .. ":likes")
+    bad: script(
+        SCHEMA,
+        r#"return redis.call("MGET", KEYS[1], KEYS[1] .. ":likes")
 "#,
-        ),
-    },
-    good: RuleExample {
-        toml: WITH_KEY,
-        lua: Some(
-            r#"return redis.call("MGET", KEYS[1], KEYS[2])
+    ),
+    good: script(
+        WITH_KEY,
+        r#"return redis.call("MGET", KEYS[1], KEYS[2])
 "#,
-        ),
-    },
+    ),
 };
 
 const SCHEMA: &str = r#"[rules]

@@ -1,6 +1,6 @@
 //! The check for this rule is in `rules::scripts`.
 
-use super::{Rule, RuleExample, RuleId};
+use super::{Rule, RuleId, script};
 
 pub(super) static RULE: Rule = Rule {
     id: RuleId::ScriptUnprovenKey,
@@ -8,22 +8,18 @@ pub(super) static RULE: Rule = Rule {
     why: "A key that is read from data, or built in a way that keyschema does not follow, may be in any slot. Store \
           ids rather than key names, and put a declared prefix before them. A script for which this rule is waived \
           or lowered is outside the promise.",
-    bad: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"local task_key = redis.call("RPOP", KEYS[1])
+    bad: script(
+        SCHEMA,
+        r#"local task_key = redis.call("RPOP", KEYS[1])
 return task_key and redis.call("GET", task_key)
 "#,
-        ),
-    },
-    good: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"local id = redis.call("RPOP", KEYS[1])
+    ),
+    good: script(
+        SCHEMA,
+        r#"local id = redis.call("RPOP", KEYS[1])
 return id and redis.call("GET", ARGV[1] .. id)
 "#,
-        ),
-    },
+    ),
 };
 
 const SCHEMA: &str = r#"[fields]

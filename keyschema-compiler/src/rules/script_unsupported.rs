@@ -1,6 +1,6 @@
 //! The check for this rule is in `rules::scripts`.
 
-use super::{Rule, RuleExample, RuleId};
+use super::{Rule, RuleId, script};
 
 pub(super) static RULE: Rule = Rule {
     id: RuleId::ScriptUnsupported,
@@ -9,22 +9,18 @@ pub(super) static RULE: Rule = Rule {
           only a warning, since the line may never run. It finds commands that no script may run, such as WATCH or \
           EVAL; SELECT, MOVE and others that need a second database; writes under the flag `no-writes`; `print` and the \
           functions of a later Lua; and the global `server`, which only Valkey has. The flag `no-cluster` makes a cluster refuse every call.",
-    bad: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"print("counting")
+    bad: script(
+        SCHEMA,
+        r#"print("counting")
 return redis.call("INCR", KEYS[1])
 "#,
-        ),
-    },
-    good: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"redis.log(redis.LOG_DEBUG, "counting")
+    ),
+    good: script(
+        SCHEMA,
+        r#"redis.log(redis.LOG_DEBUG, "counting")
 return redis.call("INCR", KEYS[1])
 "#,
-        ),
-    },
+    ),
 };
 
 const SCHEMA: &str = r#"[fields]

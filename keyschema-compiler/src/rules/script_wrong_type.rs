@@ -1,26 +1,22 @@
 //! The check for this rule is in `rules::scripts`.
 
-use super::{Rule, RuleExample, RuleId};
+use super::{Rule, RuleId, script};
 
 pub(super) static RULE: Rule = Rule {
     id: RuleId::ScriptWrongType,
     finds: "a command in a script on a key whose declared type does not suit it",
     why: "The server answers WRONGTYPE once the key exists, and keeps the writes that the script made before. Keys in \
           KEYS are checked, and those made of a `prefix_of` argument and one value.",
-    bad: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"return redis.call("HINCRBY", KEYS[1], "total", 1)
+    bad: script(
+        SCHEMA,
+        r#"return redis.call("HINCRBY", KEYS[1], "total", 1)
 "#,
-        ),
-    },
-    good: RuleExample {
-        toml: SCHEMA,
-        lua: Some(
-            r#"return redis.call("INCRBY", KEYS[1], 1)
+    ),
+    good: script(
+        SCHEMA,
+        r#"return redis.call("INCRBY", KEYS[1], 1)
 "#,
-        ),
-    },
+    ),
 };
 
 const SCHEMA: &str = r#"[fields]

@@ -1,5 +1,6 @@
 //! What a schema file may say. The doc comments of properties are also what editors show.
 
+mod content;
 mod declaration;
 mod reader;
 mod redis_type;
@@ -8,6 +9,7 @@ use std::collections::BTreeSet;
 
 use toml::de::{DeTable, DeValue};
 
+pub(crate) use content::Content;
 pub(crate) use declaration::Declaration;
 use reader::table;
 pub(crate) use reader::{Entry, Errors, FromToml, Named, Value};
@@ -181,7 +183,7 @@ table! {
         /// For `str`: reserved words.
         not: Vec<At<String>>,
         /// Its name in the previous schema, or a list of several. It changes no key and no code.
-        was: FormerNames,
+        was: OneOrMany,
     }
 }
 
@@ -191,6 +193,8 @@ table! {
         pattern: String,
         /// The Redis type. Left out, it is not checked.
         r#type: RedisType,
+        /// What a string holds, a list's, set's or zset's members, or a hash's values.
+        value: Content,
         /// How long a key lives, as in "10m"; or "none", or "dynamic".
         ttl: String,
         /// The team to ask.
@@ -200,7 +204,7 @@ table! {
         /// At most this many keys of the family exist under one tag value.
         per_tag: u64,
         /// Its name in the previous schema, or a list of several. It changes no key and no code.
-        was: FormerNames,
+        was: OneOrMany,
         /// Waived rules, each with its reason.
         allow: Named<Waiver>,
     }
@@ -340,9 +344,9 @@ impl FromToml for EnumValues {
 }
 
 /// One name, or a list of them.
-pub(crate) struct FormerNames(pub Vec<At<String>>);
+pub(crate) struct OneOrMany(pub Vec<At<String>>);
 
-impl FromToml for FormerNames {
+impl FromToml for OneOrMany {
     fn read(value: &Value<'_>, name: &str, errors: &mut Errors) -> Option<Self> {
         Some(Self(match value.get_ref() {
             DeValue::String(_) => vec![At::read(value, name, errors)?],

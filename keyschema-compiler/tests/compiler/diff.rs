@@ -191,3 +191,32 @@ fn stranded_keys_come_with_an_example_and_a_lifetime() {
         (Data, Some(&b"l:1"[..]))
     );
 }
+
+#[test]
+fn a_value_breaks_data_unless_the_new_type_reads_all_old_values() {
+    let schema = |value: &str| {
+        let value = if value.is_empty() { String::new() } else { format!("value = {value}") };
+        format!("{OLD}[keys.held]\npattern = 'held'\ntype = 'set'\n{value}")
+    };
+    for (before, after, impact) in [
+        ("", "'u64'", Some(Code)),
+        ("'u64'", "", Some(Code)),
+        ("'u32'", "'i64'", Some(Code)),
+        ("'u32'", "'i32'", Some(Data)),
+        ("'i8'", "'u64'", Some(Data)),
+        ("'u32'", "{ field = 'id' }", None),
+        ("'f64'", "'str'", Some(Code)),
+        ("'raw'", "'str'", Some(Data)),
+        ("'str'", "{ json = 'A' }", Some(Data)),
+        ("{ json = 'a::A' }", "{ json = 'b::A' }", Some(Code)),
+        ("{ json = 'A' }", "{ json = 'B' }", Some(Data)),
+        ("{ key = 'left' }", "{ key = ['left', 'right'] }", Some(Code)),
+        ("{ key = ['left', 'right'] }", "{ key = 'left' }", Some(Data)),
+    ] {
+        let found = changes(&schema(before), &schema(after));
+        assert_eq!(found.first().map(|change| change.impact), impact, "{before} {after}");
+    }
+    let index = schema("{ key = 'left' }");
+    let found = changes(&index, &index.replace("l:{", "left:{"));
+    assert!(found.iter().any(|change| change.subject == "held" && change.impact == Data), "{found:?}");
+}

@@ -50,7 +50,8 @@ fn markdown() {
 
 #[test]
 fn rustdoc() {
-    let target = rust::Target { keyschema: quote::quote!(::keyschema), commands: true, uuid: true };
+    let target =
+        rust::Target { keyschema: quote::quote!(::keyschema), commands: true, json: true, uuid: true };
     let code = || rust::generate(&check([schema()]).schemas().unwrap()[0], &target);
     assert_eq!(code().to_string(), code().to_string());
     let file: syn::File = syn::parse2(code()).unwrap();

@@ -15,7 +15,7 @@ fn fixed(schema: &str) -> Option<(String, Risk)> {
 #[test]
 fn the_fixes_for_the_bad_examples() {
     let mut risks = Vec::new();
-    for rule in Rule::all().filter(|rule| rule.bad.lua.is_none()) {
+    for rule in Rule::all().filter(|rule| rule.bad.rust.is_none()).filter(|rule| rule.bad.lua.is_none()) {
         if let Some((schema, risk)) = fixed(rule.bad.toml) {
             assert_eq!(rules_in(&schema), [""; 0], "{schema}");
             risks.push(format!("{} {}", rule.id.name(), risk.name()));

@@ -183,3 +183,20 @@ fn messages_cannot_steer_a_terminal() {
     let text: String = found.iter().map(|found| found.render(Style::Plain)).collect();
     assert!(found.len() == 2 && !text.contains(['\u{1b}', '\u{7}', '\u{9b}', '\u{202e}']), "{text:?}");
 }
+
+#[test]
+fn values() {
+    for (properties, cause) in [
+        ("value = 'u64'", "so it needs `type`"),
+        ("type = 'stream', value = 'u64'", "a stream cannot have `value`"),
+        ("type = 'strin', value = 'u64'", "did you mean `string`?"),
+        ("type = 'set', value = 'string'", "cannot be `string`"),
+        ("type = 'set', value = { field = 'ids' }", "did you mean `id`?"),
+        ("type = 'set', value = { key = ['a', 'carts'] }", "there is no key `carts`"),
+        ("type = 'set', value = { key = [] }", "a value is a type"),
+        ("type = 'set', value = { json = 'Vec<u8>' }", "give a generic type a name"),
+        ("type = 'set', value = { json = 'A', field = 'id' }", "a value is a type"),
+    ] {
+        refused(&format!("fields.id = 'u64'\nkeys.a = {{ pattern = 'a', {properties} }}"), cause);
+    }
+}

@@ -27,7 +27,18 @@ const LAYERS: [(&str, &[&str]); 2] = [
     ),
     (
         "src/analysis",
-        &["commands", "skew", "language", "description", "proof", "lua", "matcher", "mapping", "lookup"],
+        &[
+            "commands",
+            "skew",
+            "held",
+            "language",
+            "description",
+            "proof",
+            "lua",
+            "matcher",
+            "mapping",
+            "lookup",
+        ],
     ),
 ];
 

@@ -11,7 +11,8 @@ fn each_bad_example_breaks_its_rule_alone_and_each_good_one_none() {
             .with_neighbour("script.lua", example.lua.unwrap_or_default());
         check([source]).diagnostics.iter().map(|found| found.rule.name()).collect::<Vec<_>>()
     };
-    for rule in Rule::all() {
+    // `tests/ui/dropped_ttl.rs` has the examples that are calls.
+    for rule in Rule::all().filter(|rule| rule.bad.rust.is_none()) {
         assert_eq!(rules_of(&rule.bad), [rule.id.name()]);
         assert_eq!(rules_of(&rule.good), [""; 0], "{}", rule.id.name());
     }

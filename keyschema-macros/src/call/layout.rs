@@ -10,6 +10,7 @@ use super::{
     Builds,
     items::Item,
     reader::Written,
+    roles::{self, Checked},
     syntax::{self, Call},
 };
 
@@ -46,6 +47,8 @@ pub struct Layout<'a> {
     pub steps: Vec<Step<'a>>,
     /// The arguments that are lengths of time.
     pub times: Vec<(&'a Expr, TimeUnit)>,
+    /// The arguments that are checked against the `value` of the key before them.
+    pub checked: Vec<Checked<'a>>,
     /// The error for a call with too few arguments. It applies unless a trailing argument is a list.
     pub too_few_arguments: Option<Error>,
 }
@@ -273,7 +276,24 @@ impl<'a> Layout<'a> {
                 command.time_at(index + 1, previous.as_deref(), index + 1 == call.arguments.len())?,
             ))
         });
-        Ok(Self { command, steps, times: times.collect(), too_few_arguments })
+        let (times, mut checked) = (Vec::from_iter(times), roles::of(command, &steps));
+        checked.extend(times.iter().filter_map(|&(time, _)| roles::as_number(time)));
+        Ok(Self { command, steps, times, checked, too_few_arguments })
+    }
+
+    /// The arguments that are no keys. A `for` counts as one.
+    pub fn values(&self) -> impl Iterator<Item = &'a Expr> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Single(value) | Step::Tail(value) => Some(*value),
+            Step::For(each, _) => Some(&*each.expr),
+            _ => None,
+        })
+    }
+
+    /// Whether one of `words` is written after the first `skipped` values.
+    pub fn has_option(&self, skipped: usize, words: &[&str]) -> bool {
+        let mut options = self.values().skip(skipped).filter_map(syntax::string_literal);
+        options.any(|option| words.contains(&option.to_uppercase().as_str()))
     }
 }
 

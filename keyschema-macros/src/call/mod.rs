@@ -2,10 +2,12 @@
 //! check that all keys come from one value, and expand.
 
 mod emit;
+mod expiry;
 mod items;
 mod layout;
 mod origin;
 mod reader;
+mod roles;
 pub mod routes;
 mod syntax;
 pub mod tables;
@@ -84,7 +86,8 @@ fn checked(
     let sources = Sources::of(&nodes);
     match sources.origin(which, &nodes) {
         Ok(origin) if errors.is_empty() => {
-            Ok(Emitter { runtime, words, origin, sources: &sources }.operation(which, &nodes))
+            let dropped_ttls = &expiry::dropped(&nodes);
+            Ok(Emitter { runtime, words, origin, sources: &sources, dropped_ttls }.operation(which, &nodes))
         }
         origin => Err(errors.into_iter().chain(origin.err()).collect()),
     }

@@ -2,6 +2,7 @@
 //! Where they differ, the earlier server wins.
 
 mod needs;
+mod roles;
 
 use std::{collections::BTreeMap, error::Error};
 
@@ -16,6 +17,8 @@ const HEADER: &str = "\
 # `stored` is every type but `channel`, and `other` one that schemas cannot name.
 # Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.
 # Then `needs N WORD=COUNT…`: the first N arguments are one value each, and so are COUNT after each WORD.
+# Then `takes ROLES WORD=ROLES…`, a letter for each argument in order and after each WORD: `k` a key, `v` a stored
+# value, `n` a score, time or amount, `b` a bound on scores, `_` anything else. The letters after `*` repeat.
 # Then `reads` for a command that a replica may run, and else `writes`.
 # Then `to REQUEST_POLICY [RESPONSE_POLICY]` where the server's tips say that several nodes must be asked.
 # Last, `noscript` if a script may not run it.";
@@ -71,7 +74,9 @@ fn add_rows(command: Value, docs: &Map, rows: &mut BTreeMap<String, Vec<String>>
     let has_flag = |name: &str| flags.iter().any(|flag| flag == name);
     if (subcommands.is_empty() && columns.len() > 1) || name == "PUBLISH" {
         let effect = if has_flag("readonly") { "reads" } else { "writes" };
-        columns.push(format!("{}\t{effect}", needs::column(&name, &doc)));
+        columns.push(needs::column(&name, &doc));
+        columns.extend(roles::column(&name, &doc));
+        columns.push(effect.to_owned());
     }
     let tips = Vec::<String>::from_redis_value_ref(tips)?;
     let policies = ["request_policy:", "response_policy:"]

@@ -19,11 +19,11 @@ struct Run {
     is_whole: bool,
 }
 
-fn children(doc: &Map) -> Vec<Map> {
+pub fn children(doc: &Map) -> Vec<Map> {
     get(doc, "arguments").unwrap_or_default()
 }
 
-fn has_flag(argument: &Map, flag: &str) -> bool {
+pub fn has_flag(argument: &Map, flag: &str) -> bool {
     get::<Vec<String>>(argument, "flags").unwrap_or_default().iter().any(|known| known == flag)
 }
 

@@ -3,6 +3,7 @@
 
 mod needs;
 mod options;
+mod roles;
 mod sent;
 mod substitute;
 mod times;
@@ -12,6 +13,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 pub use needs::{Needs, Tuples};
 pub use options::{Keyword, Options, STEERING_WORDS};
+pub use roles::{Change, Role, Roles, Run};
 pub use sent::{Arguments, FoundKey, Unclear};
 pub use substitute::{Advice, Substitute};
 pub use times::TimeUnit;
@@ -36,6 +38,8 @@ pub struct Command {
     pub is_noscript: bool,
     /// Which arguments require a value.
     pub needs: Needs,
+    /// Which arguments are stored values, scores or times.
+    pub roles: Roles,
     /// Which nodes of a cluster it is for, if several: the server's `request_policy` tip, such as `all_shards`.
     pub request_policy: Option<&'static str>,
     /// How to combine the nodes' replies: the server's `response_policy` tip, such as `agg_sum`.
@@ -134,6 +138,7 @@ impl Command {
         let mut policies = policies.split_whitespace();
         let (is_read_only, row) =
             (row.ends_with("\treads"), row.trim_end_matches("\treads").trim_end_matches("\twrites"));
+        let (row, roles) = row.split_once("\ttakes ").unwrap_or((row, ""));
         let (row, needs) = row.split_once("\tneeds ").unwrap_or((row, "1"));
         let mut columns = row.split('\t');
         let (name, arity) = (columns.next()?, columns.next()?.parse().ok()?);
@@ -147,6 +152,7 @@ impl Command {
             is_read_only,
             is_noscript,
             needs: Needs::from_column(name, needs)?,
+            roles: Roles::from_column(roles)?,
             request_policy: policies.next(),
             response_policy: policies.next(),
         })

@@ -11,6 +11,7 @@ pub use near::Near;
 
 use super::{
     Description,
+    held::Held,
     matcher::{Form, Matcher},
 };
 use crate::{
@@ -35,6 +36,7 @@ pub struct Facts<'a> {
     pub groups: Vec<&'a str>,
     #[serde(rename = "type")]
     pub type_name: Option<&'a str>,
+    pub value: Option<Held<'a>>,
     pub ttl: Option<String>,
     pub owner: Option<&'a str>,
     pub doc: Option<&'a str>,
@@ -112,6 +114,7 @@ impl<'a> Lookup<'a> {
             spread: form.is_spread,
             groups: family.groups.iter().map(|&id| schema[id].name.value.as_str()).collect(),
             type_name: family.redis_type.map(RedisType::name),
+            value: family.value.as_ref().map(|value| Held::new(schema, value)),
             ttl: family.ttl.as_ref().map(ToString::to_string),
             owner: family.owner.as_deref(),
             doc: family.doc.as_deref(),
@@ -127,6 +130,7 @@ impl Facts<'_> {
             ("placement", self.spread.then(|| "a hot tenant's, spread over all slots".to_owned())),
             ("groups", (!self.groups.is_empty()).then(|| self.groups.join(", "))),
             ("type", self.type_name.map(str::to_owned)),
+            ("value", self.value.as_ref().map(Held::to_string)),
             ("TTL", self.ttl.clone()),
             ("owner", self.owner.map(str::to_owned)),
             ("doc", self.doc.map(|doc| Vec::from_iter(doc.split_whitespace()).join(" "))),

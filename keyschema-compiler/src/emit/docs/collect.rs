@@ -7,7 +7,10 @@ use super::{
     ScriptKey, Waiver,
 };
 use crate::{
-    analysis::skew::{self, NODE_COUNTS},
+    analysis::{
+        held::Held,
+        skew::{self, NODE_COUNTS},
+    },
     diagnostic::ExampleKey,
     model::{self, ArgValue, Atom, FieldId, FieldKind, KeySource, Piece, RedisType, Ttl, fields_of},
     rules::Checked,
@@ -112,6 +115,7 @@ fn family<'a>(schema: &'a Checked, family: &'a model::Family) -> Family<'a> {
         tag: family.is_tagged().then(|| schema.spell(family.hashed())),
         spread_pattern: schema.forms(family).get(1).map(|spread| schema.spell(spread)),
         type_name: family.redis_type.map(RedisType::name),
+        value: family.value.as_ref().map(|value| Held::new(schema, value)),
         ttl: family.ttl.as_ref().map(Ttl::to_string),
         ttl_ms: if let Some(Ttl::Fixed(ttl)) = family.ttl { Some(ttl.as_millis()) } else { None },
         owner: family.owner.as_deref(),

@@ -83,7 +83,12 @@ impl Page {
                 [
                     cell(family.name),
                     cell(&family.pattern),
-                    family.type_name.unwrap_or_default().to_owned(),
+                    family.type_name.unwrap_or_default().to_owned()
+                        + &family
+                            .value
+                            .as_ref()
+                            .map(|value| format!(", holding {}", cell(value.to_string())))
+                            .unwrap_or_default(),
                     family.ttl.clone().unwrap_or_default(),
                     prose(family.owner.unwrap_or_default()),
                     cell(&family.example.0),

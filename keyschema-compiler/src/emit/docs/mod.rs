@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use rules::{explanation, rules_page};
 
-use crate::{diagnostic::ExampleKey, rules::Checked};
+use crate::{analysis::held::Held, diagnostic::ExampleKey, rules::Checked};
 
 /// What there is to know about the keys of some checked schemas. `docs/json.md` describes each field.
 #[derive(Serialize)]
@@ -73,6 +73,7 @@ struct Family<'a> {
     spread_pattern: Option<String>,
     #[serde(rename = "type")]
     type_name: Option<&'a str>,
+    value: Option<Held<'a>>,
     ttl: Option<String>,
     ttl_ms: Option<u128>,
     owner: Option<&'a str>,

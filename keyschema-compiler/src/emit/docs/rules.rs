@@ -8,7 +8,8 @@ pub fn explanation(rule: &Rule) -> String {
     let blocks = |example: &RuleExample, with_schema: bool| {
         let schema = with_schema.then(|| format!("```toml\n{}```\n", example.toml));
         let script = example.lua.map(|lua| format!("```lua\n-- script.lua\n{lua}```\n"));
-        schema.into_iter().chain(script).collect::<Vec<_>>().join("\n")
+        let call = example.rust.map(|rust| format!("```rust\n{rust}```\n"));
+        schema.into_iter().chain(script).chain(call).collect::<Vec<_>>().join("\n")
     };
     format!(
         "## {}\n\nLevel: {}. Finds: {}.\n\n{}\n\nBad:\n\n{}\nGood:\n\n{}",

@@ -3,6 +3,7 @@
 //! Paths are absolute, and lints are satisfied rather than allowed, so that no name and no `forbid` in the
 //! including module can break the code.
 
+mod content;
 mod functions;
 mod script;
 mod shared;
@@ -15,9 +16,9 @@ use quote::quote;
 use self::shared::SharedFunctions;
 pub use self::types::method_id;
 use crate::{
-    api::{self, MemberKind, Type},
+    api::{self, MemberKind, Scalar, Type, ValueType},
     diagnostic::{Diagnostic, RuleId},
-    model::{ArgType, ArgValue, FieldType, Script},
+    model::{ArgValue, Content},
     rules::Checked,
 };
 
@@ -28,35 +29,35 @@ pub struct Target {
     pub keyschema: TokenStream,
     /// Whether `command!` and `atomic!` are there to use the groups.
     pub commands: bool,
+    /// Whether the feature `json` is on.
+    pub json: bool,
     /// Whether the feature `uuid` is on.
     pub uuid: bool,
 }
 
 /// The error for what `schema` needs and `target` lacks, if it lacks anything.
 pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> {
-    let args = || schema.scripts.iter().flat_map(|script| &script.args);
-    let in_keys = schema
-        .families
-        .iter()
-        .flat_map(|family| &family.pattern)
-        .chain(&schema.prefix)
-        .filter_map(|atom| atom.field());
-    let in_args = args().filter_map(|arg| if let ArgValue::Field(id) = arg.value { Some(id) } else { None });
-    let field = in_keys.chain(in_args).filter(|&id| schema[id].declared == FieldType::Uuid).min();
-    let takes_uuid =
-        |script: &&Script| script.args.iter().any(|arg| arg.value == ArgValue::Plain(ArgType::Uuid));
-    let needed_by = field.map(|id| &schema[id].name).or(schema
-        .scripts
-        .iter()
-        .find(takes_uuid)
-        .map(|script| &script.name));
-    needed_by.filter(|_| !target.uuid).map(|name| {
-        let mut error = Diagnostic::new(
-            RuleId::InvalidSchema,
-            schema.at(name.span),
-            "the type `uuid` needs keyschema's feature `uuid`",
-        );
-        error.help("run `cargo add keyschema --features uuid`");
+    let in_keys = schema.families.iter().flat_map(|family| &family.pattern).chain(&schema.prefix);
+    let in_keys = in_keys.filter_map(|atom| atom.field()).map(|id| (&schema[id].name, Content::Field(id)));
+    let in_values = schema.families.iter().filter_map(|family| Some((&family.name, family.value.clone()?)));
+    let in_scripts = schema.scripts.iter().flat_map(|script| {
+        script.args.iter().filter_map(move |arg| match arg.value {
+            ArgValue::Field(id) => Some((&schema[id].name, Content::Field(id))),
+            ArgValue::Plain(plain) => Some((&script.name, Content::Plain(plain))),
+            _ => None,
+        })
+    });
+    let missing = in_keys.chain(in_values).chain(in_scripts).filter_map(|(name, content)| {
+        let is_uuid = Scalar::of(&content).is_some_and(|scalar| scalar.value_type(schema) == ValueType::Uuid);
+        match content {
+            Content::Json(_) if !target.json => Some((name.span, "a JSON value", "json")),
+            _ => (is_uuid && !target.uuid).then_some((name.span, "the type `uuid`", "uuid")),
+        }
+    });
+    missing.min().map(|(span, what, feature)| {
+        let message = format!("{what} needs keyschema's feature `{feature}`");
+        let mut error = Diagnostic::new(RuleId::InvalidSchema, schema.at(span), message);
+        error.help(format!("run `cargo add keyschema --features {feature}`"));
         error
     })
 }

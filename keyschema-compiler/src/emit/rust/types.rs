@@ -5,8 +5,8 @@ use quote::quote;
 
 use super::{Writer, ident, shared::SharedFunctions};
 use crate::{
-    api::{Action, MemberKind, Scalar, Subject, Type, ValueType},
-    model::{RedisType, Ttl},
+    api::{Action, MemberKind, Subject, Type},
+    model::Ttl,
     text::code_span,
 };
 
@@ -28,18 +28,11 @@ impl Writer<'_> {
         let definition = match api_type.subject {
             Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(api_type, &doc),
             Subject::Family(family) => {
-                let kind = ident(family.redis_type.map_or("unchecked", RedisType::name));
-                let fields = family.pattern.iter().filter_map(|atom| atom.field());
-                let kind = match fields
-                    .map(Scalar::Field)
-                    .any(|field| field.value_type(self.schema) == ValueType::Bytes)
-                {
-                    true => quote!(#runtime::kind::binary<#runtime::kind::#kind>),
-                    false => quote!(#runtime::kind::#kind),
-                };
+                let (kind, value) =
+                    (self.kind(family), family.value.as_ref().map(|value| self.value_impls(&name, value)));
                 let ttl = matches!(family.ttl, Some(Ttl::Fixed(_)))
                     .then(|| quote!(const TIME_TO_LIVE: #runtime::Option<::core::time::Duration> = #runtime::Some(Self::TTL);));
-                quote!(pub enum #name {} impl #keyschema::Family for #name { type Kind = #kind; #ttl })
+                quote!(pub enum #name {} impl #keyschema::Family for #name { type Kind = #kind; #ttl } #value)
             }
             Subject::Group(_) if self.target.commands => {
                 [holder(), self.key_method_marks(api_type, &name)].into_iter().collect()

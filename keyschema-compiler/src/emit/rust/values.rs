@@ -163,6 +163,17 @@ impl Writer<'_> {
         quote!(const { &#runtime::Format::#format })
     }
 
+    /// The type of a stored value.
+    pub(super) fn owned_type(&self, scalar: Scalar) -> TokenStream {
+        let runtime = &self.runtime;
+        match (self.base_type(scalar), scalar.value_type(self.schema)) {
+            ((_, Passing::Wrapped { newtype, .. }), _) => newtype,
+            (_, ValueType::Text) => quote!(#runtime::String),
+            (_, ValueType::Bytes) => quote!(#runtime::Vec<::core::primitive::u8>),
+            ((base, _), _) => base,
+        }
+    }
+
     /// The type that `parse` gives for a field.
     pub(super) fn parsed_type(&self, field: Scalar) -> TokenStream {
         let runtime = &self.runtime;
@@ -199,7 +210,7 @@ impl Writer<'_> {
 }
 
 /// `lower` has made sure that `text` is identifiers with `::` between them.
-fn path(text: &str) -> TokenStream {
+pub(super) fn path(text: &str) -> TokenStream {
     let segments = text.split("::").map(|segment| (!segment.is_empty()).then(|| ident(segment)));
     quote!(#(#segments)::*)
 }

@@ -1,5 +1,7 @@
 //! The code that collects the arguments of one command.
 
+use std::cell::Cell;
+
 use keyschema_compiler::RedisType;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -29,7 +31,19 @@ impl Emitter<'_> {
     /// Statements that write the command through the variable `arguments`.
     pub(super) fn steps(&self, layout: &Layout<'_>, reads: Option<&Ident>) -> TokenStream {
         let (runtime, arguments, tail) = (self.runtime, local("arguments"), local("tail"));
-        let (writer, mut code) = (CommandWriter { emitter: self, layout, reads }, TokenStream::new());
+        let (writer, mut code) = (
+            CommandWriter {
+                emitter: self,
+                layout,
+                reads,
+                branches: Cell::new(0),
+                has_first_key: Cell::new(false),
+            },
+            TokenStream::new(),
+        );
+        if writer.needs_held() {
+            code.extend(quote!(use #runtime::AnyValue as _;));
+        }
         if layout.times.iter().any(|(time, _)| !syntax::is_literal(time)) {
             code.extend(quote!(use #runtime::NoDuration as _;));
         }
@@ -37,13 +51,16 @@ impl Emitter<'_> {
         for (index, step) in layout.steps.iter().enumerate() {
             code.extend(match step {
                 Step::Tail(value) if layout.too_few_arguments.is_some() => {
-                    let (value, held) = (writer.value(value), local("value"));
-                    let write = writer.tail(&quote!(#held), &arguments, Span::mixed_site());
-                    quote!(let #tail = match #value { #held => {
-                        use #runtime::{ProbeAny as _, ProbeSingle as _};
-                        #write
-                        #tail.and((&#arguments.probe(#held)).keyschema_width())
-                    }};)
+                    let bound = local("value");
+                    let write = writer.tail(&quote!(#bound), &arguments, Span::mixed_site());
+                    let probed = writer.value(value, |value| {
+                        quote!(match #value { #bound => {
+                            use #runtime::{ProbeAny as _, ProbeSingle as _};
+                            #write;
+                            #tail.and((&#arguments.probe(#bound)).keyschema_width())
+                        }})
+                    });
+                    quote!(let #tail = #probed;)
                 }
                 Step::Key(key, _) if index == 1 && copies_type(layout) => {
                     let (family, source, step) =
@@ -72,10 +89,13 @@ impl Emitter<'_> {
     }
 }
 
-struct CommandWriter<'e, 'a> {
-    emitter: &'e Emitter<'a>,
-    layout: &'e Layout<'a>,
+pub(super) struct CommandWriter<'e, 'a> {
+    pub emitter: &'e Emitter<'a>,
+    pub layout: &'e Layout<'a>,
     reads: Option<&'e Ident>,
+    /// Among how many families the latest key in scope is chosen, if arguments are checked against it.
+    pub branches: Cell<usize>,
+    pub has_first_key: Cell<bool>,
 }
 
 impl CommandWriter<'_, '_> {
@@ -85,18 +105,31 @@ impl CommandWriter<'_, '_> {
             steps.iter().map(|step| self.step(step, out)).collect::<TokenStream>()
         };
         let call = |target: &Ident, method: &str, value: &Expr| {
-            let (method, value) = (Ident::new(method, first_and_last_span(value).0), self.value(value));
-            quote!(#target.#method(#value);)
+            let method = Ident::new(method, first_and_last_span(value).0);
+            let call = self.value(value, |value| quote!(#target.#method(#value)));
+            quote!(#call;)
         };
         match step {
-            Step::Key(key, types) => self.key(key, types, out),
+            Step::Key(key, types) => {
+                let declared = self.declare_held(self.branches_of(key));
+                let drops_ttl = self.emitter.dropped_ttls.iter().any(|dropped| std::ptr::eq(*dropped, *key));
+                let (key, kept) = (self.key(key, types, out, 0, drops_ttl), self.keep_first_held());
+                quote!(#declared #key #kept)
+            }
             Step::Single(value) => call(out, "single", value),
             Step::Tail(value) if syntax::is_literal(value) => call(out, "tail", value),
-            Step::Tail(value) => self.tail(&self.value(value), out, first_and_last_span(value).0),
+            Step::Tail(value) => {
+                let tail =
+                    self.value(value, |reference| self.tail(&reference, out, first_and_last_span(value).0));
+                quote!(#tail;)
+            }
             Step::ExpectList => quote!(#out.expect_list();),
             Step::Id(value) => call(&ids, "single", value),
             Step::For(each, body) => {
+                let outside = (self.branches.get(), self.has_first_key.get());
                 let (start, turns) = (local("start"), repeated(each, steps(body, out)));
+                self.branches.set(outside.0);
+                self.has_first_key.set(outside.1);
                 quote!(let #start = #out.position(); #turns #out.end_list(#start);)
             }
             Step::Counted(counted) => {
@@ -110,22 +143,18 @@ impl CommandWriter<'_, '_> {
         }
     }
 
-    /// A reference to `written`, or to its number if it is a `Duration` in the place of a time.
-    fn value(&self, written: &Expr) -> TokenStream {
-        let (runtime, value) = (self.emitter.runtime, borrowed(written, written));
-        match self
-            .layout
-            .times
-            .iter()
-            .find(|(time, _)| std::ptr::eq(*time, written) && !syntax::is_literal(written))
-        {
-            None => value,
-            Some((_, unit)) => {
-                let (unit, method) =
-                    (format_ident!("{unit:?}"), Ident::new("keyschema_in", first_and_last_span(written).0));
-                borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit)), written)
-            }
-        }
+    /// `write` with a reference to `written` as it is sent: a `Duration` in the place of a time becomes its number.
+    fn value(&self, written: &Expr, write: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
+        let runtime = self.emitter.runtime;
+        let mut times = self.layout.times.iter().filter(|_| !syntax::is_literal(written));
+        let Some((_, unit)) = times.find(|(time, _)| std::ptr::eq(*time, written)) else {
+            return self.with_checked(written, write);
+        };
+        let (unit, method) =
+            (format_ident!("{unit:?}"), Ident::new("keyschema_in", first_and_last_span(written).0));
+        self.with_checked(written, |value| {
+            write(borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit)), written))
+        })
     }
 
     /// Writes any number of arguments. Among pairs, the parts of a tuple are written one by one, so that
@@ -134,7 +163,7 @@ impl CommandWriter<'_, '_> {
         let runtime = self.emitter.runtime;
         if self.layout.command.needs.tuples.is_none() {
             let tail = Ident::new("tail", place);
-            return quote!(#out.#tail(#reference););
+            return quote!(#out.#tail(#reference));
         }
         let list = Ident::new("list", place);
         quote!({
@@ -143,12 +172,27 @@ impl CommandWriter<'_, '_> {
         })
     }
 
-    fn key(&self, written: &Expr, types: &'static [RedisType], out: &Ident) -> TokenStream {
+    fn choice<'w>(&self, key: &'w Expr) -> Option<(&'w Expr, &'w Expr, &'w Expr)> {
+        choice_of_families(key).filter(|_| !copies_type(self.layout))
+    }
+
+    fn branches_of(&self, key: &Expr) -> usize {
+        self.choice(key).map_or(1, |(_, one, other)| self.branches_of(one) + self.branches_of(other))
+    }
+
+    /// Statements that add the key `written`, whose first branch has the number `branch`.
+    fn key(
+        &self,
+        written: &Expr,
+        types: &'static [RedisType],
+        out: &Ident,
+        branch: usize,
+        drops_ttl: bool,
+    ) -> TokenStream {
         // Each branch adds its own key, so the two may be of different families.
-        if let Some((condition, one, other)) =
-            choice_of_families(written).filter(|_| !copies_type(self.layout))
-        {
-            let [one, other] = [one, other].map(|key| self.key(key, types, out));
+        if let Some((condition, one, other)) = self.choice(written) {
+            let [one, other] = [(one, branch), (other, branch + self.branches_of(one))]
+                .map(|(key, branch)| self.key(key, types, out, branch, drops_ttl));
             return quote!(if #condition { #one } else { #other });
         }
         let (runtime, family, (need, name)) =
@@ -172,7 +216,8 @@ impl CommandWriter<'_, '_> {
             }
         };
         let check = self.emitter.check_type(&quote!(#method::<#runtime::names::#name>), written);
-        quote!(#before let #family = #added; #check)
+        let held = self.check_held(written, branch, drops_ttl);
+        quote!(#before let #family = #added; #check #held)
     }
 }
 

@@ -2,6 +2,7 @@
 //! that rustc points at the argument.
 
 mod command;
+mod held;
 mod keys;
 mod optimistic;
 
@@ -25,6 +26,8 @@ pub struct Emitter<'a> {
     pub origin: Origin<'a>,
     /// The expressions that make the keys.
     pub sources: &'a Sources<'a>,
+    /// The keys that are replaced, and left without a TTL.
+    pub dropped_ttls: &'a [&'a Expr],
 }
 
 /// A variable that the caller's expressions cannot see.

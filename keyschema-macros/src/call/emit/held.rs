@@ -1,0 +1,102 @@
+//! The code that checks a command against what its keys hold. `src/call/held.rs` in `keyschema` has the other half.
+
+use keyschema_compiler::analysis::commands::Change;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::Expr;
+
+use super::{borrowed, command::CommandWriter, first_and_last_span, local, types_only};
+use crate::call::tables;
+
+/// The variable for what the latest key holds. A key that is chosen by an `if` has one for each branch.
+fn held(branch: usize) -> Ident {
+    local(&format!("held_{branch}"))
+}
+
+impl CommandWriter<'_, '_> {
+    fn change(&self) -> Option<Change> {
+        self.layout.command.change(|word| self.layout.has_option(0, &[word]))
+    }
+
+    pub(super) fn needs_held(&self) -> bool {
+        !self.layout.checked.is_empty() || self.change().is_some() || self.layout.command.moves_values()
+    }
+
+    /// Statements before a key with so many `branches`. The types of their variables are inferred later.
+    pub(super) fn declare_held(&self, branches: usize) -> TokenStream {
+        if !self.needs_held() {
+            return quote!();
+        }
+        let (runtime, words, taken) = (self.emitter.runtime, self.emitter.words, local("taken"));
+        let variables = (0..branches).map(held);
+        let taken = (branches > 1).then(|| quote!(let #taken: ::core::primitive::usize;));
+        self.branches.set(branches);
+        quote!(#(let mut #variables = #runtime::Held::<#words, _>(#runtime::PhantomData);)* #taken)
+    }
+
+    /// Statements after the key `written` has been added, in one of its branches.
+    pub(super) fn check_held(&self, written: &Expr, branch: usize, drops_ttl: bool) -> TokenStream {
+        let (runtime, command, place) =
+            (self.emitter.runtime, self.layout.command, first_and_last_span(written).0);
+        let (held, first, family) = (held(branch), local("first_held"), borrowed(local("family"), written));
+        let [learn, expiry, warn, change, same] =
+            ["held", "expiry", "write_without_ttl", "keyschema_change", "keyschema_same_value"]
+                .map(|method| Ident::new(method, place));
+        let (mut checks, mut taken) = (TokenStream::new(), None);
+        if self.needs_held() {
+            checks.extend(quote!(#held = #runtime::Check.#learn(#family);));
+            let variable = local("taken");
+            taken = (self.branches.get() > 1).then(|| quote!(#variable = #branch;));
+        }
+        if let Some(need) = self.change() {
+            let (need, name) = (format_ident!("{need:?}"), tables::constant(command.name));
+            checks.extend(
+                quote!(#held.changed_by::<#runtime::change::#need, #runtime::names::#name>().#change();),
+            );
+        }
+        if command.moves_values() && self.has_first_key.get() {
+            checks.extend(quote!(#first.beside(#held).#same();));
+        }
+        if drops_ttl {
+            let (level, of) = (local("level"), Ident::new("of", place));
+            checks.extend(quote!(use #runtime::AnyLevel as _; let (#level, #of) = #runtime::Check.#expiry(#family); #level.#warn(#of);));
+        }
+        let checks = (!checks.is_empty()).then(|| types_only(&checks));
+        quote!(#checks #taken)
+    }
+
+    /// The statement after the command's first key that keeps what it holds.
+    pub(super) fn keep_first_held(&self) -> Option<TokenStream> {
+        let (first, held) = (local("first_held"), held(0));
+        (self.layout.command.moves_values() && !self.has_first_key.replace(true))
+            .then(|| quote!(let #first = #held;))
+    }
+
+    /// `write` with a reference to the argument `written`, or to that argument as its key stores it.
+    pub(super) fn with_checked(
+        &self,
+        written: &Expr,
+        write: impl Fn(TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let (reference, place) = (borrowed(written, written), first_and_last_span(written).0);
+        let Some((_, role)) = self.layout.checked.iter().find(|(checked, _)| std::ptr::eq(*checked, written))
+        else {
+            return write(reference);
+        };
+        let method = Ident::new(&format!("keyschema_{role}"), place);
+        let checked = |branch, reference: &TokenStream| {
+            let held = Ident::new(&held(branch).to_string(), place);
+            write(borrowed(quote!(*#held.#method(#reference)), written))
+        };
+        match self.branches.get() {
+            0 => write(reference),
+            1 => checked(0, &reference),
+            branches => {
+                let (taken, argument) = (local("taken"), Ident::new("argument", place));
+                let (numbers, first) = (1..branches, checked(0, &quote!(#argument)));
+                let others = numbers.clone().map(|branch| checked(branch, &quote!(#argument)));
+                quote!(match (#taken, #reference) { #((#numbers, #argument) => #others,)* (_, #argument) => #first })
+            }
+        }
+    }
+}
