@@ -1,14 +1,16 @@
 //! A shop's keys, from `schemas/shop.toml`.
 //!
 //! `cargo run -p examples --example shop` shows them. With `-- redis://HOST:PORT` it also writes and reads them
-//! there, on a cluster or a standalone server. It overwrites those keys, and deletes them at the end.
+//! there, on a cluster or a standalone server. It overwrites those keys and deletes them at the end,
+//! with all others of its two users. Only its library of functions stays.
 
 use std::{error::Error, io::Write, time::Duration};
 
 use keyschema::{
     Key, Placement,
     redis::{
-        Connection, SetMerge, SortedSetMerge, atomic, command, connect, delete_many, get_many, set_many,
+        Connection, SetMerge, SortedSetMerge, atomic, command, connect, delete_many, load_many, store,
+        store_many,
     },
 };
 
@@ -91,8 +93,10 @@ fn use_keys(con: &mut Connection) -> Result {
 /// Keys of one group value go into one command.
 fn item_card(con: &mut Connection) -> Result {
     let item = ItemCard::new("sku123")?;
-    command!(MSET(item.item_base(), "Green tea", item.item_price(), 450, item.item_stock(), 12)).exec(con)?;
-    let (title, price, stock): (String, u32, u32) =
+    command!(SET(item.item_base(), "Green tea", "EX", keys::ItemBase::TTL)).exec(con)?;
+    store(con, &item.item_price(), &450)?;
+    store(con, &item.item_stock(), &12)?;
+    let (title, price, stock): (String, u64, u32) =
         command!(MGET(item.item_base(), item.item_price(), item.item_stock())).query(con)?;
     say!("item card: {title}, {price} cents, {stock} in stock");
     Ok(command!(DEL(item.item_base(), item.item_price(), item.item_stock())).exec(con)?)
@@ -114,33 +118,35 @@ fn order(con: &mut Connection) -> Result {
         .exec(con)?)
 }
 
-/// Or into a script, where a write depends on a read.
+/// Or into a script or a function, where a write depends on a read.
 fn giveaways(con: &mut Connection) -> Result {
     let packet = Redpacket::new(888);
-    command!(SET(packet.redpacket_stock(), 100)).exec(con)?;
-    let (first, second): (u8, u8) = (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
+    store(con, &packet.redpacket_stock(), &100)?;
+    let (first, second) = (packet.grab(1001, 5).invoke(con)?, packet.grab(1001, 5).invoke(con)?);
     say!("red packet: the first grab gave {first} (won), the second {second} (won before)");
     command!(DEL(packet.redpacket_stock(), packet.redpacket_users())).exec(con)?;
 
     let sale = FlashSale::new("sku123")?;
-    command!(SET(sale.sale_stock(), 10)).exec(con)?;
-    say!("flash sale: {} left", sale.deduct(1001, 3).invoke::<i64>(con)?);
+    store(con, &sale.sale_stock(), &10)?;
+    let left = sale.deduct(1001, 3).invoke(con)?;
+    let refunded = sale.refund(1001, Duration::from_secs(600)).invoke(con)?;
+    say!("flash sale: {left} left, until {} came back", refunded.unwrap_or(0));
     Ok(command!(DEL(sale.sale_stock(), sale.sale_orders())).exec(con)?)
 }
 
 /// Keys of different users share no slot, and are combined on the client.
 fn social(con: &mut Connection) -> Result {
     let profiles = [1001, 1002, 1003].map(Profile::key);
-    set_many(con, profiles.iter().zip(["tea lover", "cup collector"]))?;
-    let found: Vec<Option<String>> = get_many(con, &profiles)?;
-    say!("profiles: {found:?}");
-    delete_many(con, profiles)?;
+    store_many(con, profiles.iter().zip(["tea lover", "cup collector"]))?;
+    say!("profiles: {:?}", load_many(con, &profiles)?);
 
     let friends = [1001, 1002].map(Friends::key);
     command!(SADD(friends[0], [1003, 1004, 1005].as_slice())).exec(con)?;
     command!(SADD(friends[1], [1004, 1005, 1006].as_slice())).exec(con)?;
     say!("mutual friends: {:?}", SetMerge::intersection(&friends).query::<u64>(con)?);
-    delete_many(con, friends)?;
+    for user_id in [1001, 1002] {
+        say!("erased user {user_id}: {} keys", keys::UserIdKeys::of(user_id).delete(con)?);
+    }
 
     let boards = [Window::Week, Window::Month].map(Leaderboard::key);
     command!(ZADD(boards[0], 30, 1001, 10, 1002)).exec(con)?;
@@ -165,7 +171,7 @@ fn shop_page(
         Placement::Spread(shop) => {
             let keys =
                 SKUS.iter().map(|sku| shop.shop_item(sku)).collect::<std::result::Result<Vec<_>, _>>()?;
-            Ok(cache.try_get_with(shop_id, || get_many(con, keys))?)
+            Ok(cache.try_get_with(shop_id, || load_many(con, keys))?)
         }
     }
 }
@@ -174,7 +180,7 @@ fn storefronts(con: &mut Connection) -> Result {
     let cache = moka::sync::Cache::builder().max_capacity(100).time_to_live(Duration::from_secs(30)).build();
     for shop_id in [7, BIG_SHOP] {
         let items = shop_items(shop_id, shop_id == BIG_SHOP)?;
-        set_many(con, items.iter().zip(SKUS))?;
+        store_many(con, items.iter().zip(SKUS))?;
         let listed = shop_page(con, &cache, shop_id)?.iter().flatten().count();
         delete_many(con, &items)?;
         let still = shop_page(con, &cache, shop_id)?.iter().flatten().count();

@@ -32,8 +32,13 @@ mod call;
 pub mod fred;
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 mod outcome;
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+mod owned;
 #[cfg(feature = "redis-sync")]
 pub mod redis;
+#[cfg(feature = "lua")]
+#[allow(missing_docs, reason = "public only for the code that the macros write")]
+mod returned;
 #[cfg(feature = "lua")]
 mod script;
 #[allow(missing_docs, reason = "public only for the code that the macros write")]
@@ -50,11 +55,14 @@ pub use keyschema_runtime::{
 };
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 pub use outcome::{ErrorOutcome, Outcome};
-#[cfg(feature = "lua")]
-pub use script::ScriptCall;
 #[cfg(feature = "json")]
 pub use value::Json;
-pub use value::ValueFamily;
+pub use {owned::OwnedKeys, value::ValueFamily};
+#[cfg(feature = "lua")]
+pub use {
+    returned::{AnyReply, Returns},
+    script::ScriptCall,
+};
 // An error shows a type by its bare name only if that can be reached outside a hidden module.
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 #[doc(hidden)]

@@ -24,6 +24,9 @@ pub trait ErrorOutcome {
 #[derive(Clone, Debug)]
 pub struct AllowRepeats<Connection>(pub Connection);
 
+/// What a server says, after the code ERR, of a function that it lacks.
+const NO_FUNCTION: &str = "Function not found";
+
 pub(crate) const CONFLICT: &str = "a watched key was changed by someone else";
 
 /// An error that a server gives in place of running a command.
@@ -55,6 +58,13 @@ const WORDINGS: [(&str, &str, Refusal); 11] = [
 const BAD_ARGUMENTS: [&str; 5] =
     ["unknown command", "wrong number of arguments", "syntax error", "value is not a", "invalid expire time"];
 
+/// Whether the server lacked the script or function that was called, as opposed to one that ran and failed.
+#[cfg(feature = "lua")]
+pub(crate) fn lacks_code(code: &str, detail: &str) -> bool {
+    let is_refusal = Refusal::of(code, detail, true).is_some();
+    is_refusal && (code == "NOSCRIPT" || detail.starts_with(NO_FUNCTION))
+}
+
 impl Refusal {
     /// `runs_code` says that the error answers a script, a function or an unknown command.
     pub(crate) fn of(code: &str, detail: &str, runs_code: bool) -> Option<Self> {
@@ -67,6 +77,7 @@ impl Refusal {
             // The server adds this to an error that ends a script which has started.
             _ if runs_code && detail.contains(" script: ") => None,
             "MOVED" | "ASK" => names_a_node().then_some(Self::Redirect),
+            "ERR" if detail.trim_end_matches(NOT_RUN) == NO_FUNCTION => Some(Self::Lasting),
             "ERR" if !runs_code => {
                 BAD_ARGUMENTS.iter().any(|start| detail.starts_with(start)).then_some(Self::Lasting)
             }

@@ -18,8 +18,11 @@ pub use crate::fred::values::{Fred, FredValues, from_fred_reply};
 pub use crate::redis::{give_up::*, optimistic::Reads, values::from_redis_reply};
 #[cfg(feature = "lua")]
 pub use crate::script::{ScriptBuilder, ScriptCall};
-pub use crate::value::*;
 pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
+pub use crate::{
+    owned::{Form, owned_keys},
+    value::*,
+};
 #[cfg(feature = "fred")]
 pub use ::fred::{
     error::Error as FredError,

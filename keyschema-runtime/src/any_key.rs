@@ -29,6 +29,11 @@ pub fn family_name<F>() -> &'static str {
     path.rsplit("::").next().unwrap_or(path)
 }
 
+/// A key that is known to be of `family`.
+pub fn any_key(bytes: &[u8], family: &'static str) -> AnyKey {
+    AnyKey { key: Key { __bytes: bytes.into(), __family: core::marker::PhantomData }, family }
+}
+
 impl<F> Key<F> {
     /// The same key, without its family in its type.
     #[must_use]

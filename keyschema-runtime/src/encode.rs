@@ -2,7 +2,7 @@
 
 use crate::bytes::{Bytes, with_word};
 use alloc::vec::Vec;
-use core::{fmt, fmt::Write, net::IpAddr};
+use core::{fmt, fmt::Write, net::IpAddr, time::Duration};
 
 /// The widest `pad`.
 pub const MAX_PAD: usize = 64;
@@ -67,6 +67,12 @@ pub fn float(value: f64) -> Bytes {
 /// For a script's argument.
 pub fn boolean(value: bool) -> &'static [u8] {
     if value { b"1" } else { b"0" }
+}
+
+/// `time` in units of so many `millis`. It is rounded up, since to Redis 0 means something else: delete the key
+/// now, or wait for ever.
+pub fn whole_units(time: Duration, millis: u16) -> u128 {
+    time.as_nanos().div_ceil(1_000_000 * u128::from(millis))
 }
 
 fn displayed(value: impl fmt::Display) -> Bytes {

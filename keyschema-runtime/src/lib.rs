@@ -35,7 +35,7 @@ pub use slot::{by_slot, slot};
 /// What generated code and the compiler need. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::any_key::family_name;
+    pub use crate::any_key::{any_key, family_name};
     pub use crate::bytes::Bytes;
     pub use crate::clients::NOT_RUN;
     pub use crate::encode::*;

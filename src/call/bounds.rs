@@ -207,7 +207,7 @@ impl Check {
     pub fn is_not_hidden(self, _: &impl NotHidden) {}
 
     #[cfg(feature = "lua")]
-    pub fn script(self, call: &impl Script) -> &crate::ScriptCall {
+    pub fn script(self, call: &impl Script) -> &crate::script::Call {
         call.call()
     }
 }
@@ -247,21 +247,21 @@ pub trait Values<W> {
     note = "add `?` if the script's method returns a `Result`"
 )]
 pub trait Script {
-    fn call(&self) -> &crate::ScriptCall;
+    fn call(&self) -> &crate::script::Call;
 }
 
 #[cfg(feature = "lua")]
 #[diagnostic::do_not_recommend]
-impl Script for crate::ScriptCall {
-    fn call(&self) -> &Self {
-        self
+impl<Reply> Script for crate::ScriptCall<Reply> {
+    fn call(&self) -> &crate::script::Call {
+        &self.call
     }
 }
 
 #[cfg(feature = "lua")]
 #[diagnostic::do_not_recommend]
 impl<S: Script> Script for &S {
-    fn call(&self) -> &crate::ScriptCall {
+    fn call(&self) -> &crate::script::Call {
         S::call(self)
     }
 }

@@ -48,9 +48,14 @@ impl<W: Words> Queue<W> {
         }
     }
 
-    /// With its source, since a NOSCRIPT would come only after the commands before it have run.
+    /// With its source, since a server would say that it lacks the code only after the commands before it have run.
     #[cfg(feature = "lua")]
-    pub fn script(&mut self, call: &crate::ScriptCall, ignored: bool) {
+    pub fn script(&mut self, call: &crate::script::Call, ignored: bool) {
+        if let Some(load) = call.library::<W>().filter(|_| call.first_key().is_some())
+            && !self.commands.iter().any(|(earlier, _)| earlier.words.iter().eq(load.words.iter()))
+        {
+            self.commands.push((load, true));
+        }
         self.push(call.with_source(), ignored);
     }
 }

@@ -57,10 +57,10 @@ impl Slots {
     }
 
     #[cfg(feature = "lua")]
-    pub fn script<'c>(&mut self, call: &'c impl super::bounds::Script) -> &'c crate::ScriptCall {
+    pub fn script<'c>(&mut self, call: &'c impl super::bounds::Script) -> &'c crate::script::Call {
         let call = call.call();
         // All keys of a call share a slot.
-        if let Some(key) = call.keys().next() {
+        if let Some(key) = call.first_key() {
             self.see(Seen { family: call.first_family, slot: crate::slot(key) });
         }
         call

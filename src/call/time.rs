@@ -6,6 +6,8 @@ use alloc::{
 };
 use core::time::Duration;
 
+use keyschema_runtime::__private::whole_units;
+
 #[derive(Clone, Copy, Debug)]
 pub enum TimeUnit {
     Seconds,
@@ -14,11 +16,10 @@ pub enum TimeUnit {
 }
 
 impl TimeUnit {
-    /// Rounded up, since 0 means something else: delete the key now, or wait for ever.
     pub(crate) fn count(self, time: Duration) -> String {
-        let millis = time.as_nanos().div_ceil(1_000_000);
+        let millis = whole_units(time, 1);
         match self {
-            Self::Seconds => millis.div_ceil(1000).to_string(),
+            Self::Seconds => whole_units(time, 1000).to_string(),
             Self::Milliseconds => millis.to_string(),
             Self::Fraction => format!("{}.{:03}", millis / 1000, millis % 1000),
         }

@@ -1,4 +1,4 @@
-//! What `command!` gives, and the calls of declared scripts.
+//! What `command!` gives.
 
 use alloc::{vec, vec::Vec};
 
@@ -60,7 +60,11 @@ impl Command {
         let once = Options { fail_fast: true, max_attempts: Some(1), ..Options::default() };
         let reply = client.with_options(&once).custom(command, arguments).await;
         reply.map_err(|error| {
-            if is_refusal(&error, self.syntax.name.starts_with("EVAL")) { not_run(error) } else { error }
+            if is_refusal(&error, matches!(self.syntax.name, "EVAL" | "EVALSHA" | "FCALL")) {
+                not_run(error)
+            } else {
+                error
+            }
         })
     }
 
@@ -72,29 +76,12 @@ impl Command {
         self.query(client).await
     }
 
-    pub(super) fn parts(&self, may_block: bool) -> (CustomCommand, Vec<Value>) {
-        let route = self
-            .first_key
-            .map_or(ClusterHash::Random, |key| ClusterHash::Custom(crate::slot(&self.words.0[key])));
-        let arguments = self.words.0.iter().skip(1).cloned().map(Value::Bytes).collect();
-        (CustomCommand::new_static(self.syntax.name, route, may_block), arguments)
+    pub(super) fn route(&self) -> ClusterHash {
+        self.first_key.map_or(ClusterHash::Random, |key| ClusterHash::Custom(crate::slot(&self.words.0[key])))
     }
-}
 
-#[cfg(feature = "lua")]
-impl crate::ScriptCall {
-    /// Runs the script by its digest, and sends its source if the server does not have it.
-    ///
-    /// # Errors
-    /// The client's, the script's, or one for a call whose only key is an empty `many`.
-    pub async fn invoke_fred<T: FromValue>(&self, client: &impl ClientLike) -> Result<T, Error> {
-        refuse(self.flaw())?;
-        let reply: Result<Value, _> = match self.with_digest::<Fred>().finish().query(client).await {
-            Err(error) if error.details().starts_with("NOSCRIPT") && is_refusal(&error, true) => {
-                self.with_source::<Fred>().finish().query(client).await
-            }
-            reply => reply,
-        };
-        reply?.convert()
+    pub(super) fn parts(&self, may_block: bool) -> (CustomCommand, Vec<Value>) {
+        let arguments = self.words.0.iter().skip(1).cloned().map(Value::Bytes).collect();
+        (CustomCommand::new_static(self.syntax.name, self.route(), may_block), arguments)
     }
 }

@@ -11,10 +11,14 @@
 
 mod command;
 mod errors;
+#[cfg(feature = "lua")]
+mod script;
 mod transaction;
 pub(crate) mod values;
 
 pub use command::Command;
+#[cfg(feature = "lua")]
+pub use script::Gives;
 pub use transaction::{MayRepeat, Transaction};
 
 pub use crate::outcome::AllowRepeats;

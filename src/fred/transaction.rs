@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use fred::{
     error::{Error, ErrorKind},
     interfaces::{ClientLike, TransactionInterface},
-    types::{FromValue, Value, config::Options},
+    types::{ClusterHash, FromValue, Value, config::Options},
 };
 
 use super::{
@@ -69,9 +69,16 @@ impl Transaction {
         let transaction = client.client().multi();
         let fewest_attempts =
             transaction.with_options(&Options { max_attempts: Some(1), ..Options::default() });
+        // FUNCTION LOAD has no key of its own.
+        let route = self
+            .commands
+            .iter()
+            .map(|(command, _)| command.route())
+            .find(|route| *route != ClusterHash::Random);
         for (command, _) in &self.commands {
             // Inside MULTI no command blocks.
-            let (command, arguments) = command.parts(false);
+            let (mut command, arguments) = command.parts(false);
+            command.cluster_hash = route.clone().unwrap_or(command.cluster_hash);
             fewest_attempts.custom::<(), _>(command, arguments).await.map_err(not_run)?;
         }
         let Value::Array(replies) = transaction.exec(true).await? else {

@@ -51,6 +51,15 @@ macro_rules! own_connection {
             fn each(&mut self, commands: &Pipeline) -> impl Future<Output = Vec<Reply>> + Send {
                 self.0.each(commands.cmd_iter().collect())
             }
+
+            #[cfg(feature = "lua")]
+            async fn load(&mut self, library: &Pipeline, key: &[u8]) -> Vec<Reply> {
+                let mut replies = Vec::new();
+                for command in library.cmd_iter() {
+                    replies.push(self.0.router.load(command, key).await);
+                }
+                replies
+            }
         }
 
         impl Transacts for $connection {

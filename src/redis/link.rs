@@ -23,6 +23,12 @@ pub type Reply = RedisResult<Value>;
 pub trait Link {
     /// A reply or an error for each of `commands`, in their order.
     fn each(&mut self, commands: &Pipeline) -> impl Future<Output = Vec<Reply>> + Send;
+
+    /// Sends the FUNCTION LOAD `library` to all masters. It succeeds only if the one that has `key` took it.
+    #[cfg(feature = "lua")]
+    fn load(&mut self, library: &Pipeline, _key: &[u8]) -> impl Future<Output = Vec<Reply>> + Send {
+        self.each(library)
+    }
 }
 
 /// Also sends transactions, and keeps the order of the commands of a slot.
@@ -53,6 +59,11 @@ pub trait Watches {
 impl<L: Link> Link for &mut L {
     fn each(&mut self, commands: &Pipeline) -> impl Future<Output = Vec<Reply>> + Send {
         L::each(self, commands)
+    }
+
+    #[cfg(feature = "lua")]
+    fn load(&mut self, library: &Pipeline, key: &[u8]) -> impl Future<Output = Vec<Reply>> + Send {
+        L::load(self, library, key)
     }
 }
 

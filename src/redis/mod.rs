@@ -23,6 +23,7 @@ mod link;
 mod merge;
 #[allow(missing_docs, reason = "public only for the code that the macros write")]
 pub(crate) mod optimistic;
+mod owned;
 mod patience;
 mod route;
 mod router;
@@ -42,6 +43,8 @@ pub use connections::{BatchConnection, Holds, PipelineConnection, WatchConnectio
 pub use merge::{Aggregate, SetMerge, SortedSetMerge};
 pub use optimistic::Optimistic;
 pub use run_many::{Job, run_many};
+#[cfg(feature = "lua")]
+pub use script::Gives;
 pub use stored::{load, load_many, store, store_ex, store_many, store_many_ex};
 pub use transaction::Transaction;
 #[cfg(feature = "redis")]

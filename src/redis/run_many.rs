@@ -20,7 +20,7 @@ pub struct Job(Work);
 enum Work {
     Command(Cmd),
     #[cfg(feature = "lua")]
-    Script(crate::ScriptCall),
+    Script(crate::script::Call),
 }
 
 impl From<Cmd> for Job {
@@ -36,16 +36,16 @@ impl From<&Cmd> for Job {
 }
 
 #[cfg(feature = "lua")]
-impl From<crate::ScriptCall> for Job {
-    fn from(call: crate::ScriptCall) -> Self {
-        Self(Work::Script(call))
+impl<R> From<crate::ScriptCall<R>> for Job {
+    fn from(script: crate::ScriptCall<R>) -> Self {
+        Self(Work::Script(script.call))
     }
 }
 
 #[cfg(feature = "lua")]
-impl From<&crate::ScriptCall> for Job {
-    fn from(call: &crate::ScriptCall) -> Self {
-        call.clone().into()
+impl<R> From<&crate::ScriptCall<R>> for Job {
+    fn from(script: &crate::ScriptCall<R>) -> Self {
+        Self(Work::Script(script.call.clone()))
     }
 }
 
@@ -85,10 +85,11 @@ async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisRes
 
 #[cfg(feature = "lua")]
 async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisResult<Vec<RedisResult<T>>> {
-    // A call that is repeated after NOSCRIPT runs last. So it goes by its digest only if no later job can
+    // A call that is repeated because its code was missing runs last. So it goes without its code only if no later job can
     // depend on it: no command, whose keys may be anywhere on a standalone server, and no call in its slot.
     let (mut later_slots, mut has_later_command) = (alloc::collections::BTreeSet::new(), false);
-    let (mut commands, mut by_digest) = (Vec::with_capacity(jobs.len()), Vec::new());
+    let (mut commands, mut by_name) = (Vec::with_capacity(jobs.len()), Vec::new());
+    let mut loaded = Vec::new();
     for (place, Job(work)) in jobs.into_iter().enumerate().rev() {
         commands.push(match work {
             Work::Command(command) => {
@@ -97,22 +98,35 @@ async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisRes
             }
             Work::Script(call) => {
                 super::errors::refuse(call.flaw())?;
-                let slot = call.keys().next().map(crate::slot);
+                let slot = call.first_key().map(crate::slot);
                 if has_later_command || !later_slots.insert(slot) {
+                    load_once(&call, &mut link, &mut loaded).await;
                     call.with_source::<Cmd>().finish()
                 } else {
-                    let command = call.with_digest::<Cmd>().finish();
-                    by_digest.push((place, call));
+                    let command = call.by_name::<Cmd>().finish();
+                    by_name.push((place, call));
                     command
                 }
             }
         });
     }
     let mut replies = link.each(&pipeline_of(commands.into_iter().rev())).await;
-    by_digest.retain(|(place, _)| super::script::is_unknown_script(&replies[*place]));
-    let again = pipeline_of(by_digest.iter().map(|(_, call)| call.with_source::<Cmd>().finish()));
-    for ((place, _), reply) in by_digest.into_iter().zip(link.each(&again).await) {
+    by_name.retain(|(place, _)| super::script::lacks_code(&replies[*place]));
+    for (_, call) in &by_name {
+        load_once(call, &mut link, &mut loaded).await;
+    }
+    let again = pipeline_of(by_name.iter().map(|(_, call)| call.with_source::<Cmd>().finish()));
+    for ((place, _), reply) in by_name.into_iter().zip(link.each(&again).await) {
         replies[place] = reply;
     }
     Ok(replies.into_iter().map(converted).collect())
+}
+
+/// Loads the library of `call`, unless `loaded` has it. If that fails, the calls that need it say so.
+#[cfg(feature = "lua")]
+async fn load_once(call: &crate::script::Call, link: &mut impl Link, loaded: &mut Vec<&'static str>) {
+    if call.function.is_some() && !loaded.contains(&call.version()) {
+        loaded.push(call.version());
+        let _ = call.load(link).await;
+    }
 }

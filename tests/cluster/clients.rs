@@ -49,9 +49,11 @@ fn the_example_runs_on_a_cluster_and_on_one_server() {
         let results = "item card: Green tea, 450 cents, 12 in stock
 order: paid, then shipped
 red packet: the first grab gave 1 (won), the second 2 (won before)
-flash sale: 7 left
+flash sale: 7 left, until 3 came back
 profiles: [Some(\"tea lover\"), Some(\"cup collector\"), None]
 mutual friends: [1004, 1005]
+erased user 1001: 2 keys
+erased user 1002: 2 keys
 leaderboard: [(1003, 50.0), (1001, 40.0), (1002, 10.0)]
 shop 7: 3 items, and 0 from the local cache once they are deleted
 shop 42: 3 items, and 3 from the local cache once they are deleted

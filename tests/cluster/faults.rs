@@ -104,8 +104,8 @@ fn the_shops_scripts_are_safe_to_repeat() -> Result {
     let con = &mut Cluster::shared().client().get_connection()?;
     let (packet, sale) = (shop::Redpacket::new(4711), shop::FlashSale::new("repeated")?);
     set_many(con, [(packet.redpacket_stock().erase(), 5), (sale.sale_stock().erase(), 5)])?;
-    let grabs = [1, 1, 2].map(|user| packet.grab(user, 5).invoke::<i8>(con).unwrap());
-    let deductions = [1, 1, 2].map(|user| sale.deduct(user, 5).invoke::<i8>(con).unwrap());
+    let grabs = [1, 1, 2].map(|user| packet.grab(user, 5).invoke(con).unwrap());
+    let deductions = [1, 1, 2].map(|user| sale.deduct(user, 5).invoke(con).unwrap());
     assert_eq!((grabs, deductions), ([1, 2, 0], [0, -2, -1]));
     assert_eq!(
         get_many::<u8>(con, [packet.redpacket_stock().erase(), sale.sale_stock().erase()])?,

@@ -12,9 +12,7 @@ use crate::{
 };
 
 /// What 50 clients get that each make four calls at once. Each user is shared by two clients.
-fn race<T: redis::FromRedisValue + Send>(
-    call: impl Fn(u64) -> keyschema::ScriptCall + Sync,
-) -> Vec<(u64, T)> {
+fn race<T: Send>(call: impl Fn(u64) -> keyschema::ScriptCall<keyschema::Returns<T>> + Sync) -> Vec<(u64, T)> {
     let (client, barrier) = (Cluster::shared().client(), Barrier::new(50));
     let connections: Vec<_> = (0..50).map(|_| client.get_connection().unwrap()).collect();
     std::thread::scope(|scope| {
@@ -41,7 +39,7 @@ fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
     let con = &mut keyschema::redis::connect(Cluster::shared().url())?;
     let packet = Redpacket::new(1);
     command!(SET(packet.redpacket_stock(), 302, "EX", 600)).exec(con)?;
-    let mut winners: Vec<_> = race::<u8>(|user| packet.grab(user, 5))
+    let mut winners: Vec<_> = race(|user| packet.grab(user, 5))
         .into_iter()
         .filter(|(_, outcome)| *outcome == 1)
         .map(|(user, _)| user)
@@ -55,7 +53,7 @@ fn nobody_wins_twice_and_nothing_is_oversold() -> Result {
 
     let sale = FlashSale::new("race")?;
     command!(SET(sale.sale_stock(), 71, "EX", 600)).exec(con)?;
-    let sold = race::<i64>(|user| sale.deduct(user, 2)).into_iter().filter(|(_, left)| *left >= 0).count();
+    let sold = race(|user| sale.deduct(user, 2)).into_iter().filter(|(_, left)| *left >= 0).count();
     assert_eq!(
         (sold, command!(HLEN(sale.sale_orders())).query(con)?, command!(GET(sale.sale_stock())).query(con)?),
         (35, 35, 1)
@@ -115,7 +113,7 @@ async fn calls_go_by_digest_and_recover_from_a_flush() -> Result {
             node.run::<()>("SCRIPT FLUSH")?;
             node.run::<()>("CONFIG RESETSTAT")?;
             for _ in 0..3 {
-                let won: bool = match (is_cluster, is_async) {
+                let won = match (is_cluster, is_async) {
                     (true, true) => {
                         call.invoke_async(&mut keyschema::redis::connect_async(cluster.url()).await?).await?
                     }
@@ -126,7 +124,7 @@ async fn calls_go_by_digest_and_recover_from_a_flush() -> Result {
                     }
                     (false, false) => call.invoke(&mut node.connect())?,
                 };
-                assert!(!won);
+                assert_eq!(won, 0);
             }
             let stats: String = node.run("INFO commandstats")?;
             assert!(

@@ -26,7 +26,7 @@ mod keys {
 use keys::{All, Count, Tier, Token};
 
 #[derive(KeyField, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct UserId(u64);
+pub struct UserId(pub u64);
 
 /// Private, as a service's own types mostly are.
 #[derive(serde::Serialize, serde::Deserialize, Debug, Default, PartialEq)]

@@ -1,10 +1,10 @@
-//! What a key holds, as the JSON formats and the key reference show it.
+//! What a key holds and a script returns, as the JSON formats and the key reference show it.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use crate::model::{Content, Schema};
+use crate::model::{Content, Returns, Schema};
 
 /// A family's `value`, spelt as in a schema.
 #[derive(Serialize)]
@@ -33,6 +33,27 @@ impl<'a> Held<'a> {
             Content::Key(families) => Source::Key(families.iter().map(|&id| schema[id].name()).collect()),
         };
         Self { source, words: schema.describe(content) }
+    }
+}
+
+/// A script's `returns`.
+#[derive(Serialize)]
+pub(crate) struct Returned<'a> {
+    parts: Vec<Held<'a>>,
+    many: bool,
+    optional: bool,
+    #[serde(skip)]
+    pub words: String,
+}
+
+impl<'a> Returned<'a> {
+    pub fn new(schema: &'a Schema, returns: &'a Returns) -> Self {
+        Self {
+            parts: returns.parts.iter().map(|part| Held::new(schema, part)).collect(),
+            many: returns.many,
+            optional: returns.optional,
+            words: returns.describe(|part| schema.describe(part)),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     Action, Function, Glob, Member, MemberKind, Name, Param, ParamType, Receiver, Scalar, Segment, Subject,
     Template, Type,
-    names::{PREFIX, spread_name, type_name},
+    names::{PREFIX, owner_name, spread_name, type_name},
 };
 use crate::{
     model::{
@@ -14,8 +14,8 @@ use crate::{
     text::pascal_case,
 };
 
-/// The prefix's type, the enums, the families, the co-located groups, the spread types of hot ones, and
-/// the choices of scripts.
+/// The prefix's type, the enums, the families, the co-located groups, the spread types of hot ones, the
+/// choices of scripts, and the owners of keys.
 pub(crate) fn types(schema: &Schema) -> Vec<Type<'_>> {
     let in_prefix = Scope::of_prefix(schema);
     let (mut group_scripts, mut family_scripts) =
@@ -45,7 +45,21 @@ pub(crate) fn types(schema: &Schema) -> Vec<Type<'_>> {
     }
     types.extend(schema.groups.iter().filter(|group| group.hot).map(|group| spread(schema, group)));
     types.extend(schema.scripts.iter().flat_map(|script| super::scripts::choices(schema, script)));
+    let owners = (0..).map(FieldId).zip(&schema.fields).filter(|(_, field)| field.owns_keys);
+    types.extend(owners.map(|(id, _)| owner(&in_prefix, id)));
     types
+}
+
+fn owner<'a>(in_prefix: &Scope<'a>, id: FieldId) -> Type<'a> {
+    let (schema, field) = (in_prefix.schema, &in_prefix.schema[id]);
+    let fields = fields_of(&[&schema.prefix[..], &[Atom::Field(id)]].concat());
+    let action = Action::Owned { owner: id, values: in_prefix.values_of(&fields), fields };
+    Type {
+        name: Name::from(&field.name, owner_name),
+        subject: Subject::Owner(field),
+        held: Vec::new(),
+        members: vec![in_prefix.function(Name::own("of"), &[id], action)],
+    }
 }
 
 fn prefix(schema: &Schema) -> Option<Type<'_>> {

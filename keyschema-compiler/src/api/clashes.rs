@@ -42,7 +42,7 @@ pub(crate) fn name_clashes(schema: &Schema) -> Vec<Diagnostic> {
                 .filter_map(|clash| clash.name_error(schema, "method"))
                 .collect(),
             // A spread type has some of its group's methods, and a choice the names of family types.
-            Subject::Prefix | Subject::Spread(_) | Subject::Choice(_) => Vec::new(),
+            Subject::Prefix | Subject::Spread(_) | Subject::Choice(_) | Subject::Owner(_) => Vec::new(),
         });
         errors.extend(api_type.members.iter().filter_map(|member| match &member.kind {
             MemberKind::Function(function) => among_params(schema, function),

@@ -14,11 +14,14 @@ pub(crate) use build::types;
 pub use clashes::KEPT_IN_GROUPS;
 pub(crate) use clashes::name_clashes;
 pub(crate) use names::{PREFIX, type_name, type_names};
-pub(crate) use scripts::digest;
+pub(crate) use scripts::Code;
 
 use crate::{
     diagnostic::At,
-    model::{ArgType, Content, Family, Field, FieldId, FieldKind, FieldType, Group, Pattern, Schema, Script},
+    model::{
+        ArgType, Content, DurationUnit, Family, Field, FieldId, FieldKind, FieldType, Group, Pattern, Schema,
+        Script,
+    },
 };
 
 pub(crate) struct Type<'a> {
@@ -49,6 +52,8 @@ pub(crate) enum Subject<'a> {
     Spread(&'a Group),
     /// The families among which a caller picks for a `one_of` of this script.
     Choice(&'a Script),
+    /// A namespace for the function that gives all keys with one value of this field. Only Rust has it.
+    Owner(&'a Field),
 }
 
 pub(crate) struct Member<'a> {
@@ -100,6 +105,7 @@ pub(crate) enum Scalar {
     Field(FieldId),
     /// A script's argument that is no field.
     Plain(ArgType),
+    Duration(DurationUnit),
 }
 
 /// What a function returns.
@@ -125,6 +131,12 @@ pub(crate) enum Action<'a> {
     ScanPatterns(Vec<Glob>),
     /// The slot of these hashed bytes.
     Slot(Template),
+    /// All keys whose `fields` have `values`: those of the prefix, and the `owner`.
+    Owned {
+        owner: FieldId,
+        fields: Vec<FieldId>,
+        values: Template,
+    },
     Script {
         script: &'a Script,
         keys: Vec<ScriptInput>,
@@ -190,6 +202,7 @@ pub(crate) enum ValueType {
     Enum(FieldId),
     Text,
     Bytes,
+    Duration(DurationUnit),
 }
 
 impl Scalar {
@@ -229,6 +242,7 @@ impl Scalar {
                     Raw => ValueType::Bytes,
                 }
             }
+            Self::Duration(unit) => ValueType::Duration(unit),
             Self::Plain(plain) => {
                 use ArgType::*;
                 match plain {
@@ -250,7 +264,7 @@ impl Scalar {
     pub fn newtype(self, schema: &Schema) -> Option<&str> {
         match self {
             Self::Field(id) => schema[id].newtype.as_deref(),
-            Self::Plain(_) => None,
+            Self::Plain(_) | Self::Duration(_) => None,
         }
     }
 }

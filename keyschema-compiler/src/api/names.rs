@@ -16,6 +16,10 @@ pub(super) fn spread_name(group: &str) -> String {
     type_name(group) + "Spread"
 }
 
+pub(super) fn owner_name(field: &str) -> String {
+    type_name(field) + "Keys"
+}
+
 /// The type of the `one_of` that `script` calls `alias`.
 pub(super) fn choice_name(script: &str, alias: &str) -> String {
     type_name(script) + &type_name(alias)
@@ -25,6 +29,7 @@ pub(super) fn choice_name(script: &str, alias: &str) -> String {
 pub(crate) fn type_names(declared: Vec<Declared>) -> BTreeSet<String> {
     let names = declared.into_iter().flat_map(|declared| match declared {
         Declared::Prefix => vec![PREFIX.to_owned()],
+        Declared::Owner(field) => vec![owner_name(&field)],
         Declared::Choice { script, alias } => vec![choice_name(&script, &alias)],
         Declared::Group { name, is_hot: true } => vec![type_name(&name), spread_name(&name)],
         Declared::Enum(name) | Declared::Family(name) | Declared::Group { name, .. } => {

@@ -66,6 +66,7 @@ impl<'a> Scope<'a> {
             }
             ArgValue::Field(id) => Scalar::Field(id),
             ArgValue::Plain(plain) => Scalar::Plain(plain),
+            ArgValue::Duration(unit) => Scalar::Duration(unit),
         };
         let for_each = add_params(params, vec![(arg.name.clone(), scalar)], arg.many.then_some(&arg.name));
         ScriptInput { for_each, text: InputText::Fixed(vec![Segment::Given(arg.name.clone())]) }
@@ -89,14 +90,38 @@ fn add_params(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Optio
     None
 }
 
-/// The SHA-1 of `code`, for EVALSHA.
-#[cfg(feature = "lua")]
-pub(crate) fn digest(code: &str) -> String {
-    sha1_smol::Sha1::from(code).digest().to_string()
+/// What is sent to a server to run a script.
+#[derive(Default)]
+pub(crate) struct Code {
+    /// The script for EVAL, or the library for FUNCTION LOAD.
+    pub source: String,
+    /// The SHA-1 of the file.
+    pub digest: String,
+    /// The name for FCALL, if it is a function.
+    pub function: Option<String>,
 }
 
-/// Without the feature `lua`, no checked schema has a script.
-#[cfg(not(feature = "lua"))]
-pub(crate) fn digest(_: &str) -> String {
-    String::new()
+impl Code {
+    #[cfg(feature = "lua")]
+    pub fn of(script: &Script) -> Self {
+        /// So many digits of the digest end the names of a library and its functions.
+        const VERSION_LEN: usize = 16;
+        let file = script.code.as_ref().map_or("", |code| code.text());
+        let digest = sha1_smol::Sha1::from(file).digest().to_string();
+        let version = format!("_{}", &digest[..VERSION_LEN]);
+        match &script.function {
+            None => Self { source: file.to_owned(), digest, function: None },
+            Some(name) => Self {
+                source: crate::analysis::lua::with_version(file, &version),
+                digest,
+                function: Some(name.value.clone() + &version),
+            },
+        }
+    }
+
+    /// Without the feature `lua`, no checked schema has a script.
+    #[cfg(not(feature = "lua"))]
+    pub fn of(_: &Script) -> Self {
+        Self::default()
+    }
 }

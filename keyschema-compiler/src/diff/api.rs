@@ -20,6 +20,10 @@ struct Signature {
     takes_prefix: bool,
     params: Vec<Param>,
     can_fail: bool,
+    /// For a script, its `returns`.
+    reply: Option<String>,
+    /// It gives another type than a script's call in the other languages.
+    is_redis_function: bool,
 }
 
 /// `kept` has the families that both schemas have under one name. The others are reported as a whole.
@@ -54,7 +58,11 @@ fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
             Subject::Family(family) => schema.is_hot(family),
             // A spread type has its group's key methods, so their changes are reported for the group.
             Subject::Spread(_) => continue,
-            Subject::Prefix | Subject::Enum(_) | Subject::Group(_) | Subject::Choice(_) => false,
+            Subject::Prefix
+            | Subject::Enum(_)
+            | Subject::Group(_)
+            | Subject::Choice(_)
+            | Subject::Owner(_) => false,
         };
         for member in owner.members {
             let signature = match &member.kind {
@@ -70,6 +78,7 @@ fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
                     Action::Construct(_)
                     | Action::Place { .. }
                     | Action::Key { .. }
+                    | Action::Owned { .. }
                     | Action::Script { .. } => Some(Signature::of(schema, function, &function.params)),
                 },
             };
@@ -83,7 +92,11 @@ fn items(schema: &Schema, kept: &BTreeSet<&str>) -> Items {
 impl Signature {
     fn of(schema: &Schema, function: &Function<'_>, params: &[Param]) -> Self {
         let can_fail = params.iter().flat_map(Param::scalars).any(|scalar| scalar.is_checked(schema));
+        let script = if let Action::Script { script, .. } = function.action { Some(script) } else { None };
+        let returns = script.and_then(|script| script.returns.as_ref());
         Self {
+            reply: returns.map(|returns| returns.describe(|part| super::value::spell(schema, part))),
+            is_redis_function: script.is_some_and(|script| script.function.is_some()),
             takes_prefix: matches!(function.receiver, Receiver::Prefix(_)),
             params: params.to_vec(),
             can_fail,
@@ -105,7 +118,13 @@ impl Signature {
         });
         let params: Vec<_> =
             self.takes_prefix.then(|| format!("prefix: &{PREFIX}")).into_iter().chain(params).collect();
-        format!("({}){}", params.join(", "), if self.can_fail { " -> Result" } else { "" })
+        format!(
+            "{}({}){}{}",
+            if self.is_redis_function { "function " } else { "" },
+            params.join(", "),
+            if self.can_fail { " -> Result" } else { "" },
+            self.reply.as_ref().map(|reply| format!(", returning {reply}")).unwrap_or_default(),
+        )
     }
 }
 
@@ -114,6 +133,7 @@ pub(super) fn spell_type(schema: &Schema, scalar: Scalar) -> String {
         (Some(newtype), ..) => newtype.to_owned(),
         (None, ValueType::Enum(id), _) => type_name(&schema[id].name.value),
         (None, _, Scalar::Field(id)) => schema[id].declared.name().to_owned(),
+        (None, _, Scalar::Duration(_)) => "Duration".to_owned(),
         (None, _, Scalar::Plain(plain)) => plain.name().to_owned(),
     }
 }
@@ -139,8 +159,8 @@ impl Callers<'_, '_> {
                 _ => return false,
             }
         }
-        (old.takes_prefix, old.can_fail, old.params.len())
-            == (new.takes_prefix, new.can_fail, new.params.len())
+        (old.takes_prefix, old.can_fail, old.params.len(), &old.reply, old.is_redis_function)
+            == (new.takes_prefix, new.can_fail, new.params.len(), &new.reply, new.is_redis_function)
             && self.mean_the_same(&singles[0], &singles[1])
             && lists.into_iter().all(|(from, to)| self.mean_the_same(from, to))
     }

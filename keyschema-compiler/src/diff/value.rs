@@ -13,7 +13,7 @@ pub(super) fn change(mapping: &Mapping<'_>, before: &Family, after: &Family) -> 
         (None, None) => return None,
         (None, Some(to)) => {
             let message =
-                format!("gets the value {}, so calls with other types stop compiling", spell(new, to));
+                format!("gets the value `{}`, so calls with other types stop compiling", spell(new, to));
             return Some(Change::new(Impact::Code, name, message));
         }
         (Some(_), None) => {
@@ -23,9 +23,9 @@ pub(super) fn change(mapping: &Mapping<'_>, before: &Family, after: &Family) -> 
     };
     let (was, is) = (spell(old, from), spell(new, to));
     let message = if was == is {
-        format!("its value {is} changes")
+        format!("its value `{is}` changes")
     } else {
-        format!("its value changes from {was} to {is}")
+        format!("its value changes from `{was}` to `{is}`")
     };
     match can_read(mapping, from, to) {
         true => (was != is).then(|| Change::new(Impact::Code, name, message)),
@@ -38,10 +38,7 @@ pub(super) fn change(mapping: &Mapping<'_>, before: &Family, after: &Family) -> 
 
 /// The type that Rust code sees, which a field's name does not change.
 pub(super) fn spell(schema: &Schema, content: &Content) -> String {
-    format!(
-        "`{}`",
-        Scalar::of(content).map_or_else(|| schema.describe(content), |scalar| spell_type(schema, scalar))
-    )
+    Scalar::of(content).map_or_else(|| schema.describe(content), |scalar| spell_type(schema, scalar))
 }
 
 /// Whether every value that was stored as `from` is one of `to`.

@@ -4,7 +4,7 @@ use crate::{
     analysis::Description,
     api::{Action, Function, Receiver, Subject, type_name},
     model::{Atom, Family, Script, fields_of},
-    text::code_span,
+    text::{code_span, names},
 };
 
 pub(super) struct Comments<'a> {
@@ -46,6 +46,7 @@ impl Comments<'_> {
             Subject::Choice(script) => {
                 format!("The families that the script `{}` can be called with.", script.name.value)
             }
+            Subject::Owner(field) => format!("The keys that belong to one `{}`.", field.name.value),
             Subject::Spread(group) => {
                 format!(
                     "The keys of a hot tenant of `{}`. They have no tag, and so share no slot.",
@@ -64,6 +65,10 @@ impl Comments<'_> {
             Action::Parse { .. } => "The values in `key`, in the pattern's order, if it is a key of this family.".into(),
             Action::ScanPattern(_) => "A pattern for `SCAN … MATCH` that matches every key of the family. It may match others too; `parse` tells.".into(),
             Action::ScanPatterns(_) => "Patterns for `SCAN … MATCH` that match the keys of this value, one for each family.".into(),
+            Action::Owned { owner, .. } => format!(
+                "All keys that hold this value, to scan or delete. Their families are {}.",
+                names(self.schema.owned_by(*owner).map(Family::name))
+            ),
             Action::Slot(_) => "The slot of all these keys.".into(),
             Action::Script { script, .. } => self.script_doc(script),
         }
@@ -91,12 +96,17 @@ impl Comments<'_> {
         let listed = |names: Vec<&str>| {
             if names.is_empty() { "none".to_owned() } else { format!("`{}`", names.join("`, `")) }
         };
-        let facts = format!(
-            "A call of the script {}. KEYS: {}. ARGV: {}.",
+        let code = script.function.as_ref().map(|name| format!("function {} of", code_span(&name.value)));
+        let mut facts = format!(
+            "A call of the {} {}. KEYS: {}. ARGV: {}.",
+            code.as_deref().unwrap_or("script"),
             code_span(&script.file.value),
             listed(script.keys.iter().map(|key| self.schema.name_of(key)).collect()),
             listed(script.args.iter().map(|arg| arg.name.as_str()).collect()),
         );
+        let returns =
+            script.returns.as_ref().map(|returns| returns.describe(|part| self.schema.describe(part)));
+        facts.extend(returns.map(|returns| format!(" Returns: {}.", code_span(returns))));
         self.after_doc(&script.doc, facts)
     }
 

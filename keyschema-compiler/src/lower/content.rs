@@ -1,14 +1,17 @@
-//! A family's `value`.
+//! A family's `value`, and a script's `returns`.
 
-use super::{Lowering, names};
+use super::{Lowering, names, without_span};
 use crate::{
     diagnostic::At,
-    model::{Content, FamilyId, RedisType},
+    model::{Content, FamilyId, RedisType, Returns},
     syntax,
 };
 
 const HOLD_VALUES: [RedisType; 5] =
     [RedisType::String, RedisType::List, RedisType::Set, RedisType::Zset, RedisType::Hash];
+
+/// Rust's traits stop at tuples of twelve.
+const MAX_PARTS: usize = 12;
 
 impl Lowering {
     /// Comes after all families are declared, since a value may name the keys of a later one.
@@ -32,7 +35,40 @@ impl Lowering {
         }
     }
 
-    pub(super) fn content(&mut self, At { value: written, span }: At<syntax::Content>) -> Option<Content> {
+    pub(super) fn returns(
+        &mut self,
+        At { value: syntax::Returns(written), span }: At<syntax::Returns>,
+    ) -> Option<Returns> {
+        let single = syntax::Content {
+            r#type: written.r#type,
+            field: written.field,
+            json: written.json,
+            key: written.key,
+        };
+        let has_single = single.r#type.is_some()
+            || single.field.is_some()
+            || single.json.is_some()
+            || single.key.is_some();
+        let parts = match written.tuple {
+            None => vec![At { value: single, span }],
+            Some(tuple) if !has_single && (2..=MAX_PARTS).contains(&tuple.value.len()) => tuple.value,
+            Some(tuple) => {
+                self.errors
+                    .add(
+                        tuple.span,
+                        format!("a tuple has 2 to {MAX_PARTS} types, and no other type beside it"),
+                    )
+                    .help("for a list, write `{ type = \"str\", many = true }`");
+                return None;
+            }
+        };
+        let parts = Vec::from_iter(parts.into_iter().map(|part| self.content(part)));
+        let [many, optional] =
+            [written.many, written.optional].map(|flag| without_span(flag).unwrap_or(false));
+        Some(Returns { parts: parts.into_iter().collect::<Option<_>>()?, many, optional })
+    }
+
+    fn content(&mut self, At { value: written, span }: At<syntax::Content>) -> Option<Content> {
         match (written.r#type, written.field, written.json, written.key) {
             (Some(plain), None, None, None) => Some(Content::Plain(plain.value)),
             (None, Some(field), None, None) => self.fields.resolve(&field, &mut self.errors).map(Content::Field),

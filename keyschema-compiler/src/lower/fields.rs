@@ -14,6 +14,19 @@ use crate::{
 };
 
 impl Lowering {
+    pub(super) fn reject_owners_of_nothing(&mut self) {
+        // A family with an error may be the one that holds the field.
+        if self.errors.count() > 0 {
+            return;
+        }
+        for (id, field) in (0..).map(FieldId).zip(&self.schema.fields) {
+            if field.owns_keys && self.schema.owned_by(id).next().is_none() {
+                let message = format!("`{}` has `owns_keys`, but stands in no stored key", field.name.value);
+                self.errors.add(field.name.span, message);
+            }
+        }
+    }
+
     pub(super) fn field(&mut self, entry: Entry<syntax::Field>) {
         let name = entry.name.value.clone();
         let id = self.checked_field(entry).map(|field| {
@@ -50,6 +63,7 @@ impl Lowering {
             declared_example: None,
             declared_cardinality,
             clock: without_span(written.clock).unwrap_or(false),
+            owns_keys: without_span(written.owns_keys).unwrap_or(false),
             newtype: without_span(written.rust),
             value_names: without_span(written.values)
                 .into_iter()

@@ -148,6 +148,7 @@ impl Lowering {
         }
         self.check_waiver_targets();
         self.reject_duplicate_was();
+        self.reject_owners_of_nothing();
     }
 
     fn settings(&mut self, settings: &syntax::Settings) {

@@ -54,9 +54,11 @@ impl Lowering {
             name,
             file: file?,
             code: None,
+            function: written.function,
             group,
             keys: Vec::new(),
             args: Vec::new(),
+            returns: written.returns.and_then(|returns| self.returns(returns)),
             doc: without_span(written.doc),
             waivers: waivers?,
         };
@@ -155,10 +157,18 @@ impl Lowering {
             self.check_name(name);
         }
         let many = self.many(written.many, is_last, "argument");
+        let plain = match (written.r#type, written.duration) {
+            (Some(_), Some(unit)) => {
+                return self.refuse(unit.span, "`duration` stands in the place of `type`");
+            }
+            (plain, unit) => plain
+                .map(|plain| ArgValue::Plain(plain.value))
+                .or(unit.map(|unit| ArgValue::Duration(unit.value))),
+        };
         let (name, value) = match (
             without_span(written.name),
             written.field,
-            written.r#type,
+            plain,
             written.prefix_of,
             written.pattern,
         ) {
@@ -166,7 +176,7 @@ impl Lowering {
                 let id = self.fields.resolve(&field, &mut self.errors)?;
                 (name.unwrap_or(field.value), ArgValue::Field(id))
             }
-            (Some(name), None, Some(plain), None, None) => (name, ArgValue::Plain(plain.value)),
+            (Some(name), None, Some(plain), None, None) => (name, plain),
             (name, None, None, Some(family), None) if !many => {
                 let id = self.prefix_of(script, &family)?;
                 (name.unwrap_or(family.value), ArgValue::PrefixOf(id))
@@ -177,7 +187,7 @@ impl Lowering {
             _ => {
                 return self.refuse(
                     span,
-                    "an argument is `{ field = … }`, `{ name = …, type = … }` or, never with `many`, `{ name = …, prefix_of = … }` or `{ name = …, pattern = … }`",
+                    "an argument is `{ field = … }`, `{ name = …, type = … }`, `{ name = …, duration = … }` or, never with `many`, `{ name = …, prefix_of = … }` or `{ name = …, pattern = … }`",
                 );
             }
         };

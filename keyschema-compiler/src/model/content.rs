@@ -1,4 +1,4 @@
-//! What a key holds.
+//! What a key holds, and what a script returns.
 
 use super::{ArgType, FamilyId, FieldId, Schema};
 
@@ -12,6 +12,28 @@ pub(crate) enum Content {
     Json(String),
     /// The name of a key of one of these families.
     Key(Vec<FamilyId>),
+}
+
+/// The type of a script's reply.
+#[derive(Debug)]
+pub(crate) struct Returns {
+    /// Several are a tuple.
+    pub parts: Vec<Content>,
+    pub many: bool,
+    pub optional: bool,
+}
+
+impl Returns {
+    /// In words, with each part as `spell` gives it.
+    pub fn describe(&self, spell: impl Fn(&Content) -> String) -> String {
+        let parts = Vec::from_iter(self.parts.iter().map(spell)).join(", ");
+        let item = if self.parts.len() == 1 { parts } else { format!("({parts})") };
+        format!(
+            "{}{item}{}",
+            if self.many { "list of " } else { "" },
+            if self.optional { ", or nil" } else { "" }
+        )
+    }
 }
 
 impl Schema {

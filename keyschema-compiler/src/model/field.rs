@@ -17,6 +17,7 @@ pub(crate) struct Field {
     pub declared_example: Option<Vec<u8>>,
     pub declared_cardinality: Option<u64>,
     pub clock: bool,
+    pub owns_keys: bool,
     /// The path of the user's own type for its values.
     pub newtype: Option<String>,
     /// For an enum, the name of each of its values.

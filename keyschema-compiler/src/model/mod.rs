@@ -7,13 +7,13 @@ mod script;
 
 use std::{collections::BTreeMap, ops::Index, sync::Arc, time::Duration};
 
-pub(crate) use content::Content;
+pub(crate) use content::{Content, Returns};
 pub(crate) use field::{Chars, Field, FieldKind, Integer, StrField};
 pub(crate) use pattern::{Atom, HashedPart, Pattern, Piece, fields_of, first_braces};
 pub(crate) use script::{ArgValue, KeySource, Script, ScriptArg, ScriptKey};
 
 pub use crate::syntax::RedisType;
-pub(crate) use crate::syntax::{ArgType, FieldType};
+pub(crate) use crate::syntax::{ArgType, DurationUnit, FieldType};
 use crate::{
     diagnostic::{At, Level, Location, RuleId, Source, Span},
     syntax::Declaration,
@@ -206,6 +206,13 @@ impl Schema {
     /// The fields of a family's pattern that do not come from the prefix.
     pub(crate) fn own_fields(&self, atoms: &[Atom]) -> Vec<FieldId> {
         fields_of(atoms).into_iter().filter(|&id| !self.prefix.contains(&Atom::Field(id))).collect()
+    }
+
+    /// The families whose stored keys hold `field`.
+    pub(crate) fn owned_by(&self, field: FieldId) -> impl Iterator<Item = &Family> {
+        self.families
+            .iter()
+            .filter(move |family| !family.is_channel() && family.pattern.contains(&Atom::Field(field)))
     }
 
     pub(crate) fn is_hot(&self, family: &Family) -> bool {

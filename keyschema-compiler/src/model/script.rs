@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ArgType, Family, FamilyId, FieldId, GroupId, Pattern, Schema, Waiver};
+use super::{ArgType, DurationUnit, Family, FamilyId, FieldId, GroupId, Pattern, Returns, Schema, Waiver};
 use crate::diagnostic::{At, Source};
 
 #[derive(Debug)]
@@ -11,9 +11,12 @@ pub(crate) struct Script {
     pub file: At<String>,
     /// `None` if it cannot be read, or the schema only has to describe keys.
     pub code: Option<Arc<Source>>,
+    /// Its name in the library, if it is a Redis Function.
+    pub function: Option<At<String>>,
     pub group: Option<GroupId>,
     pub keys: Vec<ScriptKey>,
     pub args: Vec<ScriptArg>,
+    pub returns: Option<Returns>,
     pub doc: Option<String>,
     #[cfg_attr(not(any(feature = "lua", feature = "reports")), expect(dead_code))]
     pub waivers: Vec<Waiver>,
@@ -57,6 +60,7 @@ pub(crate) struct ScriptArg {
 pub(crate) enum ArgValue {
     Field(FieldId),
     Plain(ArgType),
+    Duration(DurationUnit),
     PrefixOf(FamilyId),
     /// As in [`KeySource::Pattern`].
     Pattern(Pattern),
@@ -98,7 +102,7 @@ impl Schema {
             ArgValue::Field(id) => {
                 !arg.many && arg.name == self[id].name.value && self.bound_for(script).contains(&id)
             }
-            ArgValue::Plain(_) => false,
+            ArgValue::Plain(_) | ArgValue::Duration(_) => false,
             ArgValue::PrefixOf(_) | ArgValue::Pattern(_) => true,
         }
     }

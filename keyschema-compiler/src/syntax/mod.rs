@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use toml::de::{DeTable, DeValue};
 
-pub(crate) use content::Content;
+pub(crate) use content::{Content, Returns};
 pub(crate) use declaration::Declaration;
 use reader::table;
 pub(crate) use reader::{Entry, Errors, FromToml, Named, Value};
@@ -75,6 +75,7 @@ pub(crate) fn parse(errors: &mut Errors) -> Option<File> {
 pub(crate) enum Declared {
     Prefix,
     Enum(String),
+    Owner(String),
     Family(String),
     Group { name: String, is_hot: bool },
     Choice { script: String, alias: String },
@@ -96,6 +97,7 @@ pub(crate) fn declared_in(source: &Source) -> Vec<Declared> {
                 let alias = key.get_ref().get("one_of").and(key.get_ref().get("as"))?.get_ref().as_str()?;
                 Some(Declared::Choice { script: name.clone(), alias: alias.to_owned() })
             }));
+            declared.extend(has("owns_keys").then(|| Declared::Owner(name.clone())));
             declared.push(match table.as_ref() {
                 "schema" if name == "prefix" => Declared::Prefix,
                 "fields" if has("values") => Declared::Enum(name),
@@ -168,6 +170,8 @@ table! {
         cardinality: u64,
         /// The value follows the time, so today's value takes every write.
         clock: bool,
+        /// Gives Rust a way to scan or delete all keys that hold one value of this field, such as a tenant's.
+        owns_keys: bool,
         /// The path of a newtype with `#[derive(keyschema::KeyField)]`.
         rust: String,
         /// For unsigned integers: the minimum width, filled with zeros.
@@ -244,12 +248,16 @@ table! {
     struct Script {
         /// The Lua file, relative to the schema file.
         file: String,
+        /// If the file is a library of Redis Functions: the name under which it registers this one.
+        function: String,
         /// The group that its keys belong to. A script with one key needs none.
         group: String,
         /// KEYS, in order.
         keys: Vec<At<ScriptKey>>,
         /// ARGV, in order.
         args: Vec<At<ScriptArg>>,
+        /// The type of its reply.
+        returns: Returns,
         /// What the script does.
         doc: String,
         /// Waived rules, each with its reason.
@@ -282,6 +290,22 @@ words! {
     }
 }
 
+words! {
+    pub(crate) enum DurationUnit { Seconds = "s", Milliseconds = "ms" }
+}
+
+impl DurationUnit {
+    pub fn millis(self) -> u16 {
+        if self == Self::Seconds { 1000 } else { 1 }
+    }
+
+    /// The argument's type, as messages call it.
+    #[cfg(feature = "reports")]
+    pub fn type_name(self) -> &'static str {
+        if self == Self::Seconds { "duration_s" } else { "duration_ms" }
+    }
+}
+
 table! {
     struct ScriptArg {
         /// A field of the schema, checked and written as in a key.
@@ -290,6 +314,8 @@ table! {
         name: String,
         /// The argument's type. Here `str` is any text.
         r#type: ArgType,
+        /// A length of time, which the script gets as a whole number of this unit.
+        duration: DurationUnit,
         /// A family: its key up to its last field, supplied by the generated code.
         prefix_of: String,
         /// Text with the schema's prefix and fields of the group value, supplied by the generated code.

@@ -4,6 +4,7 @@
 //! `KEYSCHEMA_SCRIPTS` sets how many proven scripts are run, and `KEYSCHEMA_SEED` the first seed.
 
 mod generator;
+mod libraries;
 mod refusals;
 
 use keyschema_compiler::{Level, Source, check};

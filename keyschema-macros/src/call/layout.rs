@@ -357,7 +357,10 @@ fn look_up(call: &Call<'_>) -> Result<&'static Command> {
 fn refusal(command: &Command, builds: Builds) -> Option<String> {
     let name = command.name;
     Some(match name {
-        "EVAL" | "EVALSHA" | "EVAL_RO" | "EVALSHA_RO" | "FCALL" | "FCALL_RO" => format!(
+        "FCALL" | "FCALL_RO" => format!(
+            "{name} runs code whose keys cannot be seen from here\nhelp: declare it under `[scripts]` in the schema, with its library as `file` and its name as `function`, and call its method on the group value"
+        ),
+        "EVAL" | "EVALSHA" | "EVAL_RO" | "EVALSHA_RO" => format!(
             "{name} runs code whose keys cannot be seen from here\nhelp: declare the script under `[scripts]` in the schema, and call its method on the group value"
         ),
         "MIGRATE" => "MIGRATE moves keys between nodes, and its KEYS form does not reach the right one\nhelp: use DUMP and RESTORE, or `redis-cli --cluster reshard`".into(),

@@ -63,6 +63,12 @@ impl Link for ClusterConnection {
         }
         replies
     }
+
+    /// A pipeline cannot go to all masters, and this may run twice.
+    #[cfg(feature = "lua")]
+    async fn load(&mut self, library: &Pipeline, _: &[u8]) -> Vec<Reply> {
+        library.cmd_iter().map(|command| self.req_command(command)?.extract_error()).collect()
+    }
 }
 
 fn read_alone(con: &mut ClusterConnection, read: &Routed<'_>) -> Reply {

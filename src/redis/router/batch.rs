@@ -42,7 +42,7 @@ struct Lane {
 
 impl<S: Sockets> Router<S> {
     /// A reply or an error for each of `commands`.
-    pub(super) async fn batch(&self, commands: &[Routed<'_>]) -> Vec<Reply> {
+    pub async fn batch(&self, commands: &[Routed<'_>]) -> Vec<Reply> {
         if !self.is_cluster() {
             let all = Lane { next: 0, end: commands.len(), slot: None, form: Form::Pipeline };
             return self.run_lanes(commands, vec![all]).await;

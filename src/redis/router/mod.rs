@@ -11,6 +11,7 @@ mod blocking;
 pub mod node;
 mod pass_through;
 mod request;
+mod scan;
 pub mod session;
 mod spread;
 pub mod sync_sockets;

@@ -22,7 +22,7 @@ const TRUSTED_FOR: Duration = Duration::from_secs(1);
 static PING: LazyLock<Cmd> = LazyLock::new(|| redis::cmd("PING"));
 
 /// No code here can panic while it holds a lock, and what the locks guard is always whole.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     call::arguments::Words,
     redis::{
-        errors::{not_run, unexpected_reply, unsent},
+        errors::{unexpected_reply, unsent},
         link::{Reply, all_written, join_all},
         route::{Merge, Reach, Routed},
     },
@@ -53,6 +53,19 @@ impl<S: Sockets> Router<S> {
         self.call(Request::single(command), None).await
     }
 
+    /// Sends the FUNCTION LOAD `library` to all masters. That fails while any one is away, and misses one that
+    /// is importing its first slot. So it also goes to the node of `key`, led there by a transaction with that key.
+    #[cfg(feature = "lua")]
+    pub async fn load(&self, library: &Cmd, key: &[u8]) -> Reply {
+        let everywhere = self.command(&Routed::new(library)).await;
+        if !self.is_cluster() {
+            return everywhere;
+        }
+        let probe = redis::cmd("EXISTS").arg(key).take();
+        let commands = Routed::all([library, &probe]);
+        everywhere.or(self.call(self.as_transaction(&commands)?, None).await.and_then(Value::extract_error))
+    }
+
     async fn spread(&self, command: &Routed<'_>, merge: Merge) -> Reply {
         let (replies, names) = match command.route.reach {
             Reach::EachKey { step, trailing } => {
@@ -83,22 +96,8 @@ impl<S: Sockets> Router<S> {
 
     /// The replies of all masters or all nodes, and their addresses.
     async fn on_all(&self, command: &Routed<'_>, reach: Reach) -> RedisResult<(Vec<Reply>, Vec<Value>)> {
-        // No redirect would tell of a master that has been added.
-        let known = lock(&self.topology).nodes.clone();
-        let mut listed = Ok(());
-        for node in &known {
-            listed = self.read_slots(node).await;
-            if listed.is_ok() {
-                break;
-            }
-        }
-        listed.map_err(not_run)?;
-        let nodes = {
-            let topology = lock(&self.topology);
-            topology
-                .masters()
-                .map(|masters| if reach == Reach::AllNodes { topology.nodes.clone() } else { masters })?
-        };
+        let masters = self.current_masters().await?;
+        let nodes = if reach == Reach::AllNodes { lock(&self.topology).nodes.clone() } else { masters };
         let request = [Request::single(command)];
         let replies =
             join_all(nodes.iter().map(|node| self.deliver(node, &request, &[(0, false)])).collect()).await;

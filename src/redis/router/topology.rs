@@ -52,7 +52,7 @@ impl<S> Topology<S> {
     }
 
     /// Each master once, if together they have all slots.
-    pub fn masters(&self) -> RedisResult<Vec<Arc<Node<S>>>> {
+    fn masters(&self) -> RedisResult<Vec<Arc<Node<S>>>> {
         if self.ranges.iter().map(|(first, (last, _))| usize::from(last - first) + 1).sum::<usize>() != SLOTS
         {
             return Err(unsent(
@@ -124,7 +124,20 @@ impl<S: Sockets> Router<S> {
         }
     }
 
-    pub(super) async fn read_slots(&self, asked: &Node<S>) -> RedisResult<()> {
+    /// The masters as the cluster lists them now. No redirect would tell of one that has been added.
+    pub(super) async fn current_masters(&self) -> RedisResult<Vec<Arc<Node<S>>>> {
+        let (known, mut listed) = (lock(&self.topology).nodes.clone(), Ok(()));
+        for node in &known {
+            listed = self.read_slots(node).await;
+            if listed.is_ok() {
+                break;
+            }
+        }
+        listed.map_err(not_run)?;
+        lock(&self.topology).masters()
+    }
+
+    async fn read_slots(&self, asked: &Node<S>) -> RedisResult<()> {
         let listed =
             Vec::<Vec<Value>>::from_redis_value(asked.ask(redis::cmd("CLUSTER").arg("SLOTS")).await?)?;
         let (mut topology, mut nodes, mut ranges) = (lock(&self.topology), Vec::new(), BTreeMap::new());

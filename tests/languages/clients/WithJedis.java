@@ -1,11 +1,12 @@
 import example.Keys;
+import java.time.Duration;
 import java.util.List;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.Jedis;
 import redis.clients.jedis.JedisCluster;
 import redis.clients.jedis.exceptions.JedisNoScriptException;
 
-/** WithJedis PORT USER reads an item's card, ships an order and grabs a red packet. */
+/** WithJedis PORT USER reads an item's card, ships an order, grabs a red packet and gets a refund. */
 final class WithJedis {
     private WithJedis() {}
 
@@ -29,7 +30,9 @@ final class WithJedis {
             } catch (JedisNoScriptException unknown) {
                 won = redis.eval(call.source(), call.keys(), call.args());
             }
-            System.out.println(String.join(" ", card) + " " + won);
+            var refund = Keys.FlashSale.of("tea").refund(user, Duration.ofMillis(600_001));
+            Object units = refund.invoke(redis::fcall, redis::functionLoadReplace);
+            System.out.println(String.join(" ", card) + " " + won + " " + units);
         }
     }
 }

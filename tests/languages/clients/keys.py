@@ -220,6 +220,59 @@ def _split(key: str | bytes, *forms: Sequence[str | bytes | _Codec[Any]]) -> dic
     return None
 
 
+def _duration(field: str, millis: int) -> _Codec[timedelta]:
+    unit = timedelta(milliseconds=millis)
+
+    def write(value: timedelta) -> str | None:
+        return str(-(-value // unit)) if isinstance(value, timedelta) else None
+
+    return _Codec(field, "a timedelta", write, lambda text: int(text) * unit)
+
+
+class FunctionCall(NamedTuple):
+    """What FCALL needs, and the library for FUNCTION LOAD REPLACE."""
+
+    source: str
+    name: str
+    keys: list[str | bytes]
+    args: list[str | bytes]
+
+    def invoke(self, fcall: Callable[..., _T], load: Callable[[str], object]) -> _T:
+        """Calls `fcall(name, numkeys, *keys, *args)`. If the server lacks the function, `load(source)` comes first."""
+        try:
+            return fcall(self.name, len(self.keys), *self.keys, *self.args)
+        except Exception as error:
+            if str(error).removeprefix("ERR ") != "Function not found":
+                raise
+        load(self.source)
+        return fcall(self.name, len(self.keys), *self.keys, *self.args)
+
+
+_LUA_LIBRARY_1 = (
+    "#!lua name=sale_e9480111a41df339\n"
+    "local function refund(keys, args)\n"
+    "  local stock, orders = keys[1], keys[2]\n"
+    "  local user, hold_for = args[1], args[2]\n"
+    "\n"
+    "  local quantity = redis.call(\"HGET\", orders, user)\n"
+    "  if not quantity then\n"
+    "    return nil\n"
+    "  end\n"
+    "  redis.call(\"HDEL\", orders, user)\n"
+    "  redis.call(\"INCRBY\", stock, quantity)\n"
+    "\n"
+    "  -- Someone else must have time to buy them, even if the sale has just ended.\n"
+    "  if redis.call(\"TTL\", stock) < tonumber(hold_for) then\n"
+    "    redis.call(\"EXPIRE\", stock, hold_for)\n"
+    "    redis.call(\"EXPIRE\", orders, hold_for)\n"
+    "  end\n"
+    "  return quantity\n"
+    "end\n"
+    "\n"
+    "redis.register_function('refund_e9480111a41df339', refund)\n"
+)
+
+
 class Window(Enum):
     """How far back a leaderboard looks. The values of the field `window`."""
 
@@ -234,6 +287,7 @@ _FIELD_PACKET_ID = _integer("packet_id", 0, 18446744073709551615, 0)
 _FIELD_ORDER_ID = _integer("order_id", 0, 18446744073709551615, 0)
 _FIELD_SHOP_ID = _integer("shop_id", 0, 18446744073709551615, 0)
 _FIELD_WINDOW = _one_of("window", Window)
+_FIELD_DURATION_S = _duration("duration_s", 1000)
 _FIELD_U32 = _integer("u32", 0, 4294967295, 0)
 _FIELD_U64 = _integer("u64", 0, 18446744073709551615, 0)
 
@@ -263,7 +317,7 @@ class ItemBase:
 
 
 class ItemPrice:
-    """Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit."""
+    """Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit."""
 
     TTL = timedelta(milliseconds=600000)
 
@@ -287,7 +341,7 @@ class ItemPrice:
 
 
 class ItemStock:
-    """Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit."""
+    """Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit."""
 
     @staticmethod
     def key(sku: str) -> str:
@@ -335,7 +389,7 @@ class ItemReview:
 
 
 class RedpacketStock:
-    """Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth."""
+    """Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth."""
 
     TTL = timedelta(milliseconds=86400000)
 
@@ -361,7 +415,7 @@ class RedpacketStock:
 
 
 class RedpacketUsers:
-    """Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth."""
+    """Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth."""
 
     TTL = timedelta(milliseconds=86400000)
 
@@ -387,7 +441,7 @@ class RedpacketUsers:
 
 
 class SaleStock:
-    """Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit."""
+    """Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit."""
 
     TTL = timedelta(milliseconds=7200000)
 
@@ -411,7 +465,7 @@ class SaleStock:
 
 
 class SaleOrders:
-    """Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit."""
+    """Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit."""
 
     TTL = timedelta(milliseconds=7200000)
 
@@ -509,7 +563,7 @@ class OrderItems:
 
 
 class OrderStatus:
-    """`order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout."""
+    """`order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout."""
 
     TTL = timedelta(milliseconds=7776000000)
 
@@ -606,7 +660,7 @@ class ShopInfo:
 
 
 class ShopItem:
-    """An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit."""
+    """An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit."""
 
     TTL = timedelta(milliseconds=3600000)
 
@@ -625,7 +679,7 @@ class ShopItem:
 
 
 class Profile:
-    """The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. TTL: 1h. Owner: social."""
+    """The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. Value: `str`. TTL: 1h. Owner: social."""
 
     TTL = timedelta(milliseconds=3600000)
 
@@ -651,7 +705,7 @@ class Profile:
 
 
 class Friends:
-    """`friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. TTL: none. Owner: social."""
+    """`friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. Value: `field user_id`. TTL: none. Owner: social."""
 
     @staticmethod
     def key(user_id: int) -> str:
@@ -675,7 +729,7 @@ class Friends:
 
 
 class Leaderboard:
-    """Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. TTL: none. Owner: social. `window`: How far back a leaderboard looks."""
+    """Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. Value: `field user_id`. TTL: none. Owner: social. `window`: How far back a leaderboard looks."""
 
     @staticmethod
     def key(window: Window) -> str:
@@ -711,11 +765,11 @@ class ItemCard:
         return f"item:{{{self._sku}}}:base"
 
     def item_price(self) -> str:
-        """Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog."""
+        """Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog."""
         return f"item:{{{self._sku}}}:price"
 
     def item_stock(self) -> str:
-        """Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse."""
+        """Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse."""
         return f"item:{{{self._sku}}}:stock"
 
     def item_review(self, review_id: int) -> str:
@@ -779,11 +833,11 @@ class Redpacket:
         return slot(self._packet_id)
 
     def redpacket_stock(self) -> str:
-        """Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth."""
+        """Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth."""
         return f"redpacket:{{{self._packet_id}}}:stock"
 
     def redpacket_users(self) -> str:
-        """Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth."""
+        """Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth."""
         return f"redpacket:{{{self._packet_id}}}:users"
 
     def scan_patterns(self) -> list[str]:
@@ -794,7 +848,7 @@ class Redpacket:
         ]
 
     def grab(self, user_id: int, amount: int) -> ScriptCall:
-        """Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`."""
+        """Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. Returns: `u8`."""
         if type(user_id) is not int or not 0 <= user_id <= 18446744073709551615:
             _FIELD_USER_ID.refuse()
         if type(amount) is not int or not 0 <= amount <= 18446744073709551615:
@@ -868,11 +922,11 @@ class FlashSale:
         return slot(self._sku)
 
     def sale_stock(self) -> str:
-        """Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth."""
+        """Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth."""
         return f"sale:{{{self._sku}}}:stock"
 
     def sale_orders(self) -> str:
-        """Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth."""
+        """Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth."""
         return f"sale:{{{self._sku}}}:orders"
 
     def scan_patterns(self) -> list[str]:
@@ -883,7 +937,7 @@ class FlashSale:
         ]
 
     def deduct(self, user_id: int, quantity: int) -> ScriptCall:
-        """Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`."""
+        """Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. Returns: `i64`."""
         if type(user_id) is not int or not 0 <= user_id <= 18446744073709551615:
             _FIELD_USER_ID.refuse()
         if type(quantity) is not int or not 0 <= quantity <= 4294967295:
@@ -917,6 +971,17 @@ class FlashSale:
         call.keys.append(f"sale:{{{self._sku}}}:orders")
         call.args.append(str(user_id))
         call.args.append(str(quantity))
+        return call
+
+    def refund(self, user_id: int, hold_for: timedelta) -> FunctionCall:
+        """Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`."""
+        if type(user_id) is not int or not 0 <= user_id <= 18446744073709551615:
+            _FIELD_USER_ID.refuse()
+        call = FunctionCall(_LUA_LIBRARY_1, "refund_e9480111a41df339", [], [])
+        call.keys.append(f"sale:{{{self._sku}}}:stock")
+        call.keys.append(f"sale:{{{self._sku}}}:orders")
+        call.args.append(str(user_id))
+        call.args.append(_FIELD_DURATION_S.encode(hold_for))
         return call
 
     def keys(self) -> FlashSaleKeyList:
@@ -1013,7 +1078,7 @@ class Order:
         return f"order:{{{self._order_id}}}:items"
 
     def order_status(self) -> str:
-        """`order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout."""
+        """`order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout."""
         return f"order:{{{self._order_id}}}:status"
 
     def order_logistics(self) -> str:
@@ -1088,7 +1153,7 @@ class Storefront:
         return f"shop:{{{self._shop_id}}}:info"
 
     def shop_item(self, sku: str) -> str:
-        """An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog."""
+        """An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog."""
         return f"shop:{{{self._shop_id}}}:item:{_FIELD_SKU.encode(sku)}"
 
     def scan_patterns(self) -> list[str]:
@@ -1136,7 +1201,7 @@ class StorefrontSpread:
         return f"shop:{self._shop_id}:info"
 
     def shop_item(self, sku: str) -> str:
-        """An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. TTL: 1h. Owner: catalog."""
+        """An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. Value: `str`. TTL: 1h. Owner: catalog."""
         return f"shop:{self._shop_id}:item:{_FIELD_SKU.encode(sku)}"
 
     def scan_patterns(self) -> list[str]:

@@ -121,6 +121,12 @@ const Support = {
     }, Number);
   },
 
+  duration(field: string, unit: number): Codec<number> {
+    const encode = (millis: number) =>
+      Number.isFinite(millis) ? `${BigInt(Math.ceil(millis / unit))}` : Support.refuse(field, "is not a number of milliseconds");
+    return Support.codec(encode, (text) => Number(text) * unit);
+  },
+
   flag(field: string): Codec<boolean> {
     const encode = (value: boolean) => (typeof value === "boolean" ? `${Number(value)}` : Support.refuse(field, "is not a boolean"));
     return Support.codec(encode, (text) => text === "1");
@@ -248,6 +254,54 @@ const Support = {
   },
 };
 
+/** What FCALL needs, and the library for FUNCTION LOAD REPLACE. */
+export class FunctionCall<T extends RedisKey> {
+  readonly source: string;
+  readonly name: string;
+  readonly keys: T[] = [];
+  readonly args: T[] = [];
+
+  constructor(source: string, name: string) {
+    this.source = source;
+    this.name = name;
+  }
+
+  /** Calls `fcall`. If the server lacks the function, `load` comes first, which must reach every master. */
+  async invoke<R>(fcall: (name: string, keys: T[], args: T[]) => Promise<R>, load: (source: string) => Promise<unknown>): Promise<R> {
+    try {
+      return await fcall(this.name, this.keys, this.args);
+    } catch (error) {
+      if (!(error instanceof Error && error.message === "ERR Function not found")) throw error;
+    }
+    await load(this.source);
+    return fcall(this.name, this.keys, this.args);
+  }
+}
+
+const LUA_LIBRARY_1 = [
+  "#!lua name=sale_e9480111a41df339\n",
+  "local function refund(keys, args)\n",
+  "  local stock, orders = keys[1], keys[2]\n",
+  "  local user, hold_for = args[1], args[2]\n",
+  "\n",
+  "  local quantity = redis.call(\"HGET\", orders, user)\n",
+  "  if not quantity then\n",
+  "    return nil\n",
+  "  end\n",
+  "  redis.call(\"HDEL\", orders, user)\n",
+  "  redis.call(\"INCRBY\", stock, quantity)\n",
+  "\n",
+  "  -- Someone else must have time to buy them, even if the sale has just ended.\n",
+  "  if redis.call(\"TTL\", stock) < tonumber(hold_for) then\n",
+  "    redis.call(\"EXPIRE\", stock, hold_for)\n",
+  "    redis.call(\"EXPIRE\", orders, hold_for)\n",
+  "  end\n",
+  "  return quantity\n",
+  "end\n",
+  "\n",
+  "redis.register_function('refund_e9480111a41df339', refund)\n",
+].join("");
+
 /** How far back a leaderboard looks. The values of the field `window`. */
 export const Window = {
   Week: "7d",
@@ -262,6 +316,7 @@ const FIELD_PACKET_ID = Support.big("packet_id", "0", "18446744073709551615", 0)
 const FIELD_ORDER_ID = Support.big("order_id", "0", "18446744073709551615", 0);
 const FIELD_SHOP_ID = Support.big("shop_id", "0", "18446744073709551615", 0);
 const FIELD_WINDOW = Support.oneOf("window", Object.values(Window));
+const FIELD_DURATION_S = Support.duration("duration_s", 1000);
 const FIELD_U32 = Support.integer("u32", 0, 4294967295, 0);
 const FIELD_U64 = Support.big("u64", "0", "18446744073709551615", 0);
 
@@ -284,7 +339,7 @@ export const ItemBase = {
   },
 } as const;
 
-/** Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit. */
+/** Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit. */
 export const ItemPrice = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 600000,
@@ -303,7 +358,7 @@ export const ItemPrice = {
   },
 } as const;
 
-/** Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit. */
+/** Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit. */
 export const ItemStock = {
   /** The key `item:{<sku>}:stock`. */
   key(sku: string): string {
@@ -339,7 +394,7 @@ export const ItemReview = {
   },
 } as const;
 
-/** Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth. */
+/** Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth. */
 export const RedpacketStock = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 86400000,
@@ -358,7 +413,7 @@ export const RedpacketStock = {
   },
 } as const;
 
-/** Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth. */
+/** Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth. */
 export const RedpacketUsers = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 86400000,
@@ -377,7 +432,7 @@ export const RedpacketUsers = {
   },
 } as const;
 
-/** Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
+/** Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
 export const SaleStock = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 7200000,
@@ -396,7 +451,7 @@ export const SaleStock = {
   },
 } as const;
 
-/** Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
+/** Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
 export const SaleOrders = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 7200000,
@@ -468,7 +523,7 @@ export const OrderItems = {
   },
 } as const;
 
-/** `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout. */
+/** `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout. */
 export const OrderStatus = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 7776000000,
@@ -540,7 +595,7 @@ export const ShopInfo = {
   },
 } as const;
 
-/** An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit. */
+/** An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit. */
 export const ShopItem = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 3600000,
@@ -555,7 +610,7 @@ export const ShopItem = {
   },
 } as const;
 
-/** The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. TTL: 1h. Owner: social. */
+/** The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. Value: `str`. TTL: 1h. Owner: social. */
 export const Profile = {
   /** How long a key should live, in milliseconds. */
   TTL_MS: 3600000,
@@ -574,7 +629,7 @@ export const Profile = {
   },
 } as const;
 
-/** `friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. TTL: none. Owner: social. */
+/** `friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. Value: `field user_id`. TTL: none. Owner: social. */
 export const Friends = {
   /** The key `friends:<user_id>`. */
   key(userId: bigint | number): string {
@@ -591,7 +646,7 @@ export const Friends = {
   },
 } as const;
 
-/** Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. TTL: none. Owner: social. `window`: How far back a leaderboard looks. */
+/** Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. Value: `field user_id`. TTL: none. Owner: social. `window`: How far back a leaderboard looks. */
 export const Leaderboard = {
   /** The key `leaderboard:<window>`. */
   key(window: Window): string {
@@ -626,12 +681,12 @@ export class ItemCard {
     return "item:{" + this._sku + "}:base";
   }
 
-  /** Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. */
+  /** Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. */
   itemPrice(): string {
     return "item:{" + this._sku + "}:price";
   }
 
-  /** Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. */
+  /** Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. */
   itemStock(): string {
     return "item:{" + this._sku + "}:stock";
   }
@@ -705,12 +760,12 @@ export class Redpacket {
     return slot(this._packetId);
   }
 
-  /** Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth. */
+  /** Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth. */
   redpacketStock(): string {
     return "redpacket:{" + this._packetId + "}:stock";
   }
 
-  /** Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth. */
+  /** Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth. */
   redpacketUsers(): string {
     return "redpacket:{" + this._packetId + "}:users";
   }
@@ -723,7 +778,7 @@ export class Redpacket {
     ];
   }
 
-  /** Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. */
+  /** Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. Returns: `u8`. */
   grab(userId: bigint | number, amount: bigint | number): ScriptCall<string> {
     const call: ScriptCall<string> = {
       source: [
@@ -803,12 +858,12 @@ export class FlashSale {
     return slot(this._sku);
   }
 
-  /** Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. */
+  /** Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. */
   saleStock(): string {
     return "sale:{" + this._sku + "}:stock";
   }
 
-  /** Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. */
+  /** Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. */
   saleOrders(): string {
     return "sale:{" + this._sku + "}:orders";
   }
@@ -821,7 +876,7 @@ export class FlashSale {
     ];
   }
 
-  /** Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. */
+  /** Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. Returns: `i64`. */
   deduct(userId: bigint | number, quantity: number): ScriptCall<string> {
     const call: ScriptCall<string> = {
       source: [
@@ -852,6 +907,16 @@ export class FlashSale {
     call.keys.push("sale:{" + this._sku + "}:orders");
     call.args.push(FIELD_USER_ID.encode(userId));
     call.args.push(FIELD_U32.encode(quantity));
+    return call;
+  }
+
+  /** Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`. */
+  refund(userId: bigint | number, holdFor: number): FunctionCall<string> {
+    const call = new FunctionCall<string>(LUA_LIBRARY_1, "refund_e9480111a41df339");
+    call.keys.push("sale:{" + this._sku + "}:stock");
+    call.keys.push("sale:{" + this._sku + "}:orders");
+    call.args.push(FIELD_USER_ID.encode(userId));
+    call.args.push(FIELD_DURATION_S.encode(holdFor));
     return call;
   }
 
@@ -966,7 +1031,7 @@ export class Order {
     return "order:{" + this._orderId + "}:items";
   }
 
-  /** `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout. */
+  /** `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout. */
   orderStatus(): string {
     return "order:{" + this._orderId + "}:status";
   }
@@ -1055,7 +1120,7 @@ export class Storefront {
     return "shop:{" + this._shopId + "}:info";
   }
 
-  /** An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. */
+  /** An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. */
   shopItem(sku: string): string {
     return "shop:{" + this._shopId + "}:item:" + FIELD_SKU.encode(sku);
   }
@@ -1112,7 +1177,7 @@ export class StorefrontSpread {
     return "shop:" + this._shopId + ":info";
   }
 
-  /** An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. TTL: 1h. Owner: catalog. */
+  /** An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. Value: `str`. TTL: 1h. Owner: catalog. */
   shopItem(sku: string): string {
     return "shop:" + this._shopId + ":item:" + FIELD_SKU.encode(sku);
   }

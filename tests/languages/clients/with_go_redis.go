@@ -1,4 +1,4 @@
-// Command clients PORT USER reads an item's card, ships an order and grabs a red packet.
+// Command clients PORT USER reads an item's card, ships an order, grabs a red packet and gets a refund.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 
 	"example/clients/keys"
 
@@ -35,5 +36,17 @@ func main() {
 
 	call := keys.NewRedpacket(888).Grab(user, 5)
 	won := must(redis.NewScript(call.Source).Run(ctx, client, call.Keys, call.Args...).Int())
-	fmt.Println(append(card, won)...)
+
+	refund := must(keys.NewFlashSale("tea")).Refund(user, 600_001*time.Millisecond)
+	units := must(refund.Invoke(
+		func(name string, keys []string, args []any) (any, error) {
+			return client.FCall(ctx, name, keys, args...).Result()
+		},
+		func(source string) error {
+			return client.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+				return master.FunctionLoadReplace(ctx, source).Err()
+			})
+		},
+	))
+	fmt.Println(append(card, won, units)...)
 }

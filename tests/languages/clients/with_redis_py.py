@@ -1,8 +1,9 @@
-"""with_redis_py.py PORT USER reads an item's card, ships an order and grabs a red packet."""
+"""with_redis_py.py PORT USER reads an item's card, ships an order, grabs a red packet and gets a refund."""
 
 import sys
+from datetime import timedelta
 
-from keys import ItemCard, Order, Redpacket
+from keys import FlashSale, ItemCard, Order, Redpacket
 from redis.cluster import RedisCluster
 from redis.exceptions import NoScriptError
 
@@ -23,4 +24,7 @@ try:
     won = redis.evalsha(call.digest, len(call.keys), *call.keys, *call.args)
 except NoScriptError:
     won = redis.eval(call.source, len(call.keys), *call.keys, *call.args)
-print(*card, won)
+
+refund = FlashSale("tea").refund(user, timedelta(milliseconds=600_001))
+units = refund.invoke(redis.fcall, lambda source: redis.function_load(source, replace=True))
+print(*card, won, units)

@@ -11,11 +11,11 @@ pub use near::Near;
 
 use super::{
     Description,
-    held::Held,
+    held::{Held, Returned},
     matcher::{Form, Matcher},
 };
 use crate::{
-    model::{Family, RedisType},
+    model::{Family, RedisType, Script, ScriptKey},
     text::{show, unescape_into},
 };
 
@@ -38,8 +38,26 @@ pub struct Facts<'a> {
     pub type_name: Option<&'a str>,
     pub value: Option<Held<'a>>,
     pub ttl: Option<String>,
+    /// The scripts and functions that take such a key.
+    pub scripts: Vec<ScriptFacts<'a>>,
     pub owner: Option<&'a str>,
     pub doc: Option<&'a str>,
+}
+
+/// A script or function that takes a key.
+#[derive(serde::Serialize)]
+pub struct ScriptFacts<'a> {
+    name: &'a str,
+    function: Option<&'a str>,
+    returns: Option<Returned<'a>>,
+}
+
+impl ScriptFacts<'_> {
+    fn describe(&self) -> String {
+        let returns = self.returns.as_ref().map(|returns| format!(", returns {}", returns.words));
+        let noun = if self.function.is_some() { "function" } else { "script" };
+        format!("{} ({noun}{})", self.name, returns.unwrap_or_default())
+    }
 }
 
 /// The result of looking up one key.
@@ -107,7 +125,17 @@ impl<'a> Lookup<'a> {
 
     pub(crate) fn facts(&self, form: &Form<'a>) -> Facts<'a> {
         let (schema, family) = (form.schema, self.family(form));
+        let takes_key = |script: &&Script| {
+            let mut families = script.keys.iter().flat_map(ScriptKey::families);
+            !form.is_spread && families.any(|&id| std::ptr::eq(&schema[id], family))
+        };
+        let scripts = schema.scripts.iter().filter(takes_key).map(|script| ScriptFacts {
+            name: &script.name.value,
+            function: script.function.as_ref().map(|name| name.value.as_str()),
+            returns: script.returns.as_ref().map(|returns| Returned::new(schema, returns)),
+        });
         Facts {
+            scripts: scripts.collect(),
             family: Some(family.name()),
             file: Some(schema.file()),
             pattern: Some(self.pattern(form)),
@@ -132,6 +160,10 @@ impl Facts<'_> {
             ("type", self.type_name.map(str::to_owned)),
             ("value", self.value.as_ref().map(Held::to_string)),
             ("TTL", self.ttl.clone()),
+            (
+                "used by",
+                self.scripts.iter().map(ScriptFacts::describe).reduce(|all, next| all + "; " + &next),
+            ),
             ("owner", self.owner.map(str::to_owned)),
             ("doc", self.doc.map(|doc| Vec::from_iter(doc.split_whitespace()).join(" "))),
         ];

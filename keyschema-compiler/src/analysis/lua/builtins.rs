@@ -5,6 +5,7 @@
 //! Lua 5.1 can return. `tests/differential` checks the models against a server.
 
 use super::{
+    Problem,
     interpreter::{Interpreter, Site},
     list::{List, MAX_ITEMS},
     tables::Table,
@@ -16,6 +17,7 @@ use crate::diagnostic::Span;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Builtin {
     RedisCall,
+    Register,
     ToString,
     ToNumber,
     Type,
@@ -78,6 +80,7 @@ pub(super) fn global(name: &str) -> Option<Case> {
 pub(super) fn member(library: &str, name: &[u8]) -> Value {
     Value::from(Case::Builtin(match (library, name) {
         ("redis" | "server", b"call" | b"pcall") => Builtin::RedisCall,
+        ("redis" | "server", b"register_function") => Builtin::Register,
         ("string", b"format") => Builtin::Format,
         ("table", b"concat") => Builtin::Concat,
         ("table", b"insert") => Builtin::Insert,
@@ -117,7 +120,7 @@ pub(super) fn missing_function_called(first: &Expr, suffixes: &[(Suffix, Span)])
 }
 
 pub(super) fn reaches_redis(case: &Case) -> bool {
-    matches!(case, Case::Library("redis" | "server") | Case::Builtin(Builtin::RedisCall))
+    matches!(case, Case::Library("redis" | "server") | Case::Builtin(Builtin::RedisCall | Builtin::Register))
 }
 
 impl Interpreter<'_> {
@@ -139,6 +142,16 @@ impl Interpreter<'_> {
             Builtin::RedisCall => {
                 self.check_redis_call(arguments, site);
                 Case::Unknown.into()
+            }
+            Builtin::Register => {
+                match self.library {
+                    Some(library) if library.registered.iter().any(|each| each.call == site.span) => {}
+                    Some(_) => self.report(site.span, Problem::IndirectRegistration),
+                    None => {
+                        self.report(site.span, Problem::MissingFunction("redis.register_function".into()))
+                    }
+                }
+                List::empty()
             }
             Builtin::ToString => {
                 let text = |case: &Case| match case {

@@ -2,7 +2,9 @@
 
 use super::{
     Problem, builtins,
-    interpreter::{Interpreter, Site},
+    guards::Reach,
+    interpreter::{Interpreter, Phase, Site},
+    library,
     list::List,
     tables::{ARGV, KEYS, Table, TableId},
     tree::{Binary, Expr, Kind, Suffix, Unary},
@@ -71,6 +73,15 @@ impl<'a> Interpreter<'a> {
             found.join(&match (case, key.bytes()) {
                 (&Case::Table(id), Some(_)) => self.tables[id.0].read(key),
                 (&Case::Table(id), None) => self.whole_table(id).read(key),
+                (Case::Library(library), Some(name))
+                    if self.is_loading() && !library::exists_while_loading(&name) =>
+                {
+                    self.report(
+                        span,
+                        Problem::NotWhileLoading(format!("{library}.{}", String::from_utf8_lossy(&name))),
+                    );
+                    builtins::member(library, &name)
+                }
                 (Case::Library(library), Some(name)) => builtins::member(library, &name),
                 (Case::Text(_) | Case::Tagged { .. } | Case::OnlyKey, Some(name)) => {
                     builtins::member("string", &name)
@@ -136,12 +147,24 @@ impl<'a> Interpreter<'a> {
         value
     }
 
+    fn is_loading(&self) -> bool {
+        self.phase == Phase::Load && self.reach != Reach::Never
+    }
+
     fn global(&mut self, name: &str, span: Span) -> Case {
+        if self.is_loading() && !matches!(name, "redis" | "server") {
+            self.report(span, Problem::NotWhileLoading(name.to_owned()));
+            return Case::Nil;
+        }
         // On Redis, even reading it is an error, so no test such as `server or redis` can guard it.
         if name == "server" {
             self.report(span, Problem::ValkeyGlobal);
         }
         match name {
+            "KEYS" | "ARGV" if self.library.is_some() => {
+                self.report(span, Problem::ScriptGlobal(name.to_owned()));
+                Case::Nil
+            }
             "KEYS" => Case::Table(KEYS),
             "ARGV" => Case::Table(ARGV),
             "print" => {

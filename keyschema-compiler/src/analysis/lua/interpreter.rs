@@ -7,8 +7,9 @@ use super::{
     builtins::{self, Builtin},
     guards::Reach,
     keys::ScriptSlot,
+    library::Registration,
     list::List,
-    tables::{KEYS, Table, TableId},
+    tables::{ARGV, KEYS, Table, TableId},
     tree::{Block, Expr, FunctionId, Program, Statement, Target, Variable},
     value::{Case, Value},
 };
@@ -25,6 +26,23 @@ pub(super) struct ContextId(usize);
 /// The context of the script's top level.
 const MAIN: ContextId = ContextId(0);
 
+/// When some code runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// While a library is loaded.
+    Load,
+    /// In the declared call.
+    Call,
+    /// In an earlier call of any of a library's functions.
+    Earlier,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Library<'a> {
+    pub registered: &'a [Registration<'a>],
+    pub called: Option<&'a Registration<'a>>,
+}
+
 /// A function, as called through one chain of calls.
 struct Context {
     function: FunctionId,
@@ -36,6 +54,7 @@ struct Context {
     results: List,
     /// The highest reach of any call to it.
     reach: Reach,
+    phase: Phase,
 }
 
 /// Where a call and its arguments are written.
@@ -50,6 +69,8 @@ pub(super) struct Interpreter<'a> {
     pub slot: ScriptSlot<'a>,
     /// Whether the script has the flag `no-writes`.
     pub no_writes: bool,
+    pub library: Option<Library<'a>>,
+    pub phase: Phase,
     contexts: Vec<Context>,
     /// The context for each (caller, call span, function, definer).
     callees: HashMap<(ContextId, Span, FunctionId, ContextId), ContextId>,
@@ -67,12 +88,20 @@ pub(super) struct Interpreter<'a> {
     pub steps: usize,
 }
 
-pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, no_writes: bool) -> Findings {
+pub(super) fn run<'a>(
+    program: &'a Program,
+    slot: ScriptSlot<'a>,
+    no_writes: bool,
+    library: Option<Library<'a>>,
+) -> Findings {
+    let phase = if library.is_some() { Phase::Load } else { Phase::Call };
     let mut interpreter = Interpreter {
         program,
         tables: vec![Table::of(slot.keys()), Table::of(slot.args())],
         slot,
         no_writes,
+        library,
+        phase,
         contexts: vec![Context {
             function: FunctionId(0),
             definer: MAIN,
@@ -80,6 +109,7 @@ pub(super) fn run<'a>(program: &'a Program, slot: ScriptSlot<'a>, no_writes: boo
             varargs: List::empty(),
             results: List::default(),
             reach: Reach::Always,
+            phase,
         }],
         reach: Reach::Always,
         callees: HashMap::new(),
@@ -117,11 +147,12 @@ impl<'a> Interpreter<'a> {
     fn run_pass(&mut self) {
         let mut next = 0;
         while let Some(context) = self.contexts.get(next).filter(|_| !self.is_exhausted()) {
-            (self.current, self.reach) = (ContextId(next), context.reach);
+            (self.current, self.reach, self.phase) = (ContextId(next), context.reach, context.phase);
             self.block(&self.program[context.function.0].body);
             next += 1;
         }
-        (self.current, self.reach) = (MAIN, Reach::Maybe);
+        self.call_registered();
+        (self.current, self.reach, self.phase) = (MAIN, Reach::Maybe, Phase::Call);
         self.steps += self.tables.len();
         for id in 0..self.tables.len() {
             if let Some(span) = self.tables[id].escape {
@@ -136,14 +167,35 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    fn call_registered(&mut self) {
+        let Some(Library { registered, called }) = self.library else { return };
+        let unknown = List::exactly([Case::Unknown.into(), Case::Unknown.into()]);
+        let declared = List::exactly([Case::Table(KEYS).into(), Case::Table(ARGV).into()]);
+        // Calls are told apart by their spans.
+        let earlier = registered.iter().map(|each| (each, Phase::Earlier, &unknown, each.name_span));
+        for (function, phase, arguments, span) in
+            earlier.chain(called.map(|each| (each, Phase::Call, &declared, each.call)))
+        {
+            (self.current, self.reach, self.phase) = (MAIN, Reach::Always, Phase::Load);
+            let callback = self.value(function.callback);
+            self.phase = phase;
+            self.call(&callback, arguments, Site { span, arguments: &[] });
+        }
+    }
+
     pub fn report(&mut self, span: Span, problem: Problem) {
+        if self.phase == Phase::Earlier && !problem.is_shared() {
+            return;
+        }
         let calls = std::iter::successors(self.contexts[self.current.0].call, |(caller, _)| {
             self.contexts[caller.0].call
         });
-        self.findings
-            .problems
-            .entry((span, problem))
-            .or_insert_with(|| calls.map(|(_, span)| span).collect());
+        // The call of a registered function is not written anywhere.
+        let is_written = |&(caller, _): &(ContextId, Span)| {
+            caller != MAIN || self.library.is_none() || self.phase == Phase::Load
+        };
+        let calls = calls.filter(is_written).map(|(_, span)| span);
+        self.findings.problems.entry((span, problem)).or_insert_with(|| calls.collect());
     }
 
     /// Records that `value` is passed to code that is not modelled, which may change, call or read it.
@@ -347,6 +399,7 @@ impl<'a> Interpreter<'a> {
                     varargs: List::default(),
                     results: List::default(),
                     reach: Reach::Never,
+                    phase: self.phase,
                 });
                 self.grew = true;
                 ContextId(self.contexts.len() - 1)

@@ -142,7 +142,7 @@ impl<'a> ScriptSlot<'a> {
                 vec![self.field(id, self.schema.is_supplied(self.script, arg) || is_field_of_only_key)]
             }
             ArgValue::Plain(ArgType::Str | ArgType::Raw) => vec![Fragment::Any],
-            ArgValue::Plain(_) => vec![Fragment::Free(None)],
+            ArgValue::Plain(_) | ArgValue::Duration(_) => vec![Fragment::Free(None)],
             ArgValue::PrefixOf(family) => self.fragments(self.schema[family].up_to_last_field()),
             ArgValue::Pattern(ref atoms) => self.fragments(atoms),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Refusal,
+    Refusal, library,
     tree::{FunctionId, Variable},
 };
 use crate::diagnostic::Span;
@@ -15,24 +15,51 @@ const MAX_LOCALS: usize = 200;
 const MAX_UPVALUES: usize = 60;
 const REGISTERS: usize = 250;
 
+/// The flags of a script or a function that matter here.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Flags {
+    /// The span of the flag `no-cluster`, if present.
+    pub no_cluster: Option<Span>,
+    pub no_writes: bool,
+}
+
+impl Flags {
+    pub fn add(&mut self, flag: &str, span: Span) -> Result<(), Refusal> {
+        if !FLAGS.contains(&flag) {
+            let help = "the flags are `no-writes`, `allow-oom`, `allow-stale`, `no-cluster` and `allow-cross-slot-keys`";
+            return Err(Refusal {
+                span,
+                message: format!("the server refuses the flag `{flag}`"),
+                help: Some(help),
+            });
+        }
+        self.no_cluster = self.no_cluster.or((flag == "no-cluster").then_some(span));
+        self.no_writes |= flag == "no-writes";
+        Ok(())
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shebang {
     /// The length of the `#!lua` line without its line break; 0 if there is none.
     pub len: usize,
-    /// The span of the flag `no-cluster`, if present.
-    pub no_cluster: Option<Span>,
-    /// Whether it has the flag `no-writes`.
-    pub no_writes: bool,
+    pub flags: Flags,
+    /// The name, if the file is a library of functions.
+    pub library: Option<String>,
 }
 
-pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
-    if !code.starts_with("#!") {
-        return Ok(Shebang::default());
-    }
+pub(super) fn shebang(code: &str, is_library: bool) -> Result<Shebang, Refusal> {
     let line = code.split('\n').next().unwrap_or(code);
     let span_of = |word: &str| line.find(word).map_or(0..line.len(), |at| at..at + word.len()).into();
     let refuse =
         |word: &str, message: String, help| Err(Refusal { span: span_of(word), message, help: Some(help) });
+    let no_library = || {
+        let help = "start it with `#!lua name=…`; or, if it is a script, remove `function` from the schema";
+        refuse(line, "the schema names a `function`, but this file is no library".into(), help)
+    };
+    if !code.starts_with("#!") {
+        return if is_library { no_library() } else { Ok(Shebang::default()) };
+    }
     let mut words = line.split_ascii_whitespace().map(|word| word.trim_matches(['"', '\'']));
     // Valkey takes any letter case.
     if !words.next().is_some_and(|engine| engine.eq_ignore_ascii_case("#!lua")) || line.len() == code.len() {
@@ -44,27 +71,34 @@ pub(super) fn shebang(code: &str) -> Result<Shebang, Refusal> {
     }
     let mut shebang = Shebang { len: line.len(), ..Shebang::default() };
     for word in words {
-        let Some(flags) = word.strip_prefix("flags=") else {
-            return refuse(
-                word,
-                format!("the server refuses the option `{word}`"),
-                "only `flags=…` may follow `#!lua` in a script",
-            );
-        };
-        for flag in flags.split(',').filter(|_| !flags.is_empty()) {
-            if !FLAGS.contains(&flag) {
-                let help = "the flags are `no-writes`, `allow-oom`, `allow-stale`, `no-cluster` and `allow-cross-slot-keys`";
+        let refused = || format!("the server refuses the option `{word}`");
+        match word.split_once('=') {
+            Some((option, name)) if option.eq_ignore_ascii_case("name") => {
+                let name = name.trim_matches(['"', '\'']);
+                if !is_library {
+                    let help = "add `function = \"…\"` to the script in the schema, with the name that the library registers";
+                    return refuse(word, "this file is a library of functions, not a script".into(), help);
+                }
+                if !library::is_valid_name(name) || shebang.library.replace(name.to_owned()).is_some() {
+                    return refuse(word, refused(), "a library has one name, of letters, digits and `_`");
+                }
+            }
+            _ if is_library => {
                 return refuse(
-                    if flag.is_empty() { word } else { flag },
-                    format!("the server refuses the flag `{flag}`"),
-                    help,
+                    word,
+                    refused(),
+                    "in a library, each function is registered with its own `flags`",
                 );
             }
-            shebang.no_cluster = shebang.no_cluster.or((flag == "no-cluster").then(|| span_of(flag)));
-            shebang.no_writes |= flag == "no-writes";
+            Some(("flags", flags)) => {
+                for flag in flags.split(',').filter(|_| !flags.is_empty()) {
+                    shebang.flags.add(flag, span_of(if flag.is_empty() { word } else { flag }))?;
+                }
+            }
+            _ => return refuse(word, refused(), "only `flags=…` may follow `#!lua` in a script"),
         }
     }
-    Ok(shebang)
+    if is_library && shebang.library.is_none() { no_library() } else { Ok(shebang) }
 }
 
 /// Something that Lua 5.1 does not compile.

@@ -4,6 +4,9 @@
 //! ignored, so a variable or table holds everything that is ever put in it, and each function is analysed
 //! separately for each chain of calls. Passes repeat until no set grows, so the sets cover every real run.
 //!
+//! A library's functions can leave values for each other in its top-level locals. So beside the declared call,
+//! each of them is also run with unknown arguments, which stands for any earlier call.
+//!
 //! Beforehand, `versions` gives each assignment to a local its own variable. A value that is passed to code
 //! that is not modelled "escapes", and from then on may hold anything.
 
@@ -13,6 +16,7 @@ mod expressions;
 mod guards;
 mod interpreter;
 mod keys;
+mod library;
 mod list;
 mod literals;
 mod loading;
@@ -25,6 +29,8 @@ mod value;
 mod versions;
 
 use std::collections::BTreeMap;
+
+pub(crate) use library::HOW_TO_REGISTER;
 
 use crate::{
     analysis::Description,
@@ -97,6 +103,21 @@ pub(crate) enum Problem {
     OtherDatabase(&'static str),
     /// The flag `no-cluster`.
     NoClusterFlag,
+    /// A global, or a member of `redis`, that a library uses at its top level, where servers do not provide it.
+    NotWhileLoading(String),
+    /// KEYS or ARGV in a library.
+    ScriptGlobal(String),
+    /// A call of `register_function` whose name cannot be given its version.
+    IndirectRegistration,
+    /// The library does not register the declared function. Holds those that it does.
+    NoSuchFunction(Vec<String>),
+}
+
+impl Problem {
+    /// Whether it can spoil the proof of a library's other functions too.
+    fn is_shared(&self) -> bool {
+        matches!(self, Self::RedisEscapes | Self::ForeignGlobal(_))
+    }
 }
 
 #[derive(Default)]
@@ -110,6 +131,44 @@ pub(crate) struct Findings {
 }
 
 pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Result<Findings, Refusal> {
+    with_program(code, script.function.is_some(), |mut program, shebang| {
+        versions::split(&mut program);
+        let registered =
+            if script.function.is_some() { library::registrations(&program)? } else { Vec::new() };
+        let called =
+            script.function.as_ref().map(|name| registered.iter().find(|each| each.name == name.value));
+        let flags = called.flatten().map_or(shebang.flags, |function| function.flags);
+        let library = called.map(|called| interpreter::Library { registered: &registered, called });
+        let mut findings =
+            interpreter::run(&program, keys::ScriptSlot::new(schema, script), flags.no_writes, library);
+        let is_registered_otherwise =
+            findings.problems.keys().any(|(_, problem)| *problem == Problem::IndirectRegistration);
+        if matches!(called, Some(None)) && !is_registered_otherwise {
+            let names = registered.iter().map(|each| each.name.clone()).collect();
+            findings.problems.insert((Span::default(), Problem::NoSuchFunction(names)), Vec::new());
+        }
+        if let Some(span) = flags.no_cluster {
+            findings.problems.insert((span, Problem::NoClusterFlag), Vec::new());
+        }
+        Ok(findings)
+    })
+}
+
+/// The library `code` with `version` at the end of its name and of its functions' names. Empty for one that
+/// `analyse` refuses.
+pub(crate) fn with_version(code: &str, version: &str) -> String {
+    let renamed = with_program(code, true, |program, shebang| {
+        Ok(library::renamed(code, shebang, &library::registrations(&program)?, version))
+    });
+    renamed.unwrap_or_default()
+}
+
+/// Parses `code`, and runs `work` on a stack that suits its size.
+fn with_program<T: Send>(
+    code: &str,
+    is_library: bool,
+    work: impl FnOnce(tree::Program, &loading::Shebang) -> Result<T, Refusal> + Send,
+) -> Result<T, Refusal> {
     let refusal =
         |at: usize, message: String, help| Err(Refusal { span: (at..at).into(), message, help: Some(help) });
     if code.len() > limits::SCRIPT_BYTES {
@@ -136,20 +195,13 @@ pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Resu
     }
 
     // The server does not compile a `#!lua` line. Spaces in its place keep all offsets.
-    let shebang = loading::shebang(code)?;
+    let shebang = loading::shebang(code, is_library)?;
     let code = &(" ".repeat(shebang.len) + &code[shebang.len..]);
 
     let stack = BASE_STACK_BYTES + STACK_BYTES_PER_CODE_BYTE * code.len();
     let work = || {
         nesting::check(code)?;
-        let mut program = resolve::parse(code)?;
-        versions::split(&mut program);
-        let mut findings =
-            interpreter::run(&program, keys::ScriptSlot::new(schema, script), shebang.no_writes);
-        if let Some(span) = shebang.no_cluster {
-            findings.problems.insert((span, Problem::NoClusterFlag), Vec::new());
-        }
-        Ok(findings)
+        work(resolve::parse(code)?, &shebang)
     };
     let failure = |cause: &str| Refusal {
         span: Span::default(),

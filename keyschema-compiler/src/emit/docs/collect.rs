@@ -8,9 +8,10 @@ use super::{
 };
 use crate::{
     analysis::{
-        held::Held,
+        held::{Held, Returned},
         skew::{self, NODE_COUNTS},
     },
+    api::Code,
     diagnostic::ExampleKey,
     model::{self, ArgValue, Atom, FieldId, FieldKind, KeySource, Piece, RedisType, Ttl, fields_of},
     rules::Checked,
@@ -73,6 +74,7 @@ fn field(schema: &Checked, id: FieldId) -> Field<'_> {
         example: field.kind.decode(schema.example_value(id).unwrap_or_default()),
         cardinality: field.cardinality(),
         clock: field.clock,
+        owns_keys: field.owns_keys,
         rust: field.newtype.as_deref(),
         options: match &field.kind {
             FieldKind::Integer(integer) => FieldOptions::Integer { pad: integer.pad },
@@ -157,12 +159,16 @@ fn script<'a>(schema: &'a Checked, script: &'a model::Script) -> Script<'a> {
     let source = |value: &ArgValue| match *value {
         ArgValue::Field(id) => ArgSource::Field(&schema[id].name.value),
         ArgValue::Plain(plain) => ArgSource::Type(plain.name()),
+        ArgValue::Duration(unit) => ArgSource::Duration(unit.name()),
         ArgValue::PrefixOf(id) => ArgSource::PrefixOf(schema[id].name()),
         ArgValue::Pattern(ref atoms) => ArgSource::Pattern(schema.spell(atoms)),
     };
     Script {
         name: &script.name.value,
         file: &script.file.value,
+        function: script.function.as_ref().map(|name| name.value.as_str()),
+        loaded_as: script.function.as_ref().and_then(|_| Code::of(script).function),
+        returns: script.returns.as_ref().map(|returns| Returned::new(schema, returns)),
         group: script.group.map(|id| schema[id].name.value.as_str()),
         doc: script.doc.as_deref(),
         keys: script

@@ -155,9 +155,14 @@ impl Page {
 
     fn script(&mut self, script: &Script<'_>) -> Result {
         let doc = script.doc.map(|doc| format!(": {}", markdown(doc))).unwrap_or_default();
-        self.paragraph(&format!("Script {} ({}){doc}", code_span(script.name), code_span(script.file)))?;
+        self.paragraph(&format!(
+            "{} {} ({}){doc}",
+            script.noun(),
+            code_span(script.name),
+            code_span(script.file)
+        ))?;
         self.table(
-            ["Input", "Name", "What"],
+            ["Place", "Name", "What"],
             script.inputs().into_iter().map(|(index, name, what)| [cell(index), cell(name), prose(&what)]),
         )
     }

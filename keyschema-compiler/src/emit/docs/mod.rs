@@ -13,7 +13,11 @@ use serde::Serialize;
 
 pub use rules::{explanation, rules_page};
 
-use crate::{analysis::held::Held, diagnostic::ExampleKey, rules::Checked};
+use crate::{
+    analysis::held::{Held, Returned},
+    diagnostic::ExampleKey,
+    rules::Checked,
+};
 
 /// What there is to know about the keys of some checked schemas. `docs/json.md` describes each field.
 #[derive(Serialize)]
@@ -50,6 +54,7 @@ struct Field<'a> {
     example: String,
     cardinality: Option<u64>,
     clock: bool,
+    owns_keys: bool,
     rust: Option<&'a str>,
     #[serde(flatten)]
     options: FieldOptions<'a>,
@@ -130,10 +135,14 @@ struct Busiest {
 struct Script<'a> {
     name: &'a str,
     file: &'a str,
+    function: Option<&'a str>,
+    /// The function's name on a server.
+    loaded_as: Option<String>,
     group: Option<&'a str>,
     doc: Option<&'a str>,
     keys: Vec<ScriptKey<'a>>,
     args: Vec<ScriptArg<'a>>,
+    returns: Option<Returned<'a>>,
 }
 
 #[derive(Serialize)]
@@ -160,6 +169,7 @@ struct ScriptArg<'a> {
 enum ArgSource<'a> {
     Field(&'a str),
     Type(&'a str),
+    Duration(&'a str),
     PrefixOf(&'a str),
     Pattern(String),
 }
@@ -230,15 +240,20 @@ impl Field<'_> {
         {
             constraints.push(("live values", live.to_string()));
         }
-        if self.clock {
-            constraints.push(("clock", "true".to_owned()));
-        }
+        let flags = [("clock", self.clock), ("owns_keys", self.owns_keys)];
+        constraints.extend(
+            flags.into_iter().filter(|&(_, is_set)| is_set).map(|(name, _)| (name, "true".to_owned())),
+        );
         constraints
     }
 }
 
 impl Script<'_> {
-    /// A row for each of KEYS and ARGV: its index, its name, and what it is.
+    fn noun(&self) -> &'static str {
+        if self.function.is_some() { "Function" } else { "Script" }
+    }
+
+    /// A row for its function, each of KEYS and ARGV, and its reply: the place, its name, and what it is.
     fn inputs(&self) -> Vec<(String, &str, String)> {
         let index =
             |list: &str, at: usize, many: bool| format!("{list}[{}{}]", at + 1, if many { "…" } else { "" });
@@ -255,11 +270,17 @@ impl Script<'_> {
             let what = match &arg.source {
                 ArgSource::Field(field) => format!("field {field}"),
                 ArgSource::Type(plain) => (*plain).to_owned(),
+                ArgSource::Duration(unit) => format!("a time, in {unit}"),
                 ArgSource::PrefixOf(family) => format!("prefix of {family}"),
                 ArgSource::Pattern(pattern) => format!("the text {pattern}"),
             };
             (index("ARGV", at, arg.many), arg.name, what)
         });
-        keys.chain(args).collect()
+        let function = self.function.zip(self.loaded_as.as_ref());
+        let function =
+            function.map(|(name, loaded)| ("FCALL".to_owned(), name, format!("loaded as {loaded}")));
+        let reply =
+            self.returns.as_ref().map(|returns| ("return".to_owned(), "reply", returns.words.clone()));
+        function.into_iter().chain(keys).chain(args).chain(reply).collect()
     }
 }

@@ -11,12 +11,16 @@ pub enum Role {
     Parameter,
     /// The object that writes and reads one field.
     Codec,
+    /// The constant that holds a library of functions.
+    Library,
 }
 
 /// How the values of a field, or of a script's argument, are written.
 pub enum Encoding<'a> {
     Integer(Integer),
     Float,
+    /// With the milliseconds in its unit.
+    Duration(u16),
     Bool,
     Uuid,
     Ip,

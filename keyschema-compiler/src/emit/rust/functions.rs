@@ -87,9 +87,19 @@ impl Writer<'_> {
             Action::ScanPatterns(globs) => {
                 (quote!(#runtime::Vec<#runtime::String>), call(Job::Globs, globs, &[], quote!()))
             }
+            Action::Owned { owner, fields, values } => {
+                let (values, held) = (build(Job::Hold, values), hygienic_ident("values"));
+                let owned = self.owned_keys(*owner, fields, &held);
+                let body = if can_fail {
+                    quote!(#values.map(|#held| #owned))
+                } else {
+                    quote!(let #held = #values; #owned)
+                };
+                (quote!(#keyschema::OwnedKeys), body)
+            }
             Action::Script { script, keys, args } => {
                 inline = None;
-                (quote!(#runtime::ScriptCall), self.script_body(function, script, keys, args))
+                (self.call_type(script), self.script_body(function, script, keys, args))
             }
         };
         let receiver = match function.receiver {

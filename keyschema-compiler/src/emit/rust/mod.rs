@@ -5,6 +5,7 @@
 
 mod content;
 mod functions;
+mod owned;
 mod script;
 mod shared;
 mod types;
@@ -41,11 +42,13 @@ pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> 
     let in_keys = in_keys.filter_map(|atom| atom.field()).map(|id| (&schema[id].name, Content::Field(id)));
     let in_values = schema.families.iter().filter_map(|family| Some((&family.name, family.value.clone()?)));
     let in_scripts = schema.scripts.iter().flat_map(|script| {
-        script.args.iter().filter_map(move |arg| match arg.value {
+        let returned = script.returns.iter().flat_map(|returns| &returns.parts);
+        let args = script.args.iter().filter_map(move |arg| match arg.value {
             ArgValue::Field(id) => Some((&schema[id].name, Content::Field(id))),
             ArgValue::Plain(plain) => Some((&script.name, Content::Plain(plain))),
             _ => None,
-        })
+        });
+        args.chain(returned.map(move |part| (&script.name, part.clone())))
     });
     let missing = in_keys.chain(in_values).chain(in_scripts).filter_map(|(name, content)| {
         let is_uuid = Scalar::of(&content).is_some_and(|scalar| scalar.value_type(schema) == ValueType::Uuid);

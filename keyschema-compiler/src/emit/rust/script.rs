@@ -1,12 +1,12 @@
 //! The body of the function that calls a script.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Writer, functions::held_by, hygienic_ident, ident, tuple};
 use crate::{
-    api::{Function, InputText, ParamType, ScriptInput, Segment, Template, digest, type_name},
-    model::Script,
+    api::{Code, Function, InputText, ParamType, ScriptInput, Segment, Template, type_name},
+    model::{ArgType, Content, Returns, Script},
 };
 
 impl Writer<'_> {
@@ -27,17 +27,64 @@ impl Writer<'_> {
         });
         let keys = keys.iter().map(|key| self.script_input(function, key, quote!(#call.key)));
         let args = args.iter().map(|arg| self.script_input(function, arg, quote!(#call.arg)));
-        let code = script.code.as_ref().map_or("", |code| code.text());
-        let (digest, end) =
-            (digest(code), self.success(function.can_fail(self.schema), quote!(#call.finish())));
+        let Code { source, digest, function: name } = Code::of(script);
+        let name = name.map_or(quote!(#runtime::None), |name| quote!(#runtime::Some(#name)));
+        let finished = match &script.returns {
+            None => quote!(#call.finish()),
+            Some(returns) => {
+                let (name, read) = (&script.name.value, self.reader(returns));
+                quote!(#call.returning(#name, #read))
+            }
+        };
+        let end = self.success(function.can_fail(self.schema), finished);
         let family = type_name(self.schema.home_of(script).name());
         quote! {
             #(#encode)*
-            let mut #call = #runtime::ScriptBuilder::new(#code, #digest, #family);
+            let mut #call = #runtime::ScriptBuilder::new(#source, #digest, #name, #family);
             #(#keys)*
             #(#args)*
             #end
         }
+    }
+
+    pub(super) fn call_type(&self, script: &Script) -> TokenStream {
+        let (keyschema, runtime) = (&self.target.keyschema, &self.runtime);
+        let Some(Returns { parts, many, optional }) = &script.returns else {
+            return quote!(#runtime::ScriptCall);
+        };
+        let item = tuple(parts.iter().map(|part| self.content_type(part)));
+        let list = if *many { quote!(#runtime::Vec<#item>) } else { item };
+        let reply = if *optional { quote!(#runtime::Option<#list>) } else { list };
+        quote!(#runtime::ScriptCall<#keyschema::Returns<#reply>>)
+    }
+
+    /// A closure that converts a script's reply.
+    fn reader(&self, Returns { parts, many, optional }: &Returns) -> TokenStream {
+        let (runtime, reply, stored) = (&self.runtime, hygienic_ident("reply"), hygienic_ident("stored"));
+        let read = |part: &Content, reply: &Ident| match part {
+            Content::Plain(ArgType::Bool) => quote!(#reply.flag()),
+            Content::Plain(ArgType::F64) => quote!(#reply.float()),
+            _ => {
+                let read = self.read_content(part, &stored);
+                quote!(#reply.one(|#stored| #read))
+            }
+        };
+        let mut body = match &parts[..] {
+            [only] => read(only, &reply),
+            _ => {
+                let names =
+                    Vec::from_iter((0..parts.len()).map(|index| hygienic_ident(&format!("part_{index}"))));
+                let parts = parts.iter().zip(&names).map(|(part, name)| read(part, name));
+                quote!(#reply.parts().and_then(|[#(#names),*]| #runtime::Converted::Ok((#(#parts?),*))))
+            }
+        };
+        for (_, wrapper) in
+            [(many, "list"), (optional, "optional")].into_iter().filter(|(is_set, _)| **is_set)
+        {
+            let wrapper = ident(wrapper);
+            body = quote!(#reply.#wrapper(|#reply| #body));
+        }
+        quote!(|#reply| #body)
     }
 
     /// Statements that hand the slices of `input` to the method `add`.

@@ -34,6 +34,7 @@ impl Writer<'_> {
                     .then(|| quote!(const TIME_TO_LIVE: #runtime::Option<::core::time::Duration> = #runtime::Some(Self::TTL);));
                 quote!(pub enum #name {} impl #keyschema::Family for #name { type Kind = #kind; #ttl } #value)
             }
+            Subject::Owner(_) => quote!(pub enum #name {}),
             Subject::Group(_) if self.target.commands => {
                 [holder(), self.key_method_marks(api_type, &name)].into_iter().collect()
             }

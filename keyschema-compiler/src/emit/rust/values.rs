@@ -35,6 +35,7 @@ impl Writer<'_> {
             ValueType::Float => (quote!(::core::primitive::f64), false),
             ValueType::Bool => (quote!(::core::primitive::bool), false),
             ValueType::Uuid => (quote!(#runtime::Uuid), false),
+            ValueType::Duration(_) => (quote!(::core::time::Duration), false),
             ValueType::Ip => (quote!(::core::net::IpAddr), false),
             ValueType::Enum(id) => {
                 (ident(&type_name(&self.schema[id].name.value)).into_token_stream(), false)
@@ -104,6 +105,10 @@ impl Writer<'_> {
             ValueType::Float => quote!(#runtime::float(#value)),
             ValueType::Bool => quote!(#runtime::boolean(#value)),
             ValueType::Uuid => quote!(#runtime::uuid(#value)),
+            ValueType::Duration(unit) => {
+                let millis = unit.millis();
+                quote!(#runtime::integer(#runtime::whole_units(#value, #millis)))
+            }
             ValueType::Ip => quote!(#runtime::ip(#value)),
             ValueType::Enum(_) => quote!(#value.as_str().as_bytes()),
             ValueType::Text => quote!(#value.as_bytes()),

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::wording::{describe, rule_of};
 use crate::{
     analysis::{
@@ -13,10 +15,13 @@ use crate::{
 const MAX_FINDINGS: usize = 100;
 
 pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
+    // What is wrong with a library is said once, not for each of its functions.
+    let mut said = BTreeSet::new();
     for script in &schema.scripts {
         let Some(code) = &script.code else { continue };
         let findings = match lua::analyse(schema, script, code.text()) {
             Ok(findings) => findings,
+            Err(refusal) if !said.insert((code.name(), refusal.span)) => continue,
             Err(refusal) => {
                 let error = report.push(Diagnostic::new(
                     RuleId::InvalidSchema,
@@ -39,6 +44,10 @@ pub(in crate::rules) fn check(schema: &Description, report: &mut Report<'_>) {
             |rule| schema.level(rule) != Level::Off && waivers.clone().all(|waiver| waiver.rule != rule);
         let mut problems: Vec<_> =
             findings.problems.iter().filter(|((_, problem), _)| applies(rule_of(problem))).collect();
+        problems.retain(|((span, problem), _)| {
+            !matches!(problem, Problem::NotWhileLoading(_) | Problem::IndirectRegistration)
+                || said.insert((code.name(), *span))
+        });
         // The gravest first, so that the limit never hides an error behind warnings.
         problems.sort_by_key(|((_, problem), _)| (schema.level(rule_of(problem)), rule_of(problem)));
         for ((span, problem), calls) in problems.into_iter().take(MAX_FINDINGS) {

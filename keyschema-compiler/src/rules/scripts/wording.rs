@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use crate::{
-    analysis::{Description, commands::Command, lua::Problem},
+    analysis::{
+        Description,
+        commands::Command,
+        lua::{HOW_TO_REGISTER, Problem},
+    },
     diagnostic::{Diagnostic, RuleId, Source, Span},
     model::{RedisType, Script},
-    text::count,
+    text::{count, names},
 };
 
 pub(super) fn rule_of(problem: &Problem) -> RuleId {
@@ -23,6 +27,9 @@ pub(super) fn rule_of(problem: &Problem) -> RuleId {
         | WriteUnderNoWrites(_)
         | OtherDatabase(_)
         | NoClusterFlag => RuleId::ScriptUnsupported,
+        NotWhileLoading(_) | ScriptGlobal(_) | IndirectRegistration | NoSuchFunction(_) => {
+            RuleId::InvalidSchema
+        }
         WrongType { .. } => RuleId::ScriptWrongType,
         NoSuchArgument(_) => RuleId::ScriptMissingArgument,
         NodeLocal(_) => RuleId::ScriptNodeLocal,
@@ -127,6 +134,9 @@ pub(super) fn describe(
             "the script fails when it gets here",
             match function.as_str() {
                 "print" => "write to the server's log with `redis.log(redis.LOG_NOTICE, text)`",
+                "redis.register_function" => {
+                    "only a library has it, which starts with `#!lua name=…` and is declared with `function`"
+                }
                 "table.unpack" => "in Lua 5.1 it is called `unpack`",
                 "os.time" | "os.date" => "get the time with `redis.call('TIME')`, or pass it in ARGV",
                 _ => "servers run Lua 5.1, without most of `os`",
@@ -155,7 +165,7 @@ pub(super) fn describe(
                 "SORT" | "BITFIELD" | "GEORADIUS" | "GEORADIUSBYMEMBER" => {
                     "if it only reads, add `_RO` to the command's name; otherwise remove the flag"
                 }
-                _ => "remove the flag from the script's first line",
+                _ => "remove the flag",
             },
         ),
         Problem::OtherDatabase(command) => (
@@ -185,6 +195,22 @@ pub(super) fn describe(
             "this changes what other lines mean",
             "declare a `local` instead",
         ),
+        Problem::NotWhileLoading(name) => (
+            format!("the server would not load this library: `{name}` does not exist while it loads"),
+            "this runs when the library is loaded",
+            "use it only inside the registered functions, and in what they call",
+        ),
+        Problem::ScriptGlobal(global) => (
+            format!("a function has no `{global}`"),
+            "the call fails when it gets here",
+            "use the function's parameters, as in `function(keys, args)`",
+        ),
+        Problem::IndirectRegistration => (
+            "cannot tell what is registered here".to_owned(),
+            "keyschema must see each name, to add the library's version to it",
+            HOW_TO_REGISTER,
+        ),
+        Problem::NoSuchFunction(registered) => return no_such_function(schema, script, registered),
         Problem::TooComplex => {
             (cannot_tell("the analysis reached its limit"), "", "split the script, or flatten its calls")
         }
@@ -205,5 +231,16 @@ pub(super) fn describe(
     if matches!(problem, Problem::NoSuchKey(_) | Problem::NoSuchArgument(_)) {
         diagnostic.also(schema.at(script.name.span), "declared here");
     }
+    diagnostic
+}
+
+fn no_such_function(schema: &Description, script: &Script, registered: &[String]) -> Diagnostic {
+    let name = script.function.as_ref().unwrap_or(&script.name);
+    let message = format!("`{}` registers no function `{}`", script.file.value, name.value);
+    let mut diagnostic = Diagnostic::new(RuleId::InvalidSchema, schema.at(name.span), message);
+    match registered {
+        [] => diagnostic.help(HOW_TO_REGISTER),
+        _ => diagnostic.help(format!("it has {}", names(registered.iter().map(String::as_str)))),
+    };
     diagnostic
 }

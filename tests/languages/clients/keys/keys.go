@@ -57,7 +57,7 @@ func ItemBaseScanPattern() string {
 	return "item:{*}:base"
 }
 
-// ItemPrice: Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit.
+// ItemPrice: Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit.
 
 // ItemPriceTTL is how long a key should live.
 const ItemPriceTTL = 600000 * time.Millisecond
@@ -81,7 +81,7 @@ func ItemPriceScanPattern() string {
 	return "item:{*}:price"
 }
 
-// ItemStock: Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit.
+// ItemStock: Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit.
 
 // ItemStockKey: The key `item:{<sku>}:stock`.
 func ItemStockKey(sku string) (string, error) {
@@ -126,7 +126,7 @@ func ItemReviewScanPattern() string {
 	return "item:{*}:review:*"
 }
 
-// RedpacketStock: Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth.
+// RedpacketStock: Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth.
 
 // RedpacketStockTTL is how long a key should live.
 const RedpacketStockTTL = 86400000 * time.Millisecond
@@ -147,7 +147,7 @@ func RedpacketStockScanPattern() string {
 	return "redpacket:{*}:stock"
 }
 
-// RedpacketUsers: Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth.
+// RedpacketUsers: Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth.
 
 // RedpacketUsersTTL is how long a key should live.
 const RedpacketUsersTTL = 86400000 * time.Millisecond
@@ -168,7 +168,7 @@ func RedpacketUsersScanPattern() string {
 	return "redpacket:{*}:users"
 }
 
-// SaleStock: Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit.
+// SaleStock: Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit.
 
 // SaleStockTTL is how long a key should live.
 const SaleStockTTL = 7200000 * time.Millisecond
@@ -192,7 +192,7 @@ func SaleStockScanPattern() string {
 	return "sale:{*}:stock"
 }
 
-// SaleOrders: Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit.
+// SaleOrders: Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit.
 
 // SaleOrdersTTL is how long a key should live.
 const SaleOrdersTTL = 7200000 * time.Millisecond
@@ -273,7 +273,7 @@ func OrderItemsScanPattern() string {
 	return "order:{*}:items"
 }
 
-// OrderStatus: `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout.
+// OrderStatus: `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout.
 
 // OrderStatusTTL is how long a key should live.
 const OrderStatusTTL = 7776000000 * time.Millisecond
@@ -352,7 +352,7 @@ func ShopInfoScanPattern() string {
 	return "shop:*:info"
 }
 
-// ShopItem: An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit.
+// ShopItem: An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit.
 
 // ShopItemTTL is how long a key should live.
 const ShopItemTTL = 3600000 * time.Millisecond
@@ -368,7 +368,7 @@ func ShopItemScanPattern() string {
 	return "shop:*:item:*"
 }
 
-// Profile: The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. TTL: 1h. Owner: social.
+// Profile: The public profile, as JSON. `profile:<user_id>`, as in `profile:1001` (slot 16156). Type: string. Value: `str`. TTL: 1h. Owner: social.
 
 // ProfileTTL is how long a key should live.
 const ProfileTTL = 3600000 * time.Millisecond
@@ -389,7 +389,7 @@ func ProfileScanPattern() string {
 	return "profile:*"
 }
 
-// Friends: `friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. TTL: none. Owner: social.
+// Friends: `friends:<user_id>`, as in `friends:1001` (slot 7769). Type: set. Value: `field user_id`. TTL: none. Owner: social.
 
 // FriendsKey: The key `friends:<user_id>`.
 func FriendsKey(userId uint64) string {
@@ -407,7 +407,7 @@ func FriendsScanPattern() string {
 	return "friends:*"
 }
 
-// Leaderboard: Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. TTL: none. Owner: social. `window`: How far back a leaderboard looks.
+// Leaderboard: Points by user. `leaderboard:<window>`, as in `leaderboard:7d` (slot 9561). Type: zset. Value: `field user_id`. TTL: none. Owner: social. `window`: How far back a leaderboard looks.
 
 // LeaderboardKey: The key `leaderboard:<window>`.
 func LeaderboardKey(window Window) string {
@@ -448,12 +448,12 @@ func (group ItemCard) ItemBase() string {
 	return "item:{" + group.sku + "}:base"
 }
 
-// ItemPrice: Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog.
+// ItemPrice: Price in cents. `item:{<sku>}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog.
 func (group ItemCard) ItemPrice() string {
 	return "item:{" + group.sku + "}:price"
 }
 
-// ItemStock: Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse.
+// ItemStock: Units on hand. `item:{<sku>}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse.
 func (group ItemCard) ItemStock() string {
 	return "item:{" + group.sku + "}:stock"
 }
@@ -528,12 +528,12 @@ func (group Redpacket) Slot() int {
 	return Slot(group.packetId)
 }
 
-// RedpacketStock: Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth.
+// RedpacketStock: Cents left in the packet. `redpacket:{<packet_id>}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth.
 func (group Redpacket) RedpacketStock() string {
 	return "redpacket:{" + group.packetId + "}:stock"
 }
 
-// RedpacketUsers: Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth.
+// RedpacketUsers: Who has had a share. `redpacket:{<packet_id>}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth.
 func (group Redpacket) RedpacketUsers() string {
 	return "redpacket:{" + group.packetId + "}:users"
 }
@@ -546,7 +546,7 @@ func (group Redpacket) ScanPatterns() []string {
 	}
 }
 
-// Grab: Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`.
+// Grab: Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. Returns: `u8`.
 func (group Redpacket) Grab(userId uint64, amount uint64) ScriptCall {
 	call := ScriptCall{Digest: "131cb31d213a3a84c93daa7731085248c99f5bb4"}
 	call.Source = "#!lua\n" +
@@ -622,12 +622,12 @@ func (group FlashSale) Slot() int {
 	return Slot(group.sku)
 }
 
-// SaleStock: Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth.
+// SaleStock: Units left at the sale price. `sale:{<sku>}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth.
 func (group FlashSale) SaleStock() string {
 	return "sale:{" + group.sku + "}:stock"
 }
 
-// SaleOrders: Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth.
+// SaleOrders: Units bought, by user. `sale:{<sku>}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth.
 func (group FlashSale) SaleOrders() string {
 	return "sale:{" + group.sku + "}:orders"
 }
@@ -640,7 +640,7 @@ func (group FlashSale) ScanPatterns() []string {
 	}
 }
 
-// Deduct: Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`.
+// Deduct: Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. Returns: `i64`.
 func (group FlashSale) Deduct(userId uint64, quantity uint32) ScriptCall {
 	call := ScriptCall{Digest: "45c3e269acf5ce27fd55ba3b8f38ddff73accec1"}
 	call.Source = "#!lua\n" +
@@ -665,6 +665,16 @@ func (group FlashSale) Deduct(userId uint64, quantity uint32) ScriptCall {
 	call.addKey("sale:{" + group.sku + "}:orders")
 	call.addArg(string(digits(userId)))
 	call.addArg(string(digits(uint64(quantity))))
+	return call
+}
+
+// Refund: Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`.
+func (group FlashSale) Refund(userId uint64, holdFor time.Duration) FunctionCall {
+	call := FunctionCall{Source: luaLibrary1, Name: "refund_e9480111a41df339"}
+	call.addKey("sale:{" + group.sku + "}:stock")
+	call.addKey("sale:{" + group.sku + "}:orders")
+	call.addArg(string(digits(userId)))
+	call.addArg(durationSField.encode(holdFor))
 	return call
 }
 
@@ -777,7 +787,7 @@ func (group Order) OrderItems() string {
 	return "order:{" + group.orderId + "}:items"
 }
 
-// OrderStatus: `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout.
+// OrderStatus: `order:{<order_id>}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout.
 func (group Order) OrderStatus() string {
 	return "order:{" + group.orderId + "}:status"
 }
@@ -872,7 +882,7 @@ func (group Storefront) ShopInfo() string {
 	return "shop:{" + group.shopId + "}:info"
 }
 
-// ShopItem: An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog.
+// ShopItem: An item as the shop lists it. `shop:{<shop_id>}:item:<sku>`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog.
 func (group Storefront) ShopItem(sku string) (string, error) {
 	if err := skuField.check(sku); err != nil {
 		return "", err
@@ -926,7 +936,7 @@ func (group StorefrontSpread) ShopInfo() string {
 	return "shop:" + group.shopId + ":info"
 }
 
-// ShopItem: An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. TTL: 1h. Owner: catalog.
+// ShopItem: An item as the shop lists it. `shop:<shop_id>:item:<sku>`, as in `shop:42:item:sku123` (slot 8466). Type: string. Value: `str`. TTL: 1h. Owner: catalog.
 func (group StorefrontSpread) ShopItem(sku string) (string, error) {
 	if err := skuField.check(sku); err != nil {
 		return "", err
@@ -942,6 +952,66 @@ func (group StorefrontSpread) ScanPatterns() []string {
 	}
 }
 
+func durationCodec(unit time.Duration) *codec[time.Duration] {
+	return &codec[time.Duration]{encode: func(value time.Duration) string {
+		count := value / unit
+		if value%unit > 0 {
+			count++
+		}
+		return strconv.FormatInt(int64(count), 10)
+	}}
+}
+
+// FunctionCall has what FCALL needs, and the library for FUNCTION LOAD REPLACE. Each of Args is a string.
+type FunctionCall struct {
+	Source string
+	Name   string
+	Keys   []string
+	Args   []any
+}
+
+// Invoke calls fcall. If the server lacks the function, load comes first, which must reach every master.
+func (call FunctionCall) Invoke(fcall func(name string, keys []string, args []any) (any, error), load func(source string) error) (any, error) {
+	reply, err := fcall(call.Name, call.Keys, call.Args)
+	if err == nil || strings.TrimPrefix(err.Error(), "ERR ") != "Function not found" {
+		return reply, err
+	}
+	if err := load(call.Source); err != nil {
+		return nil, err
+	}
+	return fcall(call.Name, call.Keys, call.Args)
+}
+
+func (call *FunctionCall) addKey(key string) {
+	call.Keys = append(call.Keys, key)
+}
+
+func (call *FunctionCall) addArg(arg string) {
+	call.Args = append(call.Args, arg)
+}
+
+const luaLibrary1 = "#!lua name=sale_e9480111a41df339\n" +
+	"local function refund(keys, args)\n" +
+	"  local stock, orders = keys[1], keys[2]\n" +
+	"  local user, hold_for = args[1], args[2]\n" +
+	"\n" +
+	"  local quantity = redis.call(\"HGET\", orders, user)\n" +
+	"  if not quantity then\n" +
+	"    return nil\n" +
+	"  end\n" +
+	"  redis.call(\"HDEL\", orders, user)\n" +
+	"  redis.call(\"INCRBY\", stock, quantity)\n" +
+	"\n" +
+	"  -- Someone else must have time to buy them, even if the sale has just ended.\n" +
+	"  if redis.call(\"TTL\", stock) < tonumber(hold_for) then\n" +
+	"    redis.call(\"EXPIRE\", stock, hold_for)\n" +
+	"    redis.call(\"EXPIRE\", orders, hold_for)\n" +
+	"  end\n" +
+	"  return quantity\n" +
+	"end\n" +
+	"\n" +
+	"redis.register_function('refund_e9480111a41df339', refund)\n"
+
 var skuField = strCodec("sku", 1, 64, []rune{0x0, 0x39, 0x3b, 0x7a, 0x7c, 0x7c, 0x7e, 0xd7ff, 0xe000, 0x10ffff}, []string{})
 var reviewIdField = integerCodec[uint64](0)
 var userIdField = integerCodec[uint64](0)
@@ -949,6 +1019,7 @@ var packetIdField = integerCodec[uint64](0)
 var orderIdField = integerCodec[uint64](0)
 var shopIdField = integerCodec[uint64](0)
 var windowField = enumCodec[Window](len(textsOfWindow))
+var durationSField = durationCodec(1000 * time.Millisecond)
 var u32Field = integerCodec[uint32](0)
 var u64Field = integerCodec[uint64](0)
 

@@ -45,6 +45,7 @@ fn first_result(function: &Function) -> (&'static str, &'static str) {
         Body::Glob(_) | Body::Parse(_) => ("string", ""),
         Body::Globs(_) => ("[]string", ""),
         Body::Slot(_) => ("int", ""),
+        Body::Script(ref script) if script.function.is_some() => ("FunctionCall", "FunctionCall{}"),
         Body::Script(_) => ("ScriptCall", "ScriptCall{}"),
     }
 }
@@ -66,7 +67,7 @@ impl Syntax for Go {
         match role {
             Role::Type | Role::Variant => name.to_owned(),
             Role::Method => pascal_case(name),
-            Role::Parameter => camel_case(name),
+            Role::Parameter | Role::Library => camel_case(name),
             Role::Codec => camel_case(name) + "Field",
         }
     }
@@ -78,10 +79,11 @@ impl Syntax for Go {
             Role::Parameter => {
                 has(KEYWORDS, name)
                     || has(NAMES_IN_BODIES, name)
+                    || name.starts_with("luaLibrary") && !name.ends_with('_')
                     || name.ends_with("Field")
                     || name.ends_with("Field_")
             }
-            Role::Variant | Role::Codec => false,
+            Role::Variant | Role::Codec | Role::Library => false,
         }
     }
 
@@ -120,6 +122,7 @@ impl Syntax for Go {
                 (bits, signed) => return format!("{}int{bits}", if signed { "" } else { "u" }),
             },
             Encoding::Float => "float64",
+            Encoding::Duration(_) => "time.Duration",
             Encoding::Bool => "bool",
             Encoding::Uuid => "[16]byte",
             Encoding::Ip => "netip.Addr",
@@ -146,6 +149,7 @@ impl Syntax for Go {
             }
             Encoding::Integer(integer) => format!("integerCodec[{of_type}]({})", integer.pad),
             Encoding::Float => "floatCodec()".to_owned(),
+            Encoding::Duration(millis) => format!("durationCodec({millis} * time.Millisecond)"),
             Encoding::Bool => "boolCodec()".to_owned(),
             Encoding::Uuid => "uuidCodec()".to_owned(),
             Encoding::Ip => "ipCodec()".to_owned(),

@@ -91,6 +91,14 @@ final class Support {
         return number.setScale(Math.max(1, number.scale())).toPlainString();
     }
 
+    static Codec<java.time.Duration> duration(long millis) {
+        var unit = java.time.Duration.ofMillis(millis);
+        return codec(value -> {
+            long count = value.dividedBy(unit);
+            return Long.toString(unit.multipliedBy(count).compareTo(value) < 0 ? count + 1 : count);
+        }, text -> unit.multipliedBy(Long.parseLong(text)));
+    }
+
     static Codec<Boolean> flag() {
         return codec(value -> value ? "1" : "0", "1"::equals);
     }

@@ -61,7 +61,7 @@ fn result_type(function: &Function) -> String {
         Body::Glob(_) => "String".to_owned(),
         Body::Globs(_) => "List<String>".to_owned(),
         Body::Slot(_) => "int".to_owned(),
-        Body::Script(_) => format!("ScriptCall<{}>", text_type(&function.is_binary)),
+        Body::Script(script) => format!("{}<{}>", script.call_type(), text_type(&function.is_binary)),
     }
 }
 
@@ -79,6 +79,7 @@ impl Syntax for Java<'_> {
             Role::Type => name.to_owned(),
             Role::Variant => constant_case(name),
             Role::Method | Role::Parameter => camel_case(name),
+            Role::Library => name.to_ascii_uppercase(),
             Role::Codec => format!("Codecs.{}", name.to_ascii_uppercase()),
         }
     }
@@ -90,7 +91,7 @@ impl Syntax for Java<'_> {
                     || name == self.class
                     || name.strip_prefix(self.class) == Some("Support");
             }
-            Role::Variant | Role::Codec => return false,
+            Role::Variant | Role::Codec | Role::Library => return false,
             Role::Method => "key keys of parse place scanPattern scanPatterns slot toList",
             Role::Parameter => "args found isHot element item key keys prefix",
         };
@@ -130,6 +131,7 @@ impl Syntax for Java<'_> {
             Encoding::Integer(integer) if integer.bits() <= 64 => "Long",
             Encoding::Integer(_) => "BigInteger",
             Encoding::Float => "Double",
+            Encoding::Duration(_) => "Duration",
             Encoding::Bool => "Boolean",
             Encoding::Uuid => "UUID",
             Encoding::Ip => "InetAddress",
@@ -161,6 +163,7 @@ impl Syntax for Java<'_> {
                 }
             }
             Encoding::Float => "decimal()".to_owned(),
+            Encoding::Duration(millis) => format!("duration({millis})"),
             Encoding::Bool => "flag()".to_owned(),
             Encoding::Uuid => "uuid()".to_owned(),
             Encoding::Ip => "ip()".to_owned(),

@@ -45,7 +45,7 @@ fn result_type(function: &Function) -> String {
         },
         Body::Globs(_) => "list[str]".to_owned(),
         Body::Slot(_) => "int".to_owned(),
-        Body::Script(_) => "ScriptCall".to_owned(),
+        Body::Script(script) => script.call_type().to_owned(),
     }
 }
 
@@ -61,6 +61,7 @@ impl Syntax for Python {
         match role {
             Role::Type | Role::Method | Role::Parameter => name.to_owned(),
             Role::Variant => constant_case(name),
+            Role::Library => format!("_{}", name.to_ascii_uppercase()),
             Role::Codec => format!("_FIELD_{}", name.to_ascii_uppercase()),
         }
     }
@@ -74,7 +75,7 @@ impl Syntax for Python {
                     || has("key keys parse place scan_pattern scan_patterns slot to_list", name)
             }
             Role::Parameter => has(RESERVED_NAMES, name) || has("call is_hot element item prefix slot", name),
-            Role::Codec => false,
+            Role::Codec | Role::Library => false,
         }
     }
 
@@ -93,6 +94,7 @@ impl Syntax for Python {
         match &codec.encoding {
             Encoding::Integer(_) => "int",
             Encoding::Float => "float",
+            Encoding::Duration(_) => "timedelta",
             Encoding::Bool => "bool",
             Encoding::Uuid => "UUID",
             Encoding::Ip => "IPv4Address | IPv6Address",
@@ -122,6 +124,7 @@ impl Syntax for Python {
                 ("integer", format!(", {}, {}, {}", integer.least(), integer.max, integer.pad))
             }
             Encoding::Float => ("float", String::new()),
+            Encoding::Duration(millis) => ("duration", format!(", {millis}")),
             Encoding::Bool => ("flag", String::new()),
             Encoding::Uuid => ("uuid", String::new()),
             Encoding::Ip => ("ip", String::new()),

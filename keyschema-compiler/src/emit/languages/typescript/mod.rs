@@ -49,7 +49,7 @@ fn result_type(function: &Function) -> String {
         Body::Glob(_) => "string".to_owned(),
         Body::Globs(_) => "string[]".to_owned(),
         Body::Slot(_) => "number".to_owned(),
-        Body::Script(_) => format!("ScriptCall<{}>", text_type(&function.is_binary)),
+        Body::Script(script) => format!("{}<{}>", script.call_type(), text_type(&function.is_binary)),
     }
 }
 
@@ -60,6 +60,7 @@ impl Syntax for TypeScript {
         match role {
             Role::Type | Role::Variant => name.to_owned(),
             Role::Method | Role::Parameter => camel_case(name),
+            Role::Library => name.to_ascii_uppercase(),
             Role::Codec => format!("FIELD_{}", name.to_ascii_uppercase()),
         }
     }
@@ -75,7 +76,7 @@ impl Syntax for TypeScript {
             Role::Parameter => {
                 has(KEYWORDS, name) || has("call found isHot element item key prefix slot", name)
             }
-            Role::Variant | Role::Codec => false,
+            Role::Variant | Role::Codec | Role::Library => false,
         }
     }
 
@@ -95,7 +96,7 @@ impl Syntax for TypeScript {
     fn boxed_type(&self, codec: &Codec<'_>) -> String {
         match &codec.encoding {
             Encoding::Integer(integer) if integer.bits() > 32 => "bigint",
-            Encoding::Integer(_) | Encoding::Float => "number",
+            Encoding::Integer(_) | Encoding::Float | Encoding::Duration(_) => "number",
             Encoding::Bool => "boolean",
             Encoding::Enum(name) => name,
             Encoding::Uuid | Encoding::Ip | Encoding::Str(_) | Encoding::AnyText | Encoding::Escaped(_) => {
@@ -128,6 +129,7 @@ impl Syntax for TypeScript {
                 ("integer", format!(", {}, {}, {}", integer.least(), integer.max, integer.pad))
             }
             Encoding::Float => ("float", String::new()),
+            Encoding::Duration(millis) => ("duration", format!(", {millis}")),
             Encoding::Bool => ("flag", String::new()),
             Encoding::Uuid => ("uuid", String::new()),
             Encoding::Ip => ("ip", String::new()),

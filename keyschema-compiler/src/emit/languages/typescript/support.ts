@@ -117,6 +117,12 @@ const Support = {
     }, Number);
   },
 
+  duration(field: string, unit: number): Codec<number> {
+    const encode = (millis: number) =>
+      Number.isFinite(millis) ? `${BigInt(Math.ceil(millis / unit))}` : Support.refuse(field, "is not a number of milliseconds");
+    return Support.codec(encode, (text) => Number(text) * unit);
+  },
+
   flag(field: string): Codec<boolean> {
     const encode = (value: boolean) => (typeof value === "boolean" ? `${Number(value)}` : Support.refuse(field, "is not a boolean"));
     return Support.codec(encode, (text) => text === "1");

@@ -9,13 +9,13 @@ use super::{
         names::Scope,
         syntax::{Part, Role},
     },
-    Body, Definition, Function, Guard, Held, Input, Param, Parse, Record, Script, Signature,
+    Body, Definition, Function, Guard, Held, Input, Library, Param, Parse, Record, Script, Signature,
     types::Writer,
 };
 use crate::{
     api::{
-        self, Action, Glob, InputText, PREFIX, ParamType, Receiver, Scalar, ScriptInput, Segment, Template,
-        Type, type_name,
+        self, Action, Code, Glob, InputText, PREFIX, ParamType, Receiver, Scalar, ScriptInput, Segment,
+        Template, Type, type_name,
     },
     model::fields_of,
 };
@@ -74,16 +74,17 @@ impl Writer<'_> {
                 (false, Body::Slot(self.text(hashed, &operands, self.is_binary(hashed, &operands))))
             }
             Action::Script { script, keys, args } => {
-                let code = script.code.as_ref().map_or("", |code| code.text());
+                let Code { source, digest, function: name } = Code::of(script);
+                let (source, library) = match name {
+                    None => (self.lines(&source), None),
+                    Some(name) => (Vec::new(), Some((self.library(&source, &digest), name))),
+                };
                 let inputs: Vec<_> =
                     keys.iter().map(|key| (true, key)).chain(args.iter().map(|arg| (false, arg))).collect();
                 let (is_binary, inputs) = self.inputs(&inputs, function, &signature, &operands);
-                (
-                    is_binary,
-                    Body::Script(Script { source: self.lines(code), digest: api::digest(code), inputs }),
-                )
+                (is_binary, Body::Script(Script { source, digest, function: library, inputs }))
             }
-            Action::Construct(_) | Action::Place { .. } => return None,
+            Action::Construct(_) | Action::Place { .. } | Action::Owned { .. } => return None,
         };
         Some(Function { signature, is_binary, body })
     }
@@ -276,6 +277,20 @@ impl Writer<'_> {
             }
         };
         (is_binary, inputs.iter().map(input).collect())
+    }
+
+    /// The name of the constant that holds the library `source`.
+    fn library(&mut self, source: &str, digest: &str) -> String {
+        if let Some(known) = self.libraries.iter().find(|known| known.digest == digest) {
+            return known.name.clone();
+        }
+        let name = self.syntax.spell(Role::Library, &format!("lua_library_{}", self.libraries.len() + 1));
+        self.libraries.push(Library {
+            name: name.clone(),
+            digest: digest.to_owned(),
+            source: self.lines(source),
+        });
+        name
     }
 
     /// `code` as string literals, one for each line.

@@ -15,11 +15,22 @@ pub struct View {
     pub holders: Vec<Holder>,
     /// The items of scripts' lists that have several parts.
     pub records: Vec<Record>,
+    pub libraries: Vec<Library>,
+    /// Whether a script takes a length of time.
+    pub takes_duration: bool,
+}
+
+/// A library of Redis Functions, as a constant.
+pub struct Library {
+    pub name: String,
+    pub digest: String,
+    /// Literals that together are the source, mostly a line each.
+    pub source: Vec<String>,
 }
 
 impl View {
-    pub fn has_ttl(&self) -> bool {
-        self.families.iter().any(|family| family.ttl.is_some())
+    pub fn has_times(&self) -> bool {
+        self.takes_duration || self.families.iter().any(|family| family.ttl.is_some())
     }
 }
 
@@ -144,10 +155,20 @@ pub struct Parse {
     pub fields: Vec<Definition>,
 }
 
+impl Script {
+    pub fn call_type(&self) -> &'static str {
+        if self.function.is_some() { FUNCTION_CALL } else { "ScriptCall" }
+    }
+}
+
+const FUNCTION_CALL: &str = "FunctionCall";
+
 pub struct Script {
     /// Literals that together are the source, mostly a line each.
     pub source: Vec<String>,
     pub digest: String,
+    /// For a function, in place of those: the name of its library's constant, and its own name on a server.
+    pub function: Option<(String, String)>,
     pub inputs: Vec<Input>,
 }
 

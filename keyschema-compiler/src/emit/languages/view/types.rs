@@ -7,7 +7,7 @@ use super::{
         names::Scope,
         syntax::{Codec, Encoding, Role, Syntax},
     },
-    Definition, Enum, Family, Held, Holder, Placement, Record, View,
+    Definition, Enum, FUNCTION_CALL, Family, Held, Holder, Library, Placement, Record, View,
 };
 use crate::{
     analysis::Description,
@@ -30,6 +30,7 @@ pub(super) struct Writer<'a> {
     pub variants: BTreeMap<(String, String), String>,
     codecs: BTreeMap<CodecKey, Codec<'a>>,
     pub records: Vec<Record>,
+    pub libraries: Vec<Library>,
 }
 
 /// Identifies a codec. The generated file lists codecs in this order.
@@ -46,12 +47,14 @@ const MAX_TTL_MILLIS: u128 = i64::MAX as u128 / 1_000_000;
 fn codec_key(scalar: Scalar) -> CodecKey {
     match scalar {
         Scalar::Field(id) => CodecKey::Field(id),
+        Scalar::Duration(unit) => CodecKey::Plain(unit.type_name()),
         Scalar::Plain(plain) => CodecKey::Plain(plain.name()),
     }
 }
 
 pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
-    let types = api::types(schema);
+    let mut types = api::types(schema);
+    types.retain(|api_type| !matches!(api_type.subject, Subject::Owner(_)));
     let comments = Comments { schema, prose: str::to_owned };
     let mut writer = Writer {
         schema,
@@ -62,7 +65,12 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
         variants: BTreeMap::new(),
         codecs: BTreeMap::new(),
         records: Vec::new(),
+        libraries: Vec::new(),
     };
+    // Only then, so that a family of this name keeps it in other schemas.
+    if schema.scripts.iter().any(|script| script.function.is_some()) {
+        writer.global(FUNCTION_CALL.to_owned());
+    }
     for api_type in &types {
         let name = writer.global(api_type.name.text.clone());
         writer.types.insert(api_type.name.text.clone(), name);
@@ -76,7 +84,7 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
         match api_type.subject {
             Subject::Family(_) => families.push(writer.family(api_type)),
             Subject::Prefix | Subject::Group(_) => holders.extend(writer.holders(api_type, &types)),
-            Subject::Enum(_) | Subject::Choice(_) | Subject::Spread(_) => {}
+            Subject::Enum(_) | Subject::Choice(_) | Subject::Spread(_) | Subject::Owner(_) => {}
         }
     }
     let definition = |codec: &Codec<'_>| Definition {
@@ -91,7 +99,9 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
         enums,
         families,
         holders,
+        takes_duration: writer.codecs.values().any(|codec| matches!(codec.encoding, Encoding::Duration(_))),
         records: writer.records,
+        libraries: writer.libraries,
     }
 }
 
@@ -155,6 +165,7 @@ impl<'a> Writer<'a> {
             (ValueType::Enum(id), _) => {
                 Encoding::Enum(self.types[&type_name(&self.schema[id].name.value)].clone())
             }
+            (ValueType::Duration(unit), _) => Encoding::Duration(unit.millis()),
             (ValueType::Float, _) => Encoding::Float,
             (ValueType::Bool, _) => Encoding::Bool,
             (ValueType::Uuid, _) => Encoding::Uuid,

@@ -51,6 +51,56 @@ public final class Keys {
     /** What EVALSHA needs, and after NOSCRIPT, EVAL. */
     public record ScriptCall<T>(String source, String digest, List<T> keys, List<T> args) {}
 
+    /** What FCALL needs, and the library for FUNCTION LOAD REPLACE. */
+    public record FunctionCall<T>(String source, String name, List<T> keys, List<T> args) {
+        /** A client's FCALL. */
+        @java.lang.FunctionalInterface
+        public interface Sender<T, R> {
+            /** Gives the function's reply. */
+            R fcall(String name, List<T> keys, List<T> args);
+        }
+
+        /** Calls the function. If the server lacks it, `load` comes first, which must reach every master. */
+        public <R> R invoke(Sender<T, R> sender, java.util.function.Consumer<String> load) {
+            try {
+                return sender.fcall(name, keys, args);
+            } catch (java.lang.RuntimeException error) {
+                if (!isNotFound(error)) {
+                    throw error;
+                }
+            }
+            load.accept(source);
+            return sender.fcall(name, keys, args);
+        }
+
+        private static boolean isNotFound(java.lang.Throwable error) {
+            return error != null && ("ERR Function not found".equals(error.getMessage()) || isNotFound(error.getCause()));
+        }
+    }
+
+    private static final String LUA_LIBRARY_1 =
+        "#!lua name=sale_e9480111a41df339\n"
+        + "local function refund(keys, args)\n"
+        + "  local stock, orders = keys[1], keys[2]\n"
+        + "  local user, hold_for = args[1], args[2]\n"
+        + "\n"
+        + "  local quantity = redis.call(\"HGET\", orders, user)\n"
+        + "  if not quantity then\n"
+        + "    return nil\n"
+        + "  end\n"
+        + "  redis.call(\"HDEL\", orders, user)\n"
+        + "  redis.call(\"INCRBY\", stock, quantity)\n"
+        + "\n"
+        + "  -- Someone else must have time to buy them, even if the sale has just ended.\n"
+        + "  if redis.call(\"TTL\", stock) < tonumber(hold_for) then\n"
+        + "    redis.call(\"EXPIRE\", stock, hold_for)\n"
+        + "    redis.call(\"EXPIRE\", orders, hold_for)\n"
+        + "  end\n"
+        + "  return quantity\n"
+        + "end\n"
+        + "\n"
+        + "redis.register_function('refund_e9480111a41df339', refund)\n";
+
     /** How far back a leaderboard looks. The values of the field `window`. */
     public enum Window {
         WEEK("7d"),
@@ -92,7 +142,7 @@ public final class Keys {
         }
     }
 
-    /** Price in cents. `item:{&lt;sku&gt;}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit. */
+    /** Price in cents. `item:{&lt;sku&gt;}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. `sku`: A stock-keeping unit. */
     public static final class ItemPrice {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(600000L);
@@ -115,7 +165,7 @@ public final class Keys {
         }
     }
 
-    /** Units on hand. `item:{&lt;sku&gt;}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit. */
+    /** Units on hand. `item:{&lt;sku&gt;}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. `sku`: A stock-keeping unit. */
     public static final class ItemStock {
         private ItemStock() {}
 
@@ -163,7 +213,7 @@ public final class Keys {
         }
     }
 
-    /** Cents left in the packet. `redpacket:{&lt;packet_id&gt;}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth. */
+    /** Cents left in the packet. `redpacket:{&lt;packet_id&gt;}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth. */
     public static final class RedpacketStock {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(86400000L);
@@ -186,7 +236,7 @@ public final class Keys {
         }
     }
 
-    /** Who has had a share. `redpacket:{&lt;packet_id&gt;}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth. */
+    /** Who has had a share. `redpacket:{&lt;packet_id&gt;}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth. */
     public static final class RedpacketUsers {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(86400000L);
@@ -209,7 +259,7 @@ public final class Keys {
         }
     }
 
-    /** Units left at the sale price. `sale:{&lt;sku&gt;}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
+    /** Units left at the sale price. `sale:{&lt;sku&gt;}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
     public static final class SaleStock {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(7200000L);
@@ -232,7 +282,7 @@ public final class Keys {
         }
     }
 
-    /** Units bought, by user. `sale:{&lt;sku&gt;}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
+    /** Units bought, by user. `sale:{&lt;sku&gt;}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. `sku`: A stock-keeping unit. */
     public static final class SaleOrders {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(7200000L);
@@ -318,7 +368,7 @@ public final class Keys {
         }
     }
 
-    /** `order:{&lt;order_id&gt;}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout. */
+    /** `order:{&lt;order_id&gt;}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout. */
     public static final class OrderStatus {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(7776000000L);
@@ -405,7 +455,7 @@ public final class Keys {
         }
     }
 
-    /** An item as the shop lists it. `shop:{&lt;shop_id&gt;}:item:&lt;sku&gt;`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit. */
+    /** An item as the shop lists it. `shop:{&lt;shop_id&gt;}:item:&lt;sku&gt;`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. `sku`: A stock-keeping unit. */
     public static final class ShopItem {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(3600000L);
@@ -428,7 +478,7 @@ public final class Keys {
         }
     }
 
-    /** The public profile, as JSON. `profile:&lt;user_id&gt;`, as in `profile:1001` (slot 16156). Type: string. TTL: 1h. Owner: social. */
+    /** The public profile, as JSON. `profile:&lt;user_id&gt;`, as in `profile:1001` (slot 16156). Type: string. Value: `str`. TTL: 1h. Owner: social. */
     public static final class Profile {
         /** How long a key should live. */
         public static final Duration TTL = Duration.ofMillis(3600000L);
@@ -451,7 +501,7 @@ public final class Keys {
         }
     }
 
-    /** `friends:&lt;user_id&gt;`, as in `friends:1001` (slot 7769). Type: set. TTL: none. Owner: social. */
+    /** `friends:&lt;user_id&gt;`, as in `friends:1001` (slot 7769). Type: set. Value: `field user_id`. TTL: none. Owner: social. */
     public static final class Friends {
         private Friends() {}
 
@@ -471,7 +521,7 @@ public final class Keys {
         }
     }
 
-    /** Points by user. `leaderboard:&lt;window&gt;`, as in `leaderboard:7d` (slot 9561). Type: zset. TTL: none. Owner: social. `window`: How far back a leaderboard looks. */
+    /** Points by user. `leaderboard:&lt;window&gt;`, as in `leaderboard:7d` (slot 9561). Type: zset. Value: `field user_id`. TTL: none. Owner: social. `window`: How far back a leaderboard looks. */
     public static final class Leaderboard {
         private Leaderboard() {}
 
@@ -514,12 +564,12 @@ public final class Keys {
             return "item:{" + this.sku + "}:base";
         }
 
-        /** Price in cents. `item:{&lt;sku&gt;}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. TTL: 10m. Owner: catalog. */
+        /** Price in cents. `item:{&lt;sku&gt;}:price`, as in `item:{sku123}:price` (slot 5949). Type: string. Value: `u64`. TTL: 10m. Owner: catalog. */
         public String itemPrice() {
             return "item:{" + this.sku + "}:price";
         }
 
-        /** Units on hand. `item:{&lt;sku&gt;}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. TTL: none. Owner: warehouse. */
+        /** Units on hand. `item:{&lt;sku&gt;}:stock`, as in `item:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: none. Owner: warehouse. */
         public String itemStock() {
             return "item:{" + this.sku + "}:stock";
         }
@@ -597,12 +647,12 @@ public final class Keys {
             return KeysSupport.slot(this.packetId);
         }
 
-        /** Cents left in the packet. `redpacket:{&lt;packet_id&gt;}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. TTL: 1d. Owner: growth. */
+        /** Cents left in the packet. `redpacket:{&lt;packet_id&gt;}:stock`, as in `redpacket:{888}:stock` (slot 5987). Type: string. Value: `u64`. TTL: 1d. Owner: growth. */
         public String redpacketStock() {
             return "redpacket:{" + this.packetId + "}:stock";
         }
 
-        /** Who has had a share. `redpacket:{&lt;packet_id&gt;}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. TTL: 1d. Owner: growth. */
+        /** Who has had a share. `redpacket:{&lt;packet_id&gt;}:users`, as in `redpacket:{888}:users` (slot 5987). Type: set. Value: `field user_id`. TTL: 1d. Owner: growth. */
         public String redpacketUsers() {
             return "redpacket:{" + this.packetId + "}:users";
         }
@@ -614,7 +664,7 @@ public final class Keys {
                 "redpacket:{" + KeysSupport.glob(this.packetId) + "}:users");
         }
 
-        /** Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. */
+        /** Gives 1 if the user wins `amount`, 2 if they have won already, and 0 if too little is left. It is safe to repeat. A call of the script `shop/grab.lua`. KEYS: `redpacket_stock`, `redpacket_users`. ARGV: `user_id`, `amount`. Returns: `u8`. */
         public ScriptCall<String> grab(long userId, long amount) {
             List<String> keys = new ArrayList<>();
             List<String> args = new ArrayList<>();
@@ -695,12 +745,12 @@ public final class Keys {
             return KeysSupport.slot(this.sku);
         }
 
-        /** Units left at the sale price. `sale:{&lt;sku&gt;}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. TTL: 2h. Owner: growth. */
+        /** Units left at the sale price. `sale:{&lt;sku&gt;}:stock`, as in `sale:{sku123}:stock` (slot 5949). Type: string. Value: `u32`. TTL: 2h. Owner: growth. */
         public String saleStock() {
             return "sale:{" + this.sku + "}:stock";
         }
 
-        /** Units bought, by user. `sale:{&lt;sku&gt;}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. TTL: 2h. Owner: growth. */
+        /** Units bought, by user. `sale:{&lt;sku&gt;}:orders`, as in `sale:{sku123}:orders` (slot 5949). Type: hash. Value: `u32`. TTL: 2h. Owner: growth. */
         public String saleOrders() {
             return "sale:{" + this.sku + "}:orders";
         }
@@ -712,7 +762,7 @@ public final class Keys {
                 "sale:{" + KeysSupport.glob(this.sku) + "}:orders");
         }
 
-        /** Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. */
+        /** Gives the units left, -1 if too few are, and -2 if the user has bought already. It is safe to repeat. A call of the script `shop/deduct.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `quantity`. Returns: `i64`. */
         public ScriptCall<String> deduct(long userId, long quantity) {
             List<String> keys = new ArrayList<>();
             List<String> args = new ArrayList<>();
@@ -740,6 +790,17 @@ public final class Keys {
                 + "end\n"
                 + "return redis.call(\"DECRBY\", stock, ARGV[2])\n",
                 "45c3e269acf5ce27fd55ba3b8f38ddff73accec1", List.copyOf(keys), List.copyOf(args));
+        }
+
+        /** Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`. */
+        public FunctionCall<String> refund(long userId, Duration holdFor) {
+            List<String> keys = new ArrayList<>();
+            List<String> args = new ArrayList<>();
+            keys.add("sale:{" + this.sku + "}:stock");
+            keys.add("sale:{" + this.sku + "}:orders");
+            args.add(Codecs.USER_ID.encode(userId));
+            args.add(Codecs.DURATION_S.encode(holdFor));
+            return new FunctionCall<>(LUA_LIBRARY_1, "refund_e9480111a41df339", List.copyOf(keys), List.copyOf(args));
         }
 
         /** Starts a list of these keys, for one command. */
@@ -862,7 +923,7 @@ public final class Keys {
             return "order:{" + this.orderId + "}:items";
         }
 
-        /** `order:{&lt;order_id&gt;}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. TTL: 90d. Owner: checkout. */
+        /** `order:{&lt;order_id&gt;}:status`, as in `order:{20240001}:status` (slot 15224). Type: string. Value: `str`. TTL: 90d. Owner: checkout. */
         public String orderStatus() {
             return "order:{" + this.orderId + "}:status";
         }
@@ -959,7 +1020,7 @@ public final class Keys {
             return "shop:{" + this.shopId + "}:info";
         }
 
-        /** An item as the shop lists it. `shop:{&lt;shop_id&gt;}:item:&lt;sku&gt;`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. TTL: 1h. Owner: catalog. */
+        /** An item as the shop lists it. `shop:{&lt;shop_id&gt;}:item:&lt;sku&gt;`, as in `shop:{42}:item:sku123` (slot 8000). Type: string. Value: `str`. TTL: 1h. Owner: catalog. */
         public String shopItem(String sku) {
             return "shop:{" + this.shopId + "}:item:" + Codecs.SKU.encode(sku);
         }
@@ -1015,7 +1076,7 @@ public final class Keys {
             return "shop:" + this.shopId + ":info";
         }
 
-        /** An item as the shop lists it. `shop:&lt;shop_id&gt;:item:&lt;sku&gt;`, as in `shop:42:item:sku123` (slot 8466). Type: string. TTL: 1h. Owner: catalog. */
+        /** An item as the shop lists it. `shop:&lt;shop_id&gt;:item:&lt;sku&gt;`, as in `shop:42:item:sku123` (slot 8466). Type: string. Value: `str`. TTL: 1h. Owner: catalog. */
         public String shopItem(String sku) {
             return "shop:" + this.shopId + ":item:" + Codecs.SKU.encode(sku);
         }
@@ -1036,6 +1097,7 @@ public final class Keys {
         static final KeysSupport.Codec<Long> ORDER_ID = KeysSupport.unsignedLong(0);
         static final KeysSupport.Codec<Long> SHOP_ID = KeysSupport.unsignedLong(0);
         static final KeysSupport.Codec<Window> WINDOW = KeysSupport.oneOf(Window.class);
+        static final KeysSupport.Codec<Duration> DURATION_S = KeysSupport.duration(1000);
         static final KeysSupport.Codec<Long> U32 = KeysSupport.longs("u32", 0L, 4294967295L, 0);
         static final KeysSupport.Codec<Long> U64 = KeysSupport.unsignedLong(0);
     }
@@ -1132,6 +1194,14 @@ final class KeysSupport {
             return number.scaleByPowerOfTen(-exponent).toPlainString() + "e" + exponent;
         }
         return number.setScale(Math.max(1, number.scale())).toPlainString();
+    }
+
+    static Codec<java.time.Duration> duration(long millis) {
+        var unit = java.time.Duration.ofMillis(millis);
+        return codec(value -> {
+            long count = value.dividedBy(unit);
+            return Long.toString(unit.multipliedBy(count).compareTo(value) < 0 ? count + 1 : count);
+        }, text -> unit.multipliedBy(Long.parseLong(text)));
     }
 
     static Codec<Boolean> flag() {
