@@ -28,6 +28,8 @@ pub mod __private;
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 #[allow(missing_docs, reason = "public only for the code that the macros write")]
 mod call;
+#[cfg(feature = "json")]
+mod finite;
 #[cfg(feature = "fred")]
 pub mod fred;
 #[cfg(any(feature = "redis-sync", feature = "fred"))]

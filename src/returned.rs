@@ -63,12 +63,13 @@ impl Returned {
         if matches!(self, Self::Nil) { Ok(false) } else { self.one(read_plain) }
     }
 
-    pub fn float(self) -> Converted<f64> {
+    /// A value that is no integer.
+    pub fn text<T>(self, read: impl FnOnce(&[u8]) -> Converted<T>) -> Converted<T> {
         match self {
             Self::Integer(_) => {
                 Err("a Lua number, of which the server cuts off the fraction: return it as a string".into())
             }
-            other => other.one(read_plain),
+            other => other.one(read),
         }
     }
 

@@ -65,7 +65,8 @@ mod json {
     pub struct Json<T>(pub T);
 
     pub fn write_json<T: Serialize>(value: &T) -> Converted<Bytes> {
-        let text = serde_json::to_vec(value).map_err(|error| format!("not fit for JSON: {error}"))?;
+        let text = value.serialize(crate::finite::Finite).and_then(|()| serde_json::to_vec(value));
+        let text = text.map_err(|error| format!("not fit for JSON: {error}"))?;
         Ok(text[..].into())
     }
 

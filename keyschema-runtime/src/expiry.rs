@@ -16,6 +16,18 @@ pub enum off {}
 pub trait AnyLevel {
     /// Reports nothing.
     fn write_without_ttl(&self, _: impl Sized) {}
+
+    /// The level for a key that gets this key's TTL, as by RENAME. Nothing is to report if this one may have a TTL.
+    fn hands_on(&self, _: impl Sized) -> &() {
+        &()
+    }
+}
+
+impl off {
+    /// This key is not known to expire, so the other's level counts.
+    pub fn hands_on<'a, Level>(&self, level: &'a Level) -> &'a Level {
+        level
+    }
 }
 
 impl<Level> AnyLevel for Level {}

@@ -14,14 +14,12 @@ use alloc::{
 use core::{marker::PhantomData, num::NonZero, time::Duration};
 use std::collections::{HashMap, HashSet};
 
-use keyschema_runtime::__private::kind::{self, Kind};
-
 use super::{
     arguments::Words,
     bounds::{Nothing, OneArgument, Shadow, Values},
 };
 use crate::{
-    AnyKey, Family, Key, ValueFamily,
+    AnyKey, Key, ValueFamily,
     value::{Converted, Names},
 };
 
@@ -75,26 +73,23 @@ impl<F: Nothing, T, Count, Out, A> Fits<Value<F, T, Count>, Shadow, Out> for A {
     fn write(&self, _: &mut Out) {}
 }
 
-/// Each row has generic parameters, a type, the `T` that it stands for, the class of that, and its bytes.
+/// Each row has generic parameters, a type, the `T` that it stands for, and how it becomes one.
 macro_rules! unowned {
-    ($([$($generics:tt)*] $type:ty => $owned:ty, $class:ident, |$value:ident| $bytes:expr;)*) => {$(
-        impl<F: Family<Kind: Kind<Value = kind::$class>>, Count, Out: Sink, $($generics)*>
-            Fits<Value<F, $owned, Count>, Unowned, Out> for $type
-        {
+    ($([$($generics:tt)*] $type:ty => $owned:ty, $convert:expr;)*) => {$(
+        impl<F: ValueFamily<$owned>, Count, Out: Sink, $($generics)*> Fits<Value<F, $owned, Count>, Unowned, Out> for $type {
             fn write(&self, out: &mut Out) {
-                let $value = self;
-                out.put(Ok($bytes));
+                Fits::<Value<F, $owned, Count>, Itself, Out>::write(&$convert(self), out);
             }
         }
     )*};
 }
 
 unowned! {
-    [] str => String, text, |text| text.as_bytes();
-    [] str => Vec<u8>, bytes, |text| text.as_bytes();
-    [] String => Vec<u8>, bytes, |text| text.as_bytes();
-    [] [u8] => Vec<u8>, bytes, |bytes| bytes;
-    [const N: usize] [u8; N] => Vec<u8>, bytes, |bytes| bytes;
+    [] str => String, String::from;
+    [] str => Vec<u8>, Vec::from;
+    [] String => Vec<u8>, |text: &Self| Vec::from(text.as_str());
+    [] [u8] => Vec<u8>, Vec::from;
+    [const N: usize] [u8; N] => Vec<u8>, Vec::from;
 }
 
 impl<F: Names<G>, G, Count, Out: Sink> Fits<Value<F, AnyKey, Count>, Unowned, Out> for Key<G> {
@@ -209,12 +204,20 @@ macro_rules! flags {
 flags!((Score, Role), (Score, Score, Role));
 
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a number, and the command takes a score, a time or an amount here",
+    message = "`{Self}` is not a number, and the command takes a score or an amount here",
     label = "expected a number",
-    note = "check the order of the arguments, as in `ZADD(key, score, member)` and `SETEX(key, seconds, value)`",
+    note = "check the order of the arguments, as in `ZADD(key, score, member)`",
     note = "if a newtype's number is meant, take it out"
 )]
 pub trait Number {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an integer, and the command takes a time or a whole amount here",
+    label = "expected an integer, or for a time a `Duration`",
+    note = "check the order of the arguments, as in `SETEX(key, seconds, value)`",
+    note = "if a newtype's number is meant, take it out"
+)]
+pub trait Integer {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a bound on scores",
@@ -228,15 +231,18 @@ macro_rules! mark {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> $trait for $type {}
     )*};
-    (numbers $($type:ty)*) => {
-        mark!(Number: $([] $type),*);
-        mark!(Bound: $([] $type),*);
+    (integers $($type:ty)*) => {
+        mark!(Integer: $([] $type, [] NonZero<$type>),*);
+        mark!(Number: $([] $type, [] NonZero<$type>),*);
+        mark!(Bound: $([] $type, [] NonZero<$type>),*);
     };
 }
 
-mark!(numbers u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 NonZero<u32> NonZero<u64> NonZero<usize>);
-mark!(Number: [] Duration, [N: Number + ?Sized] &N, [N: Number + ?Sized] &mut N, [N: Number] Option<N>, [A: Number, B: Number] (A, B));
-mark!(Bound: [] str, [] String, [] Cow<'_, str>, [B: Bound + ?Sized] &B, [A: Bound, B: Bound] (A, B));
+mark!(integers u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+mark!(Integer: [] Duration, [N: Integer + ?Sized] &N, [N: Integer + ?Sized] &mut N, [N: Integer] Option<N>);
+mark!(Number: [] f32, [] f64, [] Duration, [N: Number + ?Sized] &N, [N: Number + ?Sized] &mut N, [N: Number] Option<N>);
+mark!(Number: [A: Number, B: Number] (A, B));
+mark!(Bound: [] f32, [] f64, [] str, [] String, [] Cow<'_, str>, [B: Bound + ?Sized] &B, [A: Bound, B: Bound] (A, B));
 
 #[diagnostic::do_not_recommend]
 impl<W: Words> Values<W> for Written<W> {

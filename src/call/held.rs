@@ -10,7 +10,7 @@ use keyschema_runtime::__private::kind::{self, Kind, Typed};
 use super::{
     arguments::Words,
     bounds::{Check, OneArgument, Values, any},
-    fits::{Bound, Field, Fits, Many, Number, One, Rows, Score, Value, Written},
+    fits::{Bound, Field, Fits, Integer, Many, Number, One, Rows, Score, Value, Written},
     types::KeyOf,
 };
 use crate::{Family, ValueFamily};
@@ -198,6 +198,10 @@ impl<W: Words, F, Class> Held<W, Typed<F, Class>> {
         given
     }
 
+    pub fn keyschema_integer<A: Integer>(self, given: &A) -> &A {
+        given
+    }
+
     pub fn keyschema_bound<A: Bound>(self, given: &A) -> &A {
         given
     }
@@ -215,7 +219,7 @@ macro_rules! fallbacks {
 
 fallbacks! {
     keyschema_value keyschema_values keyschema_fields keyschema_scores keyschema_places
-    keyschema_field keyschema_number keyschema_bound
+    keyschema_field keyschema_number keyschema_integer keyschema_bound
 }
 
 impl<W, What> AnyValue for Held<W, What> {}

@@ -89,7 +89,7 @@ async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisRes
     // depend on it: no command, whose keys may be anywhere on a standalone server, and no call in its slot.
     let (mut later_slots, mut has_later_command) = (alloc::collections::BTreeSet::new(), false);
     let (mut commands, mut by_name) = (Vec::with_capacity(jobs.len()), Vec::new());
-    let mut loaded = Vec::new();
+    let mut loads = Vec::new();
     for (place, Job(work)) in jobs.into_iter().enumerate().rev() {
         commands.push(match work {
             Work::Command(command) => {
@@ -100,7 +100,7 @@ async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisRes
                 super::errors::refuse(call.flaw())?;
                 let slot = call.first_key().map(crate::slot);
                 if has_later_command || !later_slots.insert(slot) {
-                    load_once(&call, &mut link, &mut loaded).await;
+                    load_once(&call, &mut link, &mut loads).await;
                     call.with_source::<Cmd>().finish()
                 } else {
                     let command = call.by_name::<Cmd>().finish();
@@ -113,20 +113,29 @@ async fn run<T: FromRedisValue>(mut link: impl Link, jobs: Vec<Job>) -> RedisRes
     let mut replies = link.each(&pipeline_of(commands.into_iter().rev())).await;
     by_name.retain(|(place, _)| super::script::lacks_code(&replies[*place]));
     for (_, call) in &by_name {
-        load_once(call, &mut link, &mut loaded).await;
+        load_once(call, &mut link, &mut loads).await;
     }
     let again = pipeline_of(by_name.iter().map(|(_, call)| call.with_source::<Cmd>().finish()));
     for ((place, _), reply) in by_name.into_iter().zip(link.each(&again).await) {
         replies[place] = reply;
     }
+    if let Some(cause) = loads.into_iter().find_map(|(_, load)| load.err()) {
+        replies
+            .iter_mut()
+            .filter(|reply| super::script::lacks_code(reply))
+            .for_each(|reply| *reply = Err(cause.clone()));
+    }
     Ok(replies.into_iter().map(converted).collect())
 }
 
-/// Loads the library of `call`, unless `loaded` has it. If that fails, the calls that need it say so.
+/// Loads the library of `call`, unless that has been tried. A failure matters only if the library is missing.
 #[cfg(feature = "lua")]
-async fn load_once(call: &crate::script::Call, link: &mut impl Link, loaded: &mut Vec<&'static str>) {
-    if call.function.is_some() && !loaded.contains(&call.version()) {
-        loaded.push(call.version());
-        let _ = call.load(link).await;
+async fn load_once(
+    call: &crate::script::Call,
+    link: &mut impl Link,
+    loads: &mut Vec<(&'static str, RedisResult<()>)>,
+) {
+    if call.function.is_some() && loads.iter().all(|(version, _)| *version != call.version()) {
+        loads.push((call.version(), call.load(link).await));
     }
 }

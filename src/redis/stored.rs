@@ -3,7 +3,7 @@
 use alloc::{format, string::String, vec::Vec};
 use core::{borrow::Borrow, time::Duration};
 
-use keyschema_runtime::__private::family_name;
+use keyschema_runtime::__private::{NOT_RUN, family_name};
 use redis::{ErrorKind, Pipeline, RedisResult};
 
 #[cfg(feature = "redis")]
@@ -11,7 +11,7 @@ use super::{AsyncBatchConnection, AsyncReadConnection, clients::reads::read_all}
 use super::{
     Holds, PipelineConnection, RawKey,
     batch::{on_key, pipeline_of, sets, write},
-    errors::{not_run, unsent},
+    errors::unsent,
     link::{Link, Reply, block_on, converted},
 };
 use crate::{Key, StaticTtlFamily, StringFamily, ValueFamily, ValueOf, value::Converted};
@@ -175,8 +175,8 @@ fn reads<F>(keys: impl IntoIterator<Item: Borrow<Key<F>>>) -> Pipeline {
 
 fn values<F: ValueFamily<T>, T>(replies: Vec<Reply>) -> RedisResult<Vec<Option<T>>> {
     let unfit = |cause: String| {
-        let detail = format!("what a key of `{}` holds is {cause}", family_name::<F>());
-        not_run((ErrorKind::UnexpectedReturnType, "keyschema", detail).into())
+        let detail = format!("what a key of `{}` holds is {cause}{NOT_RUN}", family_name::<F>());
+        redis::RedisError::from((ErrorKind::UnexpectedReturnType, "keyschema", detail))
     };
     let value = |reply: Reply| match converted::<Option<Vec<u8>>>(reply) {
         Err(error) if error.code() == Some("WRONGTYPE") => Err(unfit("not a string".into())),

@@ -34,6 +34,8 @@ struct Profile {
     name: String,
     /// JSON has no keys of this type, so a profile with visits cannot be written.
     visits: BTreeMap<(u8, u8), u8>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    limits: Vec<Option<f32>>,
 }
 
 fn ann() -> Profile {
@@ -68,7 +70,13 @@ fn each_type_is_stored_plainly_and_read_back() -> Result {
     round_trip(con, all.profile(), ann(), ANN)?;
     round_trip(con, all.motto(), "hi".to_owned(), "\"hi\"")?;
     round_trip(con, all.latest(), all.profile(), "v:{1}:profile")?;
-    store(con, &all.name(), "borrowed")?;
+    fn put<F: StringFamily + ValueFamily<String> + StaticTtlFamily>(
+        con: &mut Connection,
+        key: Key<F>,
+    ) -> Result {
+        Ok(store(con, &key, "borrowed")?)
+    }
+    put(con, all.name())?;
     store(con, &all.blob(), b"bytes")?;
     assert_eq!(
         con.mget::<_, (String, String)>((all.name(), all.blob()))?,
@@ -137,6 +145,9 @@ fn what_does_not_fit_is_an_error_that_names_the_family() -> Result {
     let error = store_many(con, [(all.profile(), &ann()), (keys::Profile::key(4), &unfit)]).unwrap_err();
     assert!(
         error.to_string().contains("`Profile` is not fit for JSON") && error.outcome() == Outcome::NotRun
+    );
+    assert!(
+        store(con, &all.profile(), &Profile { limits: vec![None, Some(f32::INFINITY)], ..ann() }).is_err()
     );
     assert!(command!(RPUSH(all.history(), ann(), unfit)).exec(con).is_err());
     assert!(atomic!(INCR(all.count()), SET(all.profile(), unfit)).exec(con).is_err());

@@ -129,7 +129,7 @@ fn a_git_dependency_runs_on_a_cluster_until_a_key_loses_its_tag() {
         fn main() -> Result<(), Box<dyn std::error::Error>> {
             let con = &mut keyschema::redis::connect(std::env::args().nth(1).unwrap())?;
             let user = keys::User::new(UserId(7));
-            keyschema::redis::atomic!(SET(user.name(), "Lin"), INCR(user.seen(keys::Region::Eu, "phone")?)).exec(con)?;
+            keyschema::redis::atomic!(SETEX(user.name(), 60, "Lin"), INCR(user.seen(keys::Region::Eu, "phone")?)).exec(con)?;
             println!("{} is {}", user.name(), user.peek().invoke::<String>(con)?);
             Ok(())
         }"#;
@@ -276,7 +276,7 @@ fn each_feature_works_alone_and_brings_only_its_own() {
     let outside = Outside::new();
     // A second panic handler is an error, so this builds only if nothing links `std`.
     let no_std = "#[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
-    let heavy = ["redis", "tokio", "fred", "full_moon", "uuid", "serde"];
+    let heavy = ["redis", "tokio", "fred", "full_moon", "uuid", "serde", "serde_json"];
     for (feature, more_schema, code, crates) in [
         ("", "", no_std, &[][..]),
         ("'uuid'", "[fields.token]\ntype = 'uuid'\n[keys.session]\npattern = 's:<token>'", no_std, &["uuid"]),
@@ -293,6 +293,12 @@ fn each_feature_works_alone_and_brings_only_its_own() {
             "",
             "pub fn f() { let _ = keyschema::fred::atomic!(INCR(keys::String::key())); }",
             &["tokio", "fred"],
+        ),
+        (
+            "'json'",
+            "[keys.doc]\npattern = 'doc'\ntype = 'string'\nvalue = { json = 'u8' }",
+            no_std,
+            &["serde_json"],
         ),
         ("'serde'", "", no_std, &[]),
     ] {
@@ -339,7 +345,7 @@ fn services_of_a_workspace_share_one_schema_crate() {
     // Only one service has a client, and the other does not even name keyschema.
     member("api", "schema.path = '../schema'\nkeyschema = { workspace = true, features = ['redis'] }");
     let api = "let user = schema::keys::User::new(schema::UserId(1));
-        print!(\"{}\", keyschema::redis::command!(MSET(user.name(), schema::UserId(2), user.name(), 3)).args_iter().count());";
+        print!(\"{}\", keyschema::redis::command!(SET(user.name(), schema::UserId(2), \"EX\", 3)).args_iter().count());";
     outside.write("api/src/main.rs", &format!("fn main() {{ {api} }}"));
     member("report", "schema.path = '../schema'");
     outside.write(

@@ -18,6 +18,9 @@ pub fn dropped(visit: keys::Visit, key: keyschema::Key<keys::Session>, user: u64
     let _ = atomic!(SET(key, user), EXPIRE(key, 60, "XX"));
     let _ = atomic!(SET(key, user), if is_new { EXPIRE(key, 60) });
     let _ = atomic!(SET(visit.draft(1), user), EXPIRE(visit.draft(2), 60));
+    let _ = command!(RENAME(visit.name(), visit.session()));
+    let _ = atomic!(let page = 1; SET(visit.draft(page), user), let page = 2; EXPIRE(visit.draft(page), 60));
+    let _ = atomic!(for page in 0..3 { SET(visit.draft(page), user) }, for page in 0..2 { EXPIRE(visit.draft(page), 60) });
     let _ = command!(SET(strict::Banner::key(), user));
 }
 
@@ -28,7 +31,10 @@ pub fn kept(visit: keys::Visit, key: keyschema::Key<keys::Session>, user: u64, i
     let _ = command!(MSET(visit.name(), user, visit.pinned(), user));
     let _ = atomic!(SET(key, user), if is_new { EXPIRE(&key, 60, "NX") } else { DEL(key) });
     let _ = atomic!(if is_new { SET(visit.session(), user) }, let same = visit.session(); PEXPIRE(same, 60));
-    let _ = atomic!(MSET(for page in 0..2 { (visit.draft(page), user) }), for page in 0..2 { EXPIRE(visit.draft(page), 60) });
+    let _ = atomic!(MSET(for page in 0..2 { (visit.draft(page), user) }), for same in 0..2 { EXPIRE(visit.draft(same), 60) });
+    let _ = command!(RENAME(visit.draft(1), visit.session()));
+    let _ = atomic!(EXPIRE(visit.name(), 60), RENAME(visit.name(), visit.session()));
+    let _ = atomic!(SET(visit.draft(1), user), RENAME(visit.draft(1), visit.session()), EXPIRE(visit.session(), 60));
 }
 
 fn main() {}

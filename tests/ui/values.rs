@@ -19,6 +19,7 @@ fn calls(page: keys::Page, user: UserId, seconds: u64, text: String) {
     let _ = command!(ZADD(page.board(), [(user, 900)]));
     let _ = command!(SETEX(page.title(), text, seconds));
     let _ = command!(EXPIRE(page.title(), user));
+    let _ = command!(INCRBY(page.views(), 1.5));
     let _ = command!(HSET(page.stock(), "tea", -1.5));
     let _ = command!(SADD(page.index(), page.title()));
     let _ = command!(SET(if seconds > 0 { page.untyped() } else { page.views() }, text));

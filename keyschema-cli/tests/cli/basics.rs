@@ -138,7 +138,7 @@ fn slot_and_explain() {
         keyschema(&["slot", "a", "--format", "json"]).json(),
         json!({"keys": [{"key": "a", "slot": 15495}]})
     );
-    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 21);
+    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 22);
     let text = keyschema(&["explain", "missing-tag"]).exits(0).out;
     assert!(text.contains("user:<user_id>:name") && text.contains("user:{<user_id>}:name"));
 }
@@ -202,7 +202,7 @@ fn json_docs_are_the_checked_model() {
         json!({
             "name": "item_price", "pattern": "item:{<sku>}:price", "tag": "<sku>", "spread_pattern": null,
             "parts": [{"text": "item:{", "hashed": false}, {"field": "sku", "hashed": true}, {"text": "}:price", "hashed": false}],
-            "type": "string", "ttl": "10m", "ttl_ms": 600_000, "owner": "catalog", "doc": "Price in cents.", "per_tag": null,
+            "type": "string", "value": {"type": "u64"}, "ttl": "10m", "ttl_ms": 600_000, "owner": "catalog", "doc": "Price in cents.", "per_tag": null,
             "groups": ["item_card"], "example": {"key": "item:{sku123}:price", "slot": 5949},
         })
     );

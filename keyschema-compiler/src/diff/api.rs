@@ -9,7 +9,7 @@ use crate::{
         self, Action, Function, MemberKind, PREFIX, Param, ParamType, Receiver, Scalar, Subject, ValueType,
         type_name,
     },
-    model::{FieldId, Schema},
+    model::{ArgValue, FieldId, Schema},
 };
 
 /// Types and their members, by path. Only a function has a signature.
@@ -24,6 +24,8 @@ struct Signature {
     reply: Option<String>,
     /// It gives another type than a script's call in the other languages.
     is_redis_function: bool,
+    /// What a script's callers do not see: the function that is called, and the units of times.
+    wiring: Vec<String>,
 }
 
 /// `kept` has the families that both schemas have under one name. The others are reported as a whole.
@@ -40,6 +42,14 @@ pub(super) fn changes(mapping: &Mapping<'_>, kept: &BTreeSet<&str>) -> Vec<Chang
             (Some(before), Some(Some(after))) if !callers.still_work(before, after) => {
                 let message =
                     format!("changes from `{}` to `{}`", before.spell(mapping.old), after.spell(mapping.new));
+                changes.push(Change::new(Impact::Code, path, message));
+            }
+            (Some(before), Some(Some(after))) if before.wiring != after.wiring => {
+                let message = format!(
+                    "means something else: {} becomes {}",
+                    before.wiring.join(", "),
+                    after.wiring.join(", ")
+                );
                 changes.push(Change::new(Impact::Code, path, message));
             }
             _ => {}
@@ -96,6 +106,16 @@ impl Signature {
         let returns = script.and_then(|script| script.returns.as_ref());
         Self {
             reply: returns.map(|returns| returns.describe(|part| super::value::spell(schema, part))),
+            wiring: script
+                .into_iter()
+                .flat_map(|script| {
+                    let units = script.args.iter().filter_map(|arg| match arg.value {
+                        ArgValue::Duration(unit) => Some(format!("a time in {}", unit.name())),
+                        _ => None,
+                    });
+                    script.function.iter().map(|name| format!("the function `{}`", name.value)).chain(units)
+                })
+                .collect(),
             is_redis_function: script.is_some_and(|script| script.function.is_some()),
             takes_prefix: matches!(function.receiver, Receiver::Prefix(_)),
             params: params.to_vec(),

@@ -53,6 +53,8 @@ fn can_read(mapping: &Mapping<'_>, from: &Content, to: &Content) -> bool {
         (.., Some(ValueType::Integer(was)), Some(ValueType::Integer(is))) => {
             bits(was) <= bits(is) && (was.starts_with('u') || is.starts_with('i'))
         }
+        (.., Some(ValueType::Bool), Some(ValueType::Integer(_) | ValueType::Float)) => true,
+        (.., Some(ValueType::Integer(was)), Some(ValueType::Float)) => bits(was) <= f64::MANTISSA_DIGITS,
         (.., Some(ValueType::Enum(was)), Some(ValueType::Enum(is))) => {
             match (&old[was].kind, &new[is].kind) {
                 (FieldKind::Enum { values: were }, FieldKind::Enum { values: are }) => {

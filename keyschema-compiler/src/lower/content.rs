@@ -3,7 +3,7 @@
 use super::{Lowering, names, without_span};
 use crate::{
     diagnostic::At,
-    model::{Content, FamilyId, RedisType, Returns},
+    model::{ArgType, Content, FamilyId, RedisType, Returns},
     syntax,
 };
 
@@ -65,7 +65,13 @@ impl Lowering {
         let parts = Vec::from_iter(parts.into_iter().map(|part| self.content(part)));
         let [many, optional] =
             [written.many, written.optional].map(|flag| without_span(flag).unwrap_or(false));
-        Some(Returns { parts: parts.into_iter().collect::<Option<_>>()?, many, optional })
+        let parts: Vec<_> = parts.into_iter().collect::<Option<_>>()?;
+        if optional && !many && parts == [Content::Plain(ArgType::Bool)] {
+            self.errors
+                .add(span, "a `bool` cannot be `optional`, since the server gives Lua's `false` as nil")
+                .help("return 1, 0 or nil, and write `type = \"u8\"`");
+        }
+        Some(Returns { parts, many, optional })
     }
 
     fn content(&mut self, At { value: written, span }: At<syntax::Content>) -> Option<Content> {

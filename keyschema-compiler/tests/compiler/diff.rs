@@ -220,3 +220,22 @@ fn a_value_breaks_data_unless_the_new_type_reads_all_old_values() {
     let found = changes(&index, &index.replace("l:{", "left:{"));
     assert!(found.iter().any(|change| change.subject == "held" && change.impact == Data), "{found:?}");
 }
+
+#[test]
+fn a_scripts_reply_function_and_units_are_code() {
+    let old = format!(
+        "{OLD}[scripts.s]\nfile = 's.lua'\nfunction = 'f'\nkeys = ['left']\nargs = [{{ name = 't', duration = 's' }}]\nreturns = 'u8'"
+    );
+    for (from, to, words) in [
+        ("'u8'", "'i8'", "returning i8"),
+        ("'f'", "'g'", "the function `g`"),
+        ("'s' }", "'ms' }", "a time in ms"),
+        ("function = 'f'", "", "from `function ("),
+    ] {
+        let found = changes(&old, &old.replace(from, to));
+        assert!(
+            matches!(&found[..], [only] if only.impact == Code && only.message.contains(words)),
+            "{found:?}"
+        );
+    }
+}

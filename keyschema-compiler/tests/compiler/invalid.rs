@@ -200,3 +200,17 @@ fn values() {
         refused(&format!("fields.id = 'u64'\nkeys.a = {{ pattern = 'a', {properties} }}"), cause);
     }
 }
+
+#[test]
+fn replies_times_and_owners() {
+    for (more, cause) in [
+        ("returns = { type = 'bool', optional = true }", "gives Lua's `false` as nil"),
+        ("returns = ['u8']", "a tuple has 2 to 12 types"),
+        ("returns = { many = true }", "a value is a type"),
+        ("args = [{ name = 't', type = 'u8', duration = 's' }]", "in the place of `type`"),
+        ("args = [{ name = 't', duration = 'h' }]", "cannot be `h`"),
+    ] {
+        refused(&format!("keys.a = 'a'\nscripts.s = {{ file = 's.lua', keys = ['a'], {more} }}"), cause);
+    }
+    refused("keys.a = 'a'\nfields.id = { type = 'u8', owns_keys = true }", "stands in no stored key");
+}

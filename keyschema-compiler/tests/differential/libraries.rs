@@ -41,8 +41,7 @@ fn a_library_passes_only_if_the_server_loads_it() {
         "local call = redis.call",
         "local function early() return type(1) end early()",
         "local function late() return type(1) end",
-        "redis.log(redis.LOG_DEBUG, ('v'):upper() .. redis.REDIS_VERSION)",
-        "redis.register_function('F', function() end)",
+        "local about = redis.LOG_DEBUG .. ('v'):upper() .. redis.REDIS_VERSION",
         "redis.register_function('a b', function() end)",
         "redis.register_function{ function_name = 'g' }",
         "redis.register_function{ function_name = 'g', callback = function() end, flag = {} }",
@@ -56,6 +55,23 @@ fn a_library_passes_only_if_the_server_loads_it() {
     for library in libraries.chain(["#!lua name=a\nreturn 1".to_owned()]) {
         assert_eq!(passes(SCHEMA, &library), load(&library, &mut server.connect()).is_ok(), "{library}");
     }
+}
+
+#[test]
+fn logging_while_a_library_loads_is_refused_since_it_crashes_valkey() {
+    assert!(!passes(SCHEMA, "#!lua name=a\nredis.log(1, 'a')\nredis.register_function('f', function() end)"));
+    assert!(passes(SCHEMA, "#!lua name=a\nredis.register_function('f', function() redis.log(1, 'a') end)"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn names_that_differ_only_in_case_are_refused_since_the_server_runs_one_for_both() {
+    let server = Server::standalone(&[]);
+    let library = "#!lua name=a\nredis.register_function('F', function() return 1 end)\n\
+                   redis.register_function('f', function() return 2 end)";
+    load(library, &mut server.connect()).unwrap();
+    assert_eq!(server.run::<u8>("FCALL F 0").unwrap(), server.run::<u8>("FCALL f 0").unwrap());
+    assert!(!passes(SCHEMA, library));
 }
 
 #[test]
@@ -111,6 +127,24 @@ fn a_function_gets_the_verdict_of_the_same_script() {
 }
 
 #[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_member_of_redis_that_functions_lack_is_reported() {
+    let server = Server::standalone(&[]);
+    for call in [
+        "replicate_commands()",
+        "debug(1)",
+        "error('x')",
+        "setresp(2)",
+        "set_repl(redis.REPL_ALL)",
+        "sha1hex('')",
+    ] {
+        let library = format!("#!lua name=a\nredis.register_function('f', function() redis.{call} end)");
+        load(&library, &mut server.connect()).unwrap();
+        assert_eq!(findings(SCHEMA, &library).is_empty(), server.run::<()>("FCALL f 0").is_ok(), "{call}");
+    }
+}
+
+#[test]
 fn each_mistake_is_named_once() {
     let both = format!("{SCHEMA}\nscripts.t = {{ file = 's.lua', function = 'f', keys = ['a'] }}");
     for (schema, code, message) in [
@@ -143,7 +177,7 @@ fn each_mistake_is_named_once() {
         (
             &both,
             "local floor = math.floor redis.register_function('f', function() end)",
-            "`math` does not exist while it loads",
+            "`math` cannot be used while it loads",
         ),
         (
             &SCHEMA.replace("function = 'f', ", ""),

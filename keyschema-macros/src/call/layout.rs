@@ -277,8 +277,15 @@ impl<'a> Layout<'a> {
             ))
         });
         let (times, mut checked) = (Vec::from_iter(times), roles::of(command, &steps));
-        checked.extend(times.iter().filter_map(|&(time, _)| roles::as_number(time)));
+        checked.extend(times.iter().filter_map(|&(time, unit)| {
+            if unit == TimeUnit::Fraction { roles::as_number(time) } else { roles::as_integer(time) }
+        }));
         Ok(Self { command, steps, times, checked, too_few_arguments })
+    }
+
+    /// Whether the command gives its second key the type and the TTL of the first.
+    pub fn copies_key(&self) -> bool {
+        matches!(self.command.name, "RENAME" | "RENAMENX" | "COPY")
     }
 
     /// The arguments that are no keys. A `for` counts as one.

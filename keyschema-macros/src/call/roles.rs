@@ -53,6 +53,7 @@ fn singles<'a>(arguments: &[Argument<'a>], roles: &[Role]) -> Vec<Checked<'a>> {
     let check = |(argument, role): (&Argument<'a>, &Role)| match role {
         Role::Value => Some((argument.expr, "value")),
         Role::Number => as_number(argument.expr),
+        Role::Integer => as_integer(argument.expr),
         Role::Bound if !syntax::is_literal(argument.expr) => Some((argument.expr, "bound")),
         Role::Key | Role::Bound | Role::Other => None,
     };
@@ -64,6 +65,12 @@ pub fn as_number(expr: &Expr) -> Option<Checked<'_>> {
     let is_number = syntax::is_literal(expr)
         && syntax::string_literal(expr).is_none_or(|text| text.parse::<f64>().is_ok());
     (!is_number).then_some((expr, "number"))
+}
+
+pub fn as_integer(expr: &Expr) -> Option<Checked<'_>> {
+    let is_integer = syntax::is_literal(expr)
+        && syntax::spelling(syntax::bare(expr)).trim_matches('"').parse::<i128>().is_ok();
+    (!is_integer).then_some((expr, "integer"))
 }
 
 /// The arguments that repeat. A macro cannot see which expression is a list of rows, so it counts: those that

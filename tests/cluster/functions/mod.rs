@@ -141,7 +141,7 @@ async fn a_reply_is_its_declared_type_or_an_error_that_names_the_script() -> Res
     gives!(ratio, r#""0.5""#, 0.5);
     gives!(user, "7", Some(UserId(7)));
     gives!(user, "false", None);
-    gives!(pair, r#"[12, "3"]"#, ("12".to_owned(), 3));
+    gives!(pair, r#"["12", "3"]"#, ("12".to_owned(), 3));
     gives!(rows, r#"[["::1", "any:2"]]"#, Some(vec![("::1".parse()?, Any::key(2))]));
     gives!(rows, "[]", Some(vec![]));
     for (reply, expected) in [("true", true), ("false", false), ("0", false)] {
@@ -154,6 +154,7 @@ async fn a_reply_is_its_declared_type_or_an_error_that_names_the_script() -> Res
         ),
         (Any::count(1, "false").invoke(con).unwrap_err(), "is nil"),
         (Any::ratio(1, "0.5").invoke(con).unwrap_err(), "cuts off the fraction"),
+        (Any::pair(1, r#"[19.99, "3"]"#).invoke(con).unwrap_err(), "cuts off the fraction"),
         (Any::pair(1, "[1]").invoke(con).unwrap_err(), "a table of length 1, not 2"),
         (Any::rows(1, r#"[["::1", "other:2"]]"#).invoke(con).unwrap_err(), "not the name of a key"),
     ] {

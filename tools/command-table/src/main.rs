@@ -18,7 +18,7 @@ const HEADER: &str = "\
 # Places: `at POSITION`, `rest FIRST STEP TRAILING`, `counted NUMKEYS_POSITION STEP`, `keyword`.
 # Then `needs N WORD=COUNT…`: the first N arguments are one value each, and so are COUNT after each WORD.
 # Then `takes ROLES WORD=ROLES…`, a letter for each argument in order and after each WORD: `k` a key, `v` a stored
-# value, `n` a score, time or amount, `b` a bound on scores, `_` anything else. The letters after `*` repeat.
+# value, `n` a number, `i` a whole time or amount, `b` a bound on scores, `_` anything else. The letters after `*` repeat.
 # Then `reads` for a command that a replica may run, and else `writes`.
 # Then `to REQUEST_POLICY [RESPONSE_POLICY]` where the server's tips say that several nodes must be asked.
 # Last, `noscript` if a script may not run it.";

@@ -21,7 +21,7 @@ pub fn column(name: &str, doc: &Map) -> Option<String> {
 }
 
 fn says_something(roles: &str) -> bool {
-    roles.contains(['v', 'n', 'b'])
+    roles.contains(['v', 'n', 'i', 'b'])
 }
 
 fn text(argument: &Map, property: &str) -> String {
@@ -56,8 +56,8 @@ fn after_keyword(argument: &Map) -> String {
         ("string", "value" | "member" | "element" | "pivot") => "v",
         ("string", name) if name.ends_with("-value") && argument.contains_key("token") => "v",
         ("double", "min" | "max") => "b",
-        ("double" | "unix-time", _)
-        | ("integer", "seconds" | "milliseconds" | "ttl" | "increment" | "decrement") => "n",
+        ("double", _) => "n",
+        ("unix-time", _) | ("integer", "seconds" | "milliseconds" | "ttl" | "increment" | "decrement") => "i",
         _ => "_",
     }
     .to_owned()

@@ -9,8 +9,10 @@ pub enum Role {
     Key,
     /// What a string holds, a member, or a hash's value.
     Value,
-    /// A score, a time or an amount.
+    /// A score, or a time or an amount that may have a fraction.
     Number,
+    /// A whole time or amount.
+    Integer,
     /// A bound on scores, which may be text such as `(5`.
     Bound,
     /// Anything else.
@@ -62,6 +64,7 @@ impl Run {
             'k' => Some(Role::Key),
             'v' => Some(Role::Value),
             'n' => Some(Role::Number),
+            'i' => Some(Role::Integer),
             'b' => Some(Role::Bound),
             '_' => Some(Role::Other),
             _ => None,
@@ -93,7 +96,7 @@ impl Command {
     /// Whether it writes its key number `index` anew, which drops a TTL unless an option gives one.
     pub fn replaces_key(&self, index: usize) -> bool {
         match self.name {
-            "SET" | "SETNX" | "GETSET" | "MSET" | "MSETNX" => true,
+            "SET" | "SETNX" | "GETSET" | "MSET" | "MSETNX" | "RESTORE" => true,
             "SORT" | "GEORADIUS" | "GEORADIUSBYMEMBER" => index == 1,
             name => index == 0 && (name == "BITOP" || (name.ends_with("STORE") && self.moves_values())),
         }

@@ -100,9 +100,16 @@ pub(super) fn member(library: &str, name: &[u8]) -> Value {
     }))
 }
 
-/// The name and span of the function that this expression calls, if it is a standard Lua function that
-/// servers lack. Merely looking one up, as in `table.unpack or unpack`, is fine.
-pub(super) fn missing_function_called(first: &Expr, suffixes: &[(Suffix, Span)]) -> Option<(String, Span)> {
+const IN_REDIS: &str =
+    "call pcall log sha1hex error_reply status_reply setresp set_repl acl_check_cmd register_function";
+
+/// The name and span of the function that this expression calls, if it is one that servers
+/// lack. Merely looking one up, as in `table.unpack or unpack`, is fine.
+pub(super) fn missing_function_called(
+    first: &Expr,
+    suffixes: &[(Suffix, Span)],
+    is_library: bool,
+) -> Option<(String, Span)> {
     let (Kind::Global(library), [(Suffix::Index(key), span), (Suffix::Call(_), _), ..]) =
         (&first.kind, suffixes)
     else {
@@ -113,6 +120,8 @@ pub(super) fn missing_function_called(first: &Expr, suffixes: &[(Suffix, Span)])
         ("table", b"unpack" | b"pack" | b"move")
         | ("math", b"tointeger" | b"type")
         | ("string", b"pack" | b"unpack") => true,
+        ("redis", b"replicate_commands" | b"debug" | b"breakpoint") => is_library,
+        ("redis", name) => !IN_REDIS.split(' ').any(|known| known.as_bytes() == name),
         ("os", name) => name != b"clock",
         _ => false,
     };

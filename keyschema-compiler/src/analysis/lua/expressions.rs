@@ -29,7 +29,9 @@ impl<'a> Interpreter<'a> {
         match &expr.kind {
             Kind::Varargs => self.varargs(),
             Kind::Suffixed(first, suffixes) => {
-                if let Some((name, span)) = builtins::missing_function_called(first, suffixes) {
+                if let Some((name, span)) =
+                    builtins::missing_function_called(first, suffixes, self.library.is_some())
+                {
                     self.report(span, Problem::MissingFunction(name));
                 }
                 let first = self.value(first).into();

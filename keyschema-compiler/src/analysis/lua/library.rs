@@ -121,8 +121,8 @@ pub(super) fn renamed(
     text + &code[done..]
 }
 
-/// Whether `redis` has this member while a library loads.
+/// Whether every server has this member of `redis` while a library loads. `log` ends Valkey 9.1 on an assertion.
 pub(super) fn exists_while_loading(member: &[u8]) -> bool {
-    matches!(member, b"register_function" | b"log" | b"SERVER_NAME")
+    matches!(member, b"register_function" | b"SERVER_NAME")
         || [&b"LOG_"[..], b"REDIS_VERSION", b"VALKEY_VERSION"].iter().any(|start| member.starts_with(start))
 }

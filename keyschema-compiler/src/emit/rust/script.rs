@@ -5,7 +5,9 @@ use quote::{ToTokens, quote};
 
 use super::{Writer, functions::held_by, hygienic_ident, ident, tuple};
 use crate::{
-    api::{Code, Function, InputText, ParamType, ScriptInput, Segment, Template, type_name},
+    api::{
+        Code, Function, InputText, ParamType, Scalar, ScriptInput, Segment, Template, ValueType, type_name,
+    },
     model::{ArgType, Content, Returns, Script},
 };
 
@@ -63,10 +65,14 @@ impl Writer<'_> {
         let (runtime, reply, stored) = (&self.runtime, hygienic_ident("reply"), hygienic_ident("stored"));
         let read = |part: &Content, reply: &Ident| match part {
             Content::Plain(ArgType::Bool) => quote!(#reply.flag()),
-            Content::Plain(ArgType::F64) => quote!(#reply.float()),
             _ => {
                 let read = self.read_content(part, &stored);
-                quote!(#reply.one(|#stored| #read))
+                let is_integer = matches!(
+                    Scalar::of(part).map(|scalar| scalar.value_type(self.schema)),
+                    Some(ValueType::Integer(_))
+                );
+                let method = ident(if is_integer { "one" } else { "text" });
+                quote!(#reply.#method(|#stored| #read))
             }
         };
         let mut body = match &parts[..] {

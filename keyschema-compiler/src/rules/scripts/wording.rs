@@ -139,6 +139,8 @@ pub(super) fn describe(
                 }
                 "table.unpack" => "in Lua 5.1 it is called `unpack`",
                 "os.time" | "os.date" => "get the time with `redis.call('TIME')`, or pass it in ARGV",
+                "redis.replicate_commands" => "remove it: a function always replicates its effects",
+                _ if function.starts_with("redis.") => "check its spelling",
                 _ => "servers run Lua 5.1, without most of `os`",
             },
         ),
@@ -196,7 +198,7 @@ pub(super) fn describe(
             "declare a `local` instead",
         ),
         Problem::NotWhileLoading(name) => (
-            format!("the server would not load this library: `{name}` does not exist while it loads"),
+            format!("a server would not load this library: `{name}` cannot be used while it loads"),
             "this runs when the library is loaded",
             "use it only inside the registered functions, and in what they call",
         ),

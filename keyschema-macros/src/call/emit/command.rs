@@ -62,7 +62,7 @@ impl Emitter<'_> {
                     });
                     quote!(let #tail = #probed;)
                 }
-                Step::Key(key, _) if index == 1 && copies_type(layout) => {
+                Step::Key(key, _) if index == 1 && layout.copies_key() => {
                     let (family, source, step) =
                         (local("family"), local("source"), writer.step(step, &arguments));
                     let check = Ident::new("needs_same_type", first_and_last_span(key).0);
@@ -173,7 +173,7 @@ impl CommandWriter<'_, '_> {
     }
 
     fn choice<'w>(&self, key: &'w Expr) -> Option<(&'w Expr, &'w Expr, &'w Expr)> {
-        choice_of_families(key).filter(|_| !copies_type(self.layout))
+        choice_of_families(key).filter(|_| !self.layout.copies_key())
     }
 
     fn branches_of(&self, key: &Expr) -> usize {
@@ -219,11 +219,6 @@ impl CommandWriter<'_, '_> {
         let held = self.check_held(written, branch, drops_ttl);
         quote!(#before let #family = #added; #check #held)
     }
-}
-
-/// Whether the command gives its second key the type of the first.
-fn copies_type(layout: &Layout<'_>) -> bool {
-    matches!(layout.command.name, "RENAME" | "RENAMENX" | "COPY")
 }
 
 /// `if condition { value.one(…) } else { value.other(…) }`. Other branches may need each other's type.

@@ -58,8 +58,12 @@ impl CommandWriter<'_, '_> {
             checks.extend(quote!(#first.beside(#held).#same();));
         }
         if drops_ttl {
-            let (level, of) = (local("level"), Ident::new("of", place));
-            checks.extend(quote!(use #runtime::AnyLevel as _; let (#level, #of) = #runtime::Check.#expiry(#family); #level.#warn(#of);));
+            let (level, of, source) = (local("level"), Ident::new("of", place), local("source"));
+            let reported = match self.layout.copies_key() {
+                true => quote!(#runtime::Check.expiry(&#source).0.hands_on(#level)),
+                false => quote!(#level),
+            };
+            checks.extend(quote!(use #runtime::AnyLevel as _; let (#level, #of) = #runtime::Check.#expiry(#family); #reported.#warn(#of);));
         }
         let checks = (!checks.is_empty()).then(|| types_only(&checks));
         quote!(#checks #taken)
