@@ -5,21 +5,25 @@ use std::{
     num::NonZeroU64,
     path::PathBuf,
     sync::{
-        Mutex,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow};
-use clap::Args;
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use indicatif::ProgressBar;
 use keyschema_compiler::{
     analysis::mapping::{Mapping, Tenant},
     text::count,
 };
-use keyschema_migrate::{Event, Lag, Migration, Mode, Phase};
+use keyschema_migrate::{Check, Event, Lag, Migration, Mode, Options, Phase, Stage};
 use keyschema_server::lock;
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::{
     ERROR_STATUS, Verdict,
@@ -55,11 +59,32 @@ pub struct Migrate {
     #[arg(long, requires_all = ["apply", "to"])]
     follow: bool,
     /// Compare the source with the target, and write nothing
-    #[arg(long, requires = "to", conflicts_with_all = ["apply", "replace"])]
+    #[arg(long, requires = "to", conflicts_with_all = ["apply", "replace", "resume"])]
     verify: bool,
-    /// Overwrite a target key that already holds a different value
+    /// Go on with this move's unfinished run, which may overwrite and delete at the target. Without --apply, show what
+    #[arg(long)]
+    resume: bool,
+    /// Add to a target that is in use, and never delete there
+    #[arg(long, requires = "to")]
+    merge: bool,
+    /// Like --merge, and overwrite a target key that holds a different value
     #[arg(long)]
     replace: bool,
+    /// Go without these checks
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = check())]
+    waive: Vec<Check>,
+    /// The values of this family, or of the keys that match this pattern, may keep old names of keys
+    #[arg(long, value_name = "PATTERN")]
+    harmless: Vec<String>,
+    /// The undeclared keys that match this pattern are to keep their names, although their siblings are renamed
+    #[arg(long, value_name = "PATTERN")]
+    leave: Vec<String>,
+    /// Move each key that is a serialized Java string, as Spring writes by default, to its plain name
+    #[arg(long)]
+    plain_java_keys: bool,
+    /// Finish only when the source has not been written for this long
+    #[arg(long, value_name = "SECONDS", default_value = "3")]
+    quiet_for: u16,
     /// Move only this tenant of a hot group, to keys without a hash tag, which spread over all nodes
     #[arg(long, value_name = "GROUP=VALUE", conflicts_with = "to")]
     spread: Vec<String>,
@@ -75,8 +100,16 @@ pub struct Migrate {
     /// The output format
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
+    /// The format of the lag, which goes to standard error
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "human", requires = "follow")]
+    progress: Format,
     #[command(flatten)]
     connecting: Connecting,
+}
+
+fn check() -> impl TypedValueParser<Value = Check> {
+    PossibleValuesParser::new(Check::ALL.map(Check::name))
+        .try_map(|name| Check::ALL.into_iter().find(|check| check.name() == name).ok_or("no such check"))
 }
 
 impl Migrate {
@@ -97,19 +130,29 @@ impl Migrate {
             _ => Mode::Plan,
         };
         let (source, target) = self.connecting.servers(&self.url, self.to.as_deref())?;
-        let terminal =
-            Terminal { format: self.format, scan: ScanBar::default(), following: Mutex::default() };
-        let state_folder = dirs::cache_dir().map(|folder| folder.join("keyschema"));
+        let terminal = Terminal {
+            format: self.format,
+            progress: self.progress,
+            scan: ScanBar::default(),
+            following: Mutex::default(),
+        };
         let migration = Migration {
             mapping,
             mode,
             source,
             target,
-            may_replace: self.replace,
-            rate: self.rate,
-            projected_nodes: self.nodes,
-            state_folder: state_folder.as_deref(),
-            schema_files: [&self.old, &self.new].map(|path| path.canonicalize().ok()),
+            options: Options {
+                resumes: self.resume,
+                merges: self.merge,
+                may_replace: self.replace,
+                waived: self.waive,
+                harmless: self.harmless,
+                left: self.leave,
+                unwraps_java_keys: self.plain_java_keys,
+                quiet_for: Duration::from_secs(self.quiet_for.into()),
+                rate: self.rate,
+                projected_nodes: self.nodes,
+            },
             should_finish: &SHOULD_FINISH,
             notify: &|event| terminal.show(event),
         };
@@ -123,23 +166,41 @@ impl Migrate {
 
 static SHOULD_FINISH: AtomicBool = AtomicBool::new(false);
 
-/// From now on a first signal finishes the job, and a second abandons it.
+/// How soon a signal is acted on.
+const SIGNAL_POLL: Duration = Duration::from_millis(5);
+
+/// From now on a first signal finishes the job, and a second abandons it. SIGHUP is left alone: a closed terminal says
+/// nothing about the writers.
 fn catch_signals() -> Result<()> {
-    Ok(ctrlc::set_handler(|| {
-        if SHOULD_FINISH.swap(true, Ordering::Relaxed) {
-            output::eprint("abandoned: the target may lack changes; the same command goes on from here\n");
-            std::process::exit(ERROR_STATUS.into());
+    let is_signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&is_signalled))?;
+    }
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(SIGNAL_POLL);
+            if !is_signalled.swap(false, Ordering::Relaxed) {
+                continue;
+            } else if SHOULD_FINISH.swap(true, Ordering::Relaxed) {
+                output::eprint(
+                    "abandoned: the target may lack changes. To go on, add --resume to this command\n",
+                );
+                std::process::exit(ERROR_STATUS.into());
+            }
+            output::eprint("finishing once the source is quiet; a second signal abandons the job\n");
         }
-        output::eprint("finishing; a second signal abandons the job\n");
-    })?)
+    });
+    Ok(())
 }
 
-/// How often the lag is written to a log, unless the state changes.
+/// How often the lag is written to a log, and as JSON, unless the stage changes.
 const LOG_EVERY: Duration = Duration::from_secs(2);
+const JSON_EVERY: Duration = Duration::from_millis(250);
 
 /// Shows a run's events.
 struct Terminal {
     format: Format,
+    progress: Format,
     scan: ScanBar,
     following: Mutex<Option<LagLine>>,
 }
@@ -148,7 +209,7 @@ struct Terminal {
 struct LagLine {
     bar: ProgressBar,
     shown: Instant,
-    was_sweeping: bool,
+    stage: Stage,
 }
 
 impl Terminal {
@@ -168,33 +229,37 @@ impl Terminal {
             Event::Resuming => {
                 "going on from an earlier run, whose copies at the target are brought up to date".into()
             }
-            Event::CannotBeResumed(error) => {
-                format!("warning: {error:#}; if this run is killed, empty the target before the next")
+            Event::StoppedEarly { needs_resume: true } => {
+                "the move is not finished, and its lock stays. To go on, add --resume to this command".into()
             }
-            Event::StoppedEarly => {
+            Event::StoppedEarly { needs_resume: false } => {
                 "stopped before the end. Nothing is lost, and the same command goes on from here".into()
             }
         };
         output::eprint(&(line + "\n"));
     }
 
-    fn show_lag(&self, Lag { behind, keys_swept, was_sweeping, written, foreign }: Lag) {
-        let state = keys_swept
-            .map_or("following".to_owned(), |seen| format!("catching up, {} seen", count(seen, "key")));
-        let line = format!(
-            "{state}: lag {:.2} s, {} written, {foreign} not the source's",
-            behind.as_secs_f64(),
-            count(written, "key")
-        );
-        let new_line =
-            || LagLine { bar: output::progress(None, "{msg}"), shown: Instant::now(), was_sweeping };
+    fn show_lag(&self, Lag { stage, behind, quiet, scanned, written }: Lag) {
+        let [lag, quiet] = [behind, quiet].map(|time| time.as_millis() as f64 / 1000.0);
+        let (line, interval) = if self.progress == Format::Json {
+            let line = serde_json::json!({"stage": stage, "lag": lag, "quiet": quiet, "scanned": scanned, "written": written});
+            (line.to_string(), JSON_EVERY)
+        } else {
+            let state = match stage {
+                Stage::CatchingUp => format!("catching up, {} seen", count(scanned, "key")),
+                Stage::Following => "following".to_owned(),
+                Stage::Finishing => "finishing".to_owned(),
+            };
+            (
+                format!("{state}: lag {lag:.2} s, quiet for {quiet:.0} s, {} written", count(written, "key")),
+                LOG_EVERY,
+            )
+        };
+        let new_line = || LagLine { bar: output::progress(None, "{msg}"), shown: Instant::now(), stage };
         let mut last = lock(&self.following);
-        if std::io::stderr().is_terminal() {
+        if self.progress == Format::Human && std::io::stderr().is_terminal() {
             last.get_or_insert_with(new_line).bar.set_message(line);
-        } else if last
-            .as_ref()
-            .is_none_or(|last| last.was_sweeping != was_sweeping || last.shown.elapsed() >= LOG_EVERY)
-        {
+        } else if last.as_ref().is_none_or(|last| last.stage != stage || last.shown.elapsed() >= interval) {
             output::eprint(&(line + "\n"));
             *last = Some(new_line());
         }

@@ -8,11 +8,15 @@ use std::sync::{
 use anyhow::Result;
 use redis::Value;
 
-use super::{
+use crate::{
+    Check,
+    job::Job,
     naming::scratch_for,
+    problems::Problems,
     value::{self, Comparison, Depth, Dump, Expiry, Move, Rebuild, SizeBatches, is_declined, source_keys_at},
+    write::{IfExists, Print, Write},
 };
-use keyschema_server::{Client, Deployment, Words, lock, words};
+use keyschema_server::{Client, Deployment, Key, Snapshot, Words, lock, words};
 
 /// The TTL of a half-built value, so that a killed run does not leave it behind for good.
 const SCRATCH_SECONDS: u32 = 3600;
@@ -26,6 +30,8 @@ const FALLBACK_PAGE_SIZE: u64 = 100;
 pub struct Route {
     pub source: Arc<Deployment>,
     pub target: Arc<Deployment>,
+    /// The two have a node in common.
+    pub is_one_server: bool,
     /// DUMP and RESTORE have failed between the two, so values are copied with their types' own commands.
     needs_rebuilding: AtomicBool,
     /// SCAN may return a key twice, and two workers would then share a scratch key.
@@ -33,8 +39,26 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(source: Arc<Deployment>, target: Arc<Deployment>) -> Self {
-        Self { source, target, needs_rebuilding: AtomicBool::new(false), big_key_lock: Mutex::default() }
+    pub fn new(source: Arc<Deployment>, target: Arc<Deployment>) -> Result<Self> {
+        let [source_nodes, target_nodes] =
+            [&source, &target].map(|end| Snapshot::take(&mut Client::new(end)));
+        let is_one_server = source_nodes?.shares_a_node_with(&target_nodes?);
+        Ok(Self {
+            source,
+            target,
+            is_one_server,
+            needs_rebuilding: AtomicBool::new(false),
+            big_key_lock: Mutex::default(),
+        })
+    }
+
+    /// Whether the target can restore all that the source dumps.
+    pub fn are_twins(&self) -> bool {
+        let Self { source, target, .. } = self;
+        source.build.is_some()
+            && (&source.build, source.has_field_expiry) == (&target.build, target.has_field_expiry)
+            && source.has_dump
+            && target.has_restore
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -60,21 +84,13 @@ pub enum Copied {
     Unfit(String),
 }
 
-/// What to do if the target key exists.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum IfExists {
-    Keep,
-    Replace,
-    /// Like `Replace`, but a big key is not compared after the copy: if it changed meanwhile, tracking reports that
-    /// and it is copied again.
-    Follow,
-}
-
 /// One thread's connections to both ends.
-pub struct Copier<'r> {
-    route: &'r Route,
+pub struct Copier<'j> {
+    pub job: &'j Job<'j>,
     pub source: Client,
     pub target: Client,
+    /// The keys written with `IfExists::ReplaceIfStill`, and their prints afterwards.
+    pub receipts: Vec<(Key, Print)>,
 }
 
 /// A value as DUMP gave it.
@@ -84,51 +100,62 @@ pub struct Dumped {
     pub expiry: Expiry,
 }
 
-/// The EVAL command that runs `commands` through `write.lua`. They build the first of `keys`.
-pub fn write_script(keys: &[&[u8]], if_exists: IfExists, commands: impl IntoIterator<Item = Words>) -> Words {
-    let mut call = words(("EVAL", include_str!("write.lua"), keys.len(), keys, if_exists != IfExists::Keep));
-    for command in commands {
-        call.push(command.len().to_string().into());
-        call.extend(command);
-    }
-    call
-}
-
-impl<'r> Copier<'r> {
-    pub fn new(route: &'r Route) -> Self {
-        Self { route, source: Client::new(&route.source), target: Client::new(&route.target) }
+impl<'j> Copier<'j> {
+    pub fn new(job: &'j Job<'j>) -> Self {
+        let [source, target] = [&job.route.source, &job.route.target].map(Client::new);
+        Self { job, source, target, receipts: Vec::new() }
     }
 
     pub fn compare(&mut self, moves: &[Move]) -> Result<Vec<Comparison>> {
-        value::compare(&mut self.source, &mut self.target, moves, Depth::Whole)
+        value::compare(&mut self.source, &mut self.target, &self.job.naming, moves, Depth::Whole)
     }
 
-    pub fn copy(&mut self, moves: &[Move], if_exists: IfExists) -> Result<Vec<Copied>> {
-        let sized = value::batch_by_size(&mut self.source, &source_keys_at(moves, 0..moves.len()))?;
-        self.copy_batches(moves, sized, if_exists)
+    /// For each target key, the moves of the source's keys that lead to it.
+    pub fn moves_to(&mut self, target_keys: &[Key]) -> Result<Vec<Vec<Move>>> {
+        let origins = self.job.naming.origins(&mut self.source, target_keys)?;
+        Ok(origins.iter().map(|keys| self.job.naming.moves(keys, &mut Problems::default())).collect())
     }
 
+    /// Compares target keys with whatever the source has for them.
+    pub fn compare_with_origins(&mut self, target_keys: &[Key], depth: Depth) -> Result<Vec<Comparison>> {
+        let origins = self.moves_to(target_keys)?;
+        let orphans =
+            target_keys.iter().zip(&origins).filter(|(_, moves)| moves.is_empty()).map(|(key, _)| key);
+        let orphans = Vec::from_iter(orphans.map(Vec::as_slice));
+        let is_extra = |expiry: Option<Expiry>| expiry.is_some_and(|expiry| !expiry.is_imminent());
+        let mut extras = value::expiries(&mut self.target, &orphans)?.into_iter().map(is_extra);
+        let moves = Vec::from_iter(origins.iter().filter(|moves| moves.len() == 1).flatten().cloned());
+        let mut compared =
+            value::compare(&mut self.source, &mut self.target, &self.job.naming, &moves, depth)?.into_iter();
+        let comparison = |moves: &Vec<Move>| match moves[..] {
+            [] => extras.next().map(|is_extra| if is_extra { Comparison::Extra } else { Comparison::Same }),
+            [_] => compared.next(),
+            _ => Some(Comparison::Different("origin")),
+        };
+        Ok(origins.iter().filter_map(comparison).collect())
+    }
+
+    /// `rules` has an entry for each move.
     pub fn copy_batches(
         &mut self,
         moves: &[Move],
         sized: SizeBatches,
-        if_exists: IfExists,
+        rules: &[IfExists],
     ) -> Result<Vec<Copied>> {
-        let mut copied = vec![Copied::Gone; moves.len()];
-        for mut batch in sized.batches {
-            if !self.route.needs_rebuilding() {
-                batch = self.restore(moves, batch, if_exists, &mut copied)?;
-            }
-            if !batch.is_empty() {
-                self.route.needs_rebuilding.store(true, Ordering::Relaxed);
-                let unsupported = self.rebuild(moves, batch, if_exists, &mut copied)?;
-                for index in self.restore(moves, unsupported, if_exists, &mut copied)? {
-                    copied[index] = Copied::Unfit("the target cannot restore it".to_owned());
-                }
+        let (route, mut copied) = (&self.job.route, vec![Copied::Gone; moves.len()]);
+        for batch in sized.batches {
+            let (mut by_type, whole): (Vec<_>, Vec<_>) =
+                batch.into_iter().partition(|&index| moves[index].holds_keys || route.needs_rebuilding());
+            let declined = self.restore(moves, whole, rules, &mut copied)?;
+            route.needs_rebuilding.fetch_or(!declined.is_empty(), Ordering::Relaxed);
+            by_type.extend(declined);
+            let unsupported = self.rebuild(moves, by_type, rules, &mut copied)?;
+            for index in self.restore(moves, unsupported, rules, &mut copied)? {
+                copied[index] = Copied::Unfit("the target cannot restore it".to_owned());
             }
         }
         for big in sized.big {
-            copied[big.index] = self.copy_in_pieces(&moves[big.index], big.page_size, if_exists)?;
+            copied[big.index] = self.copy_in_pieces(&moves[big.index], big.page_size, rules[big.index])?;
         }
         Ok(copied)
     }
@@ -155,21 +182,21 @@ impl<'r> Copier<'r> {
         &mut self,
         moves: &[Move],
         indexes: Vec<usize>,
-        if_exists: IfExists,
+        rules: &[IfExists],
         copied: &mut [Copied],
     ) -> Result<Vec<usize>> {
-        if !self.route.target.has_restore {
+        if indexes.is_empty() || !self.job.route.target.has_restore {
             return Ok(indexes);
         }
         let (dumped, mut declined) = self.dump(moves, indexes)?;
-        let replace = (if_exists != IfExists::Keep).then_some("REPLACE");
-        let commands = Vec::from_iter(dumped.iter().map(|item| {
-            let target_key = &moves[item.index].target_key;
+        let keys = || dumped.iter().map(|item| &moves[item.index].target_key[..]);
+        let commands = Vec::from_iter(keys().zip(&dumped).map(|(key, item)| {
+            let replace = (rules[item.index] != IfExists::Keep).then_some("REPLACE");
             (
-                target_key,
+                key,
                 (
                     "RESTORE",
-                    target_key,
+                    key,
                     item.expiry.time_for(&self.target).unwrap_or(0),
                     &item.dump,
                     "ABSTTL",
@@ -177,14 +204,33 @@ impl<'r> Copier<'r> {
                 ),
             )
         }));
-        for (item, reply) in dumped.iter().zip(self.target.ask(commands)?) {
+        // RESTORE itself can keep or replace, which is faster than a script.
+        let replies = if rules.iter().any(|rule| matches!(rule, IfExists::ReplaceIfStill(_))) {
+            let write = |((key, command), item): (_, &Dumped)| {
+                Write::new(key, rules[item.index], vec![words(command)])
+            };
+            self.write(&Vec::from_iter(commands.into_iter().zip(&dumped).map(write)))?
+        } else {
+            self.job.allow_write()?;
+            self.job.echoes.expect(keys());
+            self.target.ask(commands).inspect(|replies| self.recall_unwritten(keys(), replies))?
+        };
+        for (item, reply) in dumped.iter().zip(replies) {
             match reply {
                 _ if is_declined(&reply) => declined.push(item.index),
                 Value::ServerError(error) if error.code() == "BUSYKEY" => copied[item.index] = Copied::Taken,
-                reply => copied[item.index] = self.target.decode::<()>(reply).map(|()| Copied::Written)?,
+                reply => copied[item.index] = self.copied(reply)?,
             }
         }
         Ok(declined)
+    }
+
+    fn copied(&self, reply: Value) -> Result<Copied> {
+        if reply == Value::Nil {
+            Ok(Copied::Taken)
+        } else {
+            self.target.decode::<()>(reply).map(|()| Copied::Written)
+        }
     }
 
     /// Copies with each type's own commands, such as HSET. Returns the indexes of types without such commands.
@@ -192,14 +238,19 @@ impl<'r> Copier<'r> {
         &mut self,
         moves: &[Move],
         indexes: Vec<usize>,
-        if_exists: IfExists,
+        rules: &[IfExists],
         copied: &mut [Copied],
     ) -> Result<Vec<usize>> {
         let kinds = value::kinds(&mut self.source, &source_keys_at(moves, indexes.iter().copied()))?;
         let (mut rebuilds, mut rebuilt, mut unsupported) = (Vec::new(), Vec::new(), Vec::new());
         for (index, kind) in indexes.into_iter().zip(kinds).filter_map(|(index, kind)| Some((index, kind?))) {
-            let Move { source_key, target_key } = &moves[index];
-            match Rebuild::new([&mut self.source, &mut self.target], (source_key, target_key), &kind, None)? {
+            match Rebuild::new(
+                [&mut self.source, &mut self.target],
+                &self.job.naming,
+                &moves[index],
+                &kind,
+                None,
+            )? {
                 Some(rebuild) => {
                     rebuilds.push(rebuild);
                     rebuilt.push(index);
@@ -221,38 +272,29 @@ impl<'r> Copier<'r> {
             rebuilt.into_iter().zip(scripts).partition(exceeds_lua_limit);
         let (rebuilt, scripts): (Vec<_>, Vec<_>) = fitting.into_iter().unzip();
         for (index, _) in oversized {
-            copied[index] = self.copy_in_pieces(&moves[index], FALLBACK_PAGE_SIZE, if_exists)?;
+            copied[index] = self.copy_in_pieces(&moves[index], FALLBACK_PAGE_SIZE, rules[index])?;
         }
         // Read last, to detect a deleted key: GETRANGE returns an empty string for one.
         let expiries = value::expiries(&mut self.source, &source_keys_at(moves, rebuilt.iter().copied()))?;
-        let calls = rebuilt.into_iter().zip(scripts).zip(expiries).filter_map(|((index, script), expiry)| {
-            let target_key = &moves[index].target_key[..];
-            Some((
-                index,
-                write_script(
-                    &[target_key],
-                    if_exists,
-                    script.into_iter().chain([self.expire(target_key, expiry?)]),
-                ),
-            ))
-        });
-        let calls = Vec::from_iter(calls);
-        let replies =
-            self.target.query(calls.iter().map(|(index, call)| (&moves[*index].target_key, call)))?;
-        for ((index, _), reply) in calls.iter().zip(replies) {
-            copied[*index] = if matches!(reply, Value::Nil) { Copied::Taken } else { Copied::Written };
+        let writes =
+            rebuilt.into_iter().zip(scripts).zip(expiries).filter_map(|((index, mut script), expiry)| {
+                let target_key = &moves[index].target_key[..];
+                script.push(self.expire(target_key, expiry?));
+                Some((index, Write::new(target_key, rules[index], script)))
+            });
+        let (indexes, writes): (Vec<_>, Vec<_>) = writes.unzip();
+        for (index, reply) in indexes.into_iter().zip(self.write(&writes)?) {
+            copied[index] = self.copied(reply)?;
         }
         Ok(unsupported)
     }
 
     /// Builds the value under a scratch name, compares it with the source, and renames it.
-    pub fn copy_in_pieces(
-        &mut self,
-        Move { source_key, target_key }: &Move,
-        page_size: u64,
-        if_exists: IfExists,
-    ) -> Result<Copied> {
-        let (_guard, scratch) = (lock(&self.route.big_key_lock), scratch_for(target_key));
+    pub fn copy_in_pieces(&mut self, mv: &Move, page_size: u64, if_exists: IfExists) -> Result<Copied> {
+        let (job, Move { source_key, target_key, .. }) = (self.job, mv);
+        let (_guard, scratch) = (lock(&job.route.big_key_lock), scratch_for(target_key));
+        let to_scratch = &Move { target_key: scratch.clone(), ..mv.clone() };
+        job.allow_write()?;
         let discard =
             |target: &mut Client, copied| target.query_one(&scratch, ("UNLINK", &scratch)).map(|()| copied);
         discard(&mut self.target, Copied::Gone)?;
@@ -264,7 +306,8 @@ impl<'r> Copier<'r> {
         };
         let rebuild = Rebuild::new(
             [&mut self.source, &mut self.target],
-            (source_key, &scratch),
+            &job.naming,
+            to_scratch,
             &kind,
             Some(page_size),
         )?;
@@ -273,16 +316,21 @@ impl<'r> Copier<'r> {
             for commands in
                 Rebuild::advance(&mut self.source, &self.target, &mut rebuild)?[0].chunks(COMMANDS_AT_ONCE)
             {
+                job.allow_write()?;
                 let expire = words(("EXPIRE", &scratch, SCRATCH_SECONDS));
                 self.target
                     .query::<(), _, _>(commands.iter().chain([&expire]).map(|command| (&scratch, command)))?;
             }
         }
-        let is_consistent = if_exists == IfExists::Follow
+        // Under `--follow`, a key that has changed meanwhile is copied again. But an evicted scratch key lacks its start.
+        let needs_no_comparison =
+            matches!(if_exists, IfExists::ReplaceIfStill(_)) && !job.waives(Check::Memory);
+        let is_consistent = needs_no_comparison
             || value::have_same_contents(
                 &mut self.source,
                 &mut self.target,
-                (source_key, &scratch),
+                &job.naming,
+                to_scratch,
                 page_size,
             )?;
         let Some(expiry) = value::expiries(&mut self.source, &[source_key])?.remove(0) else {
@@ -291,14 +339,12 @@ impl<'r> Copier<'r> {
         if !is_consistent {
             return discard(&mut self.target, Copied::Changed);
         }
-        let finish = write_script(
-            &[target_key, &scratch],
-            if_exists,
-            [words(("RENAME", &scratch, target_key)), self.expire(target_key, expiry)],
-        );
-        match self.target.query_one(target_key, finish)? {
-            Value::Nil => discard(&mut self.target, Copied::Taken),
-            _ => Ok(Copied::Written),
+        let commands = vec![words(("RENAME", &scratch, target_key)), self.expire(target_key, expiry)];
+        let reply =
+            self.write(&[Write { key: target_key, scratch: Some(&scratch), if_exists, commands }])?.remove(0);
+        match self.copied(reply)? {
+            Copied::Taken => discard(&mut self.target, Copied::Taken),
+            copied => Ok(copied),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use keyschema_server::Progress;
+use serde::Serialize;
 
 use crate::Plan;
 
@@ -24,14 +25,15 @@ pub enum Event<'a> {
         /// Why it could differ.
         because: &'a str,
     },
-    /// `--follow` resumes a run that was killed.
+    /// It goes on with an unfinished run.
     Resuming,
-    /// The state file could not be saved, so this run cannot be resumed if it is killed.
-    CannotBeResumed(&'a anyhow::Error),
     /// A round of `--follow` has ended.
     Following(Lag),
-    /// The run ends in an error after it may have written.
-    StoppedEarly,
+    /// The run ends before the move is over, and may have written.
+    StoppedEarly {
+        /// The same command needs `--resume` to go on.
+        needs_resume: bool,
+    },
 }
 
 /// What a pass over all keys is for.
@@ -49,17 +51,29 @@ pub enum Phase {
     FindingExtras,
 }
 
+/// What `--follow` is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// It scans all keys.
+    CatchingUp,
+    /// It carries each change.
+    Following,
+    /// It has been told to finish, and waits for the source to fall quiet.
+    Finishing,
+}
+
 /// How far the target is behind the source.
 #[derive(Clone, Copy, Debug)]
 pub struct Lag {
+    /// What the round did.
+    pub stage: Stage,
     /// The age of the oldest change that the target may lack.
     pub behind: Duration,
-    /// How many keys the current full scan has seen, if one is under way.
-    pub keys_swept: Option<u64>,
-    /// A full scan was under way during this round.
-    pub was_sweeping: bool,
+    /// How long the source is known to have been unwritten.
+    pub quiet: Duration,
+    /// How many keys the last full scan has seen.
+    pub scanned: u64,
     /// The number of writes so far. A key counts each time it is copied.
     pub written: u64,
-    /// How many keys at the target someone else has written.
-    pub foreign: usize,
 }

@@ -25,6 +25,11 @@ pub enum Problem {
     Different,
     Extra,
     Uncompared,
+    Library,
+    #[serde(rename = "overwrite")]
+    ToOverwrite,
+    #[serde(rename = "delete")]
+    ToDelete,
 }
 
 impl Problem {
@@ -34,13 +39,16 @@ impl Problem {
             Self::Inexpressible => "Left, because the new schema cannot express them",
             Self::Unfit => "Cannot be carried whole",
             Self::Clash => "Left, because another key would get the same name",
-            Self::Taken => "Names taken by another value; both stay, unless --replace is given",
-            Self::Changed => "Still being written; pause the writers and run it again",
+            Self::Taken => "Names that are taken; both stay, unless --replace is given",
+            Self::Changed => "Still being written; pause the writers, and go on",
             Self::Deleted => "Deleted under the old name while they moved; the new name has the last value",
             Self::Missing => "Missing at the target",
             Self::Different => "Different at the target",
             Self::Extra => "Extra at the target",
             Self::Uncompared => "Not compared, because no command gives all of their contents",
+            Self::Library => "Libraries of Functions that are missing or different at the target",
+            Self::ToOverwrite => "Would be overwritten at the target",
+            Self::ToDelete => "Would be deleted at the target",
         }
     }
 }
@@ -112,9 +120,15 @@ impl Problems {
         });
     }
 
-    /// Takes out the cases of one problem.
-    pub fn split_off(&mut self, problem: Problem) -> Self {
-        Self(self.0.remove_entry(&problem).into_iter().collect())
+    /// Takes out the cases of these problems.
+    pub fn split_off(&mut self, problems: &[Problem]) -> Self {
+        Self(problems.iter().filter_map(|problem| self.0.remove_entry(problem)).collect())
+    }
+
+    pub fn relabel(&mut self, problems: &[Problem], label: Problem) {
+        for cases in self.split_off(problems).0.into_values() {
+            self.merge(Self([(label, cases)].into()));
+        }
     }
 
     pub fn has(&self, problem: Problem) -> bool {

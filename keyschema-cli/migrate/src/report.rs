@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{
     job::Job,
     outcome::Outcome,
+    problems::{Problem, Problems},
     survey::{FamilyTotals, Survey},
 };
 use keyschema_server::amounts::{Amount, Named, chart, projected, section};
@@ -40,6 +41,7 @@ pub struct Plan<'a> {
     undeclared: Row<'a>,
     nodes: Vec<Named<String>>,
     projected_nodes: Vec<Named<String>>,
+    keeps_lru_order: bool,
 }
 
 #[derive(Serialize)]
@@ -56,14 +58,29 @@ struct Row<'a> {
 /// How a run has ended.
 #[derive(Serialize)]
 pub struct Report<'a> {
-    pub(crate) mode: Mode,
-    pub(crate) plan: Option<Plan<'a>>,
+    mode: Mode,
+    plan: Option<Plan<'a>>,
     #[serde(flatten)]
-    pub(crate) outcome: Outcome,
-    pub(crate) keys_in_other_databases: Option<u64>,
+    outcome: Outcome,
+    /// What `--resume` or `--replace` would do to the target's keys.
+    preview: Problems,
+    #[serde(skip)]
+    is_merge: bool,
+    keys_in_other_databases: Option<u64>,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    pub(crate) fn new(job: &Job<'_>, mode: Mode, plan: Option<Plan<'a>>, mut outcome: Outcome) -> Self {
+        Self {
+            mode,
+            plan,
+            preview: outcome.problems.split_off(&[Problem::ToOverwrite, Problem::ToDelete]),
+            outcome,
+            is_merge: job.options.merges || job.options.may_replace,
+            keys_in_other_databases: job.route.source.keys_in_other_databases(),
+        }
+    }
+
     /// Whether some keys are not as they should be.
     pub fn has_problems(&self) -> bool {
         !self.outcome.problems.is_empty()
@@ -71,7 +88,7 @@ impl Report<'_> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(job: &Job<'a>, survey: &Survey, projected_nodes: Option<u16>) -> Self {
+    pub(crate) fn new(job: &Job<'a>, survey: &Survey) -> Self {
         let row = |name, totals: &FamilyTotals| Row {
             name,
             amount: totals.amount,
@@ -88,18 +105,9 @@ impl<'a> Plan<'a> {
             .filter(|(_, totals)| totals.amount.keys > 0);
         let mut families = Vec::from_iter(families.map(|(family, totals)| row(Some(family.name()), totals)));
         families.sort_by_key(|row| std::cmp::Reverse((row.renamed > 0, row.amount)));
-        let mut nodes = Vec::new();
-        if let Some(topology) = job.route.target.topology() {
-            nodes.extend(
-                topology
-                    .masters
-                    .iter()
-                    .map(|node| Named { name: show(node.to_string()), amount: Amount::default() }),
-            );
-            for (&owner, &amount) in topology.owners.iter().zip(&survey.slots) {
-                nodes[owner].amount += amount;
-            }
-        }
+        let load =
+            survey.load(&job.route.target).into_iter().filter(|_| job.route.target.topology().is_some());
+        let nodes = load.map(|(node, amount)| Named { name: show(node.to_string()), amount }).collect();
         Self {
             in_place: job.route.is_in_place(),
             amount: survey.slots.iter().copied().sum(),
@@ -107,7 +115,8 @@ impl<'a> Plan<'a> {
             families,
             undeclared: row(None, &survey.undeclared),
             nodes,
-            projected_nodes: projected(&survey.slots, projected_nodes),
+            projected_nodes: projected(&survey.slots, job.options.projected_nodes),
+            keeps_lru_order: job.route.source.seed.keeps_lru_order,
         }
     }
 }
@@ -135,6 +144,12 @@ impl Display for Plan<'_> {
             &self.projected_nodes,
         )?;
         let (all, renamed) = (count(self.amount.keys, "key"), count(self.renamed, "key"));
+        if !self.keeps_lru_order {
+            writeln!(
+                f,
+                "The source refuses CLIENT NO-TOUCH, so each key that is read counts as used, for LRU and LFU."
+            )?;
+        }
         if self.in_place {
             writeln!(f, "Plan: rename {renamed} in place, out of {all}.")
         } else {
@@ -147,7 +162,7 @@ impl Display for Plan<'_> {
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let Outcome { written, equal, problems } = &self.outcome;
-        for (problem, cases) in problems.iter() {
+        for (problem, cases) in self.preview.iter().chain(problems.iter()) {
             writeln!(f, "\n{}: {}", problem.heading(), count(cases.count(), "key"))?;
             for (key, detail) in cases.named.iter().take(MAX_NAMED) {
                 writeln!(f, "  {}", format!("{}  {detail}", show(key)).trim_end())?;
@@ -156,7 +171,7 @@ impl Display for Report<'_> {
                 writeln!(f, "  and {more} more, of which --format json names the first")?;
             }
         }
-        if !problems.is_empty() {
+        if !problems.is_empty() || !self.preview.is_empty() {
             writeln!(f)?;
         }
         if let Some(keys @ 1..) = self.keys_in_other_databases {
@@ -171,7 +186,7 @@ impl Display for Report<'_> {
         match self.mode {
             Mode::Plan => writeln!(f, "Already there: {equal}. Nothing was written; --apply does it."),
             Mode::Apply => writeln!(f, "Written: {written}. Already there: {equal}. {verdict}"),
-            Mode::Follow if problems.is_empty() => {
+            Mode::Follow if problems.is_empty() && !self.is_merge => {
                 writeln!(f, "Written: {written}. The target equals the source.")
             }
             Mode::Follow => writeln!(f, "Written: {written}. {verdict}"),

@@ -1,5 +1,7 @@
 //! Looks at every key before anything is written: for the plan, and for reasons not to start.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use keyschema_compiler::{analysis::mapping::Hazard, text::show};
 use keyschema_runtime::{__private::SLOTS, slot};
@@ -9,11 +11,11 @@ use super::{
     job::Job,
     naming::existing,
     outcome::Outcome,
-    value::{self, Comparison, Move, source_keys_at},
+    value::{self, Move, source_keys_at},
 };
 use crate::Phase;
-use keyschema_server::Key;
 use keyschema_server::amounts::Amount;
+use keyschema_server::{Address, Deployment, Key};
 
 const MAX_REFUSALS: usize = 100;
 
@@ -33,25 +35,43 @@ pub struct Survey {
     /// What each slot holds afterwards.
     pub slots: Vec<Amount>,
     pub outcome: Outcome,
-    pub refusals: Vec<String>,
-    pub omitted_refusals: usize,
+    refusals: Vec<String>,
+    omitted_refusals: usize,
 }
 
 #[derive(Default)]
 struct Batch {
     moves: Vec<Move>,
-    /// For each move, the index of its family and its memory.
-    family_and_bytes: Vec<(Option<usize>, Option<u64>)>,
+    /// The memory of each move's key.
+    bytes: Vec<Option<u64>>,
     outcome: Outcome,
     refusals: Vec<String>,
 }
 
 impl Survey {
+    /// The keys that cannot be moved safely.
+    pub fn refusals(&self) -> impl Iterator<Item = String> {
+        let more = (self.omitted_refusals > 0).then(|| format!("and {} more", self.omitted_refusals));
+        BTreeSet::from_iter(self.refusals.iter().cloned()).into_iter().chain(more)
+    }
+
+    /// What each master of `target` gets.
+    pub fn load(&self, target: &Deployment) -> Vec<(Address, Amount)> {
+        let Some(topology) = target.topology() else {
+            return vec![(target.seed.address.clone(), self.slots.iter().copied().sum())];
+        };
+        let mut nodes = Vec::from_iter(topology.masters.iter().map(|node| (node.clone(), Amount::default())));
+        for (&owner, &amount) in topology.owners.iter().zip(&self.slots) {
+            nodes[owner].1 += amount;
+        }
+        nodes
+    }
+
     fn add(&mut self, batch: Batch) {
-        for (mv, (family, bytes)) in batch.moves.into_iter().zip(batch.family_and_bytes) {
+        for (mv, bytes) in batch.moves.into_iter().zip(batch.bytes) {
             let amount = Amount { keys: 1, bytes: bytes.unwrap_or(0) };
             self.slots[usize::from(slot(&mv.target_key))] += amount;
-            let totals = family.map_or(&mut self.undeclared, |family| &mut self.families[family]);
+            let totals = mv.family.map_or(&mut self.undeclared, |family| &mut self.families[family]);
             totals.amount += amount;
             totals.largest = totals.largest.max(Some(bytes.unwrap_or(u64::MAX)));
             totals.renamed += u64::from(mv.source_key != mv.target_key);
@@ -71,8 +91,7 @@ impl Survey {
 }
 
 impl Job<'_> {
-    /// With `checks_target`, it also finds the target keys that already exist.
-    pub fn survey(&self, checks_target: bool) -> Result<Survey> {
+    pub fn survey(&self) -> Result<Survey> {
         let init = || Survey {
             families: vec![FamilyTotals::default(); self.naming.mapping.families().len()],
             undeclared: FamilyTotals::default(),
@@ -84,19 +103,18 @@ impl Job<'_> {
         self.tally(
             (Phase::Planning, &self.route.source),
             init,
-            |copier, keys| self.inspect(copier, keys, checks_target),
+            |copier, keys| self.inspect(copier, keys),
             Survey::add,
         )
     }
 
-    fn inspect(&self, copier: &mut Copier<'_>, keys: Vec<Key>, checks_target: bool) -> Result<Batch> {
+    fn inspect(&self, copier: &mut Copier<'_>, keys: &[Key]) -> Result<Batch> {
         let mut batch = Batch::default();
-        let (moves, families): (Vec<_>, Vec<_>) =
-            keys.into_iter().filter_map(|key| self.naming.move_of(key, &mut batch.outcome.problems)).unzip();
-        let memory = copier.source.memory_usage(&source_keys_at(&moves, 0..moves.len()))?;
-        let to_write = Vec::from_iter(
-            moves.iter().filter(|mv| mv.source_key != mv.target_key || !self.route.is_in_place()).cloned(),
-        );
+        let moves = self.naming.moves(keys, &mut batch.outcome.problems);
+        self.renames.inspect(&self.naming, &mut copier.source, &moves)?;
+        batch.bytes = copier.source.memory_usage(&source_keys_at(&moves, 0..moves.len()))?;
+        let is_written = |mv: &&Move| mv.source_key != mv.target_key || !self.route.is_in_place();
+        let to_write = Vec::from_iter(moves.iter().filter(is_written));
 
         let colliding_keys =
             existing(&mut copier.source, to_write.iter().map(|mv| self.naming.register(mv)).collect())?;
@@ -110,10 +128,18 @@ impl Job<'_> {
                 .into_iter()
                 .find(|other_key| *other_key != mv.target_key || !self.route.is_in_place())
                 .map(clash)
-                .or_else(|| self.naming.mapping.chain(&mv.source_key, &mv.target_key));
+                .or_else(|| self.naming.chain(mv));
             batch.refusals.extend(hazard.map(|hazard| hazard.to_string()));
         }
         if !self.route.is_in_place() || copier.source.deployment.has_xcfgset_or_xnack {
+            // A server restores what its twin dumps, but big values and renamed ones do not go that way.
+            let is_restored = |(mv, bytes): &(&Move, &Option<u64>)| {
+                self.route.are_twins()
+                    && !mv.holds_keys
+                    && bytes.is_some_and(|bytes| bytes <= value::PIECE_BYTES)
+            };
+            let doubtful = moves.iter().zip(&batch.bytes).filter(|pair| !is_restored(pair));
+            let to_write = Vec::from_iter(doubtful.map(|(mv, _)| mv).filter(is_written));
             for (index, what) in value::obstacles(&mut copier.source, &mut copier.target, &to_write)? {
                 batch.refusals.push(format!(
                     "`{}` cannot be carried whole: it is {what}",
@@ -121,18 +147,7 @@ impl Job<'_> {
                 ));
             }
         }
-        if checks_target {
-            for (mv, comparison) in to_write.iter().zip(copier.compare(&to_write)?) {
-                match comparison {
-                    Comparison::Same => batch.outcome.equal += 1,
-                    Comparison::Different(_) | Comparison::Unknown if !self.may_replace => {
-                        batch.outcome.problems.add_taken(&mv.target_key, &mv.source_key)
-                    }
-                    _ => {}
-                }
-            }
-        }
-        (batch.moves, batch.family_and_bytes) = (moves, families.into_iter().zip(memory).collect());
+        batch.moves = moves;
         Ok(batch)
     }
 }

@@ -100,7 +100,7 @@ fn columns(amount: Amount) -> String {
         "{:>12} {:<4} {:>11}",
         HumanCount(amount.keys).to_string(),
         if amount.keys == 1 { "key" } else { "keys" },
-        if amount.bytes == 0 { "-".to_owned() } else { HumanBytes(amount.bytes).to_string() }
+        if amount.bytes == 0 { "-".to_owned() } else { bytes(amount.bytes) }
     )
 }
 
@@ -117,4 +117,9 @@ pub fn chart(f: &mut Formatter<'_>, title: &str, nodes: &[Named<String>]) -> Res
         writeln!(f, "{}  {bar:<width$}  {}", columns(node.amount), node.name, width = BAR_WIDTH as usize)?;
     }
     writeln!(f)
+}
+
+/// A size as reports show it.
+pub fn bytes(size: u64) -> String {
+    HumanBytes(size).to_string()
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use keyschema_runtime::slot;
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
-use super::{Address, Connection, Deployment, Fault, decode, info_value};
+use super::{Address, Connection, Deployment, Fault, Info, decode};
 
 /// A Redis key, which may be any bytes.
 pub type Key = Vec<u8>;
@@ -71,6 +71,9 @@ impl Client {
         requests: impl IntoIterator<Item = (K, C)>,
     ) -> Result<Vec<Value>> {
         let requests = Vec::from_iter(requests);
+        if requests.is_empty() {
+            return Ok(Vec::new());
+        }
         let (topology, masters) = (self.deployment.topology(), self.deployment.masters());
         let masters = topology.as_ref().map_or(&masters, |topology| &topology.masters);
         let (mut by_master, buffer) =
@@ -141,7 +144,7 @@ impl Client {
     }
 
     /// A section of INFO, or `None` if the server refuses the command.
-    pub(crate) fn info(&mut self, node: &Address, section: &str) -> Result<Option<String>> {
+    pub fn info(&mut self, node: &Address, section: &str) -> Result<Option<Info>> {
         Ok(decode(self.ask_node(node, &[("INFO", section)])?.remove(0)).ok())
     }
 
@@ -168,24 +171,20 @@ impl Client {
         for node in nodes {
             let (start, mut written) = (Instant::now(), None);
             while let Some(state) = self.info(&node, "replication")? {
-                let offset =
-                    info_value(&state, "master_repl_offset").and_then(|offset| offset.parse::<u64>().ok());
-                let written = *written.get_or_insert(offset);
-                let replicas = state.lines().filter_map(|line| line.split_once("state=online,offset="));
-                let offsets = Vec::from_iter(replicas.map(|(_, rest)| rest.split(',').next()?.parse().ok()));
-                let problem =
-                    if self.deployment.topology().is_some() && info_value(&state, "role") == Some("slave") {
-                        "is no longer a master"
-                    } else if offsets.iter().all(|&offset| offset >= written) {
-                        break;
-                    } else if start.elapsed() > self.deployment.seed.timeout {
-                        "has a replica that does not keep up"
-                    } else {
-                        // WAIT makes the replicas report, but only if this connection has written.
-                        self.ask_node(&node, &[("WAIT", offsets.len(), WAIT_MILLIS)])?;
-                        std::thread::sleep(Duration::from_millis(1));
-                        continue;
-                    };
+                let written = *written.get_or_insert(state.number("master_repl_offset"));
+                let offsets = state.replica_offsets();
+                let problem = if self.deployment.topology().is_some() && state.is_replica() {
+                    "is no longer a master"
+                } else if offsets.iter().all(|&offset| offset >= written) {
+                    break;
+                } else if start.elapsed() > self.deployment.seed.timeout {
+                    "has a replica that does not keep up"
+                } else {
+                    // WAIT makes the replicas report, but only if this connection has written.
+                    self.ask_node(&node, &[("WAIT", offsets.len(), WAIT_MILLIS)])?;
+                    std::thread::sleep(Duration::from_millis(1));
+                    continue;
+                };
                 return Err(self.give_up(&node, Fault::Other(format!("it {problem}"))));
             }
         }

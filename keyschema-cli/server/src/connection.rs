@@ -1,8 +1,7 @@
 //! One connection to one node.
 //!
 //! The `redis` crate's connection cannot check a certificate against a name other than the host's, and drops a
-//! reply
-//! after a timeout. So only that crate's encoder and parser are used.
+//! reply after a timeout. So only that crate's encoder and parser are used.
 
 use std::{
     fmt,
@@ -55,25 +54,26 @@ impl Fault {
         if let Self::Refused(code, _) = self { Some(code) } else { None }
     }
 
+    /// Whether a key has gone or changed its type between two commands that read it.
+    pub fn is_changed_key(&self) -> bool {
+        matches!(self, Self::Refused(code, rest)
+            if matches!(code.as_str(), "NOGROUP" | "WRONGTYPE") || rest.starts_with("no such key"))
+    }
+
     /// Whether the same work may succeed later: when a node is back, a slot has moved, or a key has stopped changing.
     pub(crate) fn is_transient(&self) -> bool {
-        const CODES: [&str; 11] = [
+        const CODES: [&str; 9] = [
             "ASK",
             "BUSY",
             "CLUSTERDOWN",
             "LOADING",
             "MASTERDOWN",
             "MOVED",
-            "NOGROUP",
             "NOREPLICAS",
             "READONLY",
             "TRYAGAIN",
-            "WRONGTYPE",
         ];
-        match self {
-            Self::Refused(code, rest) => CODES.contains(&code.as_str()) || rest.starts_with("no such key"),
-            Self::TimedOut(_) | Self::Closed | Self::Other(_) => true,
-        }
+        self.code().is_none_or(|code| CODES.contains(&code)) || self.is_changed_key()
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Address, Connection, Fault, Server, lock, topology::Topology};
+use super::{Address, Connection, Fault, Info, Server, endpoint::no_touch, lock, topology::Topology};
 
 /// Clocks this close count as equal, so that expiry times are copied exactly.
 const CLOCK_TOLERANCE_MILLIS: i64 = 100;
@@ -39,7 +39,8 @@ pub struct Deployment {
     pub has_field_expiry: bool,
     /// It has JSON.SET.
     pub has_json: bool,
-
+    /// It has Redis Functions.
+    pub has_functions: bool,
     /// It has MEMORY USAGE, and the user may run it.
     pub has_memory_usage: bool,
     /// It has DUMP.
@@ -50,6 +51,8 @@ pub struct Deployment {
     pub has_xcfgset_or_xnack: bool,
     /// It is older than hash-field TTLs and has no modules, so any target can hold its values.
     pub lacks_modules_and_field_expiry: bool,
+    /// Its version and modules. Two servers that agree in these read each other's DUMPs.
+    pub build: Option<Vec<String>>,
     topology: Mutex<Option<Arc<Topology>>>,
     /// How often a client has closed its connections after a fault.
     pub(super) lost_connections: AtomicU64,
@@ -83,12 +86,24 @@ fn clock_offset(connection: &mut Connection) -> i64 {
 
 impl Deployment {
     /// Connects to `seed`, and reads its topology and capabilities.
-    pub fn open(seed: Server, purpose: Purpose) -> Result<Arc<Self>> {
+    pub fn open(mut seed: Server, purpose: Purpose) -> Result<Arc<Self>> {
         let connection = &mut seed.connect()?;
         let topology = Mutex::new(seed.topology(connection)?.map(Arc::new));
         let clock_offset = clock_offset(connection);
-        let modules = connection.query::<String>(redis::cmd("INFO").arg("modules"));
-        let lacks_modules = modules.is_ok_and(|section| section.trim() == "# Modules");
+        let modules = connection.query::<String>(redis::cmd("INFO").arg("modules")).ok();
+        let lacks_modules = modules.as_ref().is_some_and(|section| section.trim() == "# Modules");
+        let build = connection.query::<Info>(redis::cmd("INFO").arg("server")).ok().zip(modules);
+        let build =
+            build.filter(|(server, _)| server.get("redis_version").is_some()).map(|(server, modules)| {
+                let versions =
+                    server.fields().filter(|(name, _)| name.ends_with("_version") && *name != "gcc_version");
+                let modules = modules.lines().filter(|line| line.starts_with("module:"));
+                let mut build =
+                    Vec::from_iter(versions.map(|(_, value)| value).chain(modules).map(str::to_owned));
+                build.sort();
+                build
+            });
+        seed.keeps_lru_order = purpose == Purpose::Write && connection.query::<()>(&no_touch()).is_ok();
         // An ACL that denies only the probe key ("to access") may still allow MEMORY USAGE on other keys.
         let has_memory_usage =
             match connection.query::<()>(redis::cmd("MEMORY").arg(("USAGE", "keyschema-probe"))) {
@@ -110,6 +125,8 @@ impl Deployment {
             has_dump: has_command("DUMP")?,
             has_restore: has_command("RESTORE")?,
             has_json,
+            has_functions: has_command("FCALL")?,
+            build,
             lacks_modules_and_field_expiry: lacks_modules && !has_field_expiry && !has_json,
             has_xcfgset_or_xnack: has_command("XCFGSET")? || has_command("XNACK")?,
             topology,
@@ -129,7 +146,7 @@ impl Deployment {
     }
 
     /// Reads the topology again, from the first node that answers.
-    pub(super) fn refresh(&self) {
+    pub fn refresh(&self) {
         let Some(known) = self.topology() else { return };
         let mut nodes =
             known.masters.iter().chain([&self.seed.address]).map(|node| self.seed.at(node.clone()));
@@ -145,21 +162,21 @@ impl Deployment {
 
     /// The number of keys in databases other than the URL's. `None` if a node does not answer INFO.
     pub fn keys_in_other_databases(&self) -> Option<u64> {
-        let own = format!("db{}", self.seed.database);
         let on_node = |node| -> Option<u64> {
-            let text: String =
+            let info: Info =
                 self.seed.at(node).try_connect().ok()?.query(redis::cmd("INFO").arg("keyspace")).ok()?;
-            let others = text
-                .lines()
-                .filter_map(|line| line.split_once(":keys="))
-                .filter(|(database, _)| *database != own);
-            others.map(|(_, rest)| rest.split(',').next()?.parse::<u64>().ok()).sum()
+            Some(
+                info.databases()
+                    .filter(|&(database, _)| database != self.seed.database)
+                    .map(|(_, keys)| keys)
+                    .sum(),
+            )
         };
         self.masters().into_iter().map(on_node).sum()
     }
 
     /// How long transient faults may last.
-    pub(crate) fn retry_limit(&self) -> Duration {
+    pub fn retry_limit(&self) -> Duration {
         match self.purpose {
             // Enough to open a connection again that the server has closed.
             Purpose::Report => Duration::from_secs(1),

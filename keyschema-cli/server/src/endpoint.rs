@@ -40,6 +40,8 @@ pub struct Server {
     pub database: i64,
     /// How long to wait for a connection or a reply.
     pub timeout: Duration,
+    /// Connections ask for CLIENT NO-TOUCH, so that reading a key does not count as a use.
+    pub keeps_lru_order: bool,
     /// AUTH's arguments.
     credentials: Vec<String>,
     tls: Option<Arc<ClientConfig>>,
@@ -88,6 +90,7 @@ impl Access {
             address,
             database: settings.db(),
             timeout: self.timeout,
+            keeps_lru_order: false,
             credentials: user.into_iter().chain(password).collect(),
             tls: is_tls.then(|| self.tls()).transpose()?,
         })
@@ -120,6 +123,10 @@ impl Access {
             None => builder.with_no_client_auth(),
         }))
     }
+}
+
+pub(crate) fn no_touch() -> redis::Cmd {
+    redis::cmd("CLIENT").arg(("NO-TOUCH", "ON")).take()
 }
 
 impl Server {
@@ -164,6 +171,9 @@ impl Server {
         }
         if self.database != 0 {
             connection.query::<()>(redis::cmd("SELECT").arg(self.database))?;
+        }
+        if self.keeps_lru_order {
+            connection.query::<()>(&no_touch())?;
         }
         Ok(connection)
     }

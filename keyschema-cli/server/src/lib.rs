@@ -7,8 +7,10 @@ mod client;
 mod connection;
 mod deployment;
 mod endpoint;
+mod info;
 mod rate_limit;
 mod scan;
+mod script;
 mod snapshot;
 mod topology;
 
@@ -19,17 +21,14 @@ pub use self::{
     connection::{Address, Closer, Connection, Fault, decode},
     deployment::{Deployment, Purpose, now},
     endpoint::{Access, Server, Url},
+    info::Info,
     rate_limit::RateLimit,
     scan::{Page, ParallelScan, Progress, Scan},
+    script::Script,
     snapshot::Snapshot,
 };
 
 /// Ignores poisoning: a thread that panics ends the run when it is joined.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The value of the line `name:value` in a reply to INFO.
-fn info_value<'t>(text: &'t str, name: &str) -> Option<&'t str> {
-    text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
 }

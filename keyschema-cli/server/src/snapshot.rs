@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Address, Client, Fault, Purpose, info_value};
+use super::{Address, Client, Fault, Purpose};
 
 /// How long nothing may change for a deployment to count as at rest.
 const SETTLE_TIME: Duration = Duration::from_millis(300);
@@ -50,9 +50,8 @@ impl Snapshot {
             deployment.refresh();
             let (mut addresses, mut nodes) = (deployment.masters(), Vec::new());
             while let Some(address) = addresses.get(nodes.len()).cloned() {
-                let id = client
-                    .info(&address, "server")?
-                    .and_then(|text| info_value(&text, "run_id").map(str::to_owned));
+                let id =
+                    client.info(&address, "server")?.and_then(|info| info.get("run_id").map(str::to_owned));
                 // A report goes on over a new connection, as managed servers close idle ones and hide INFO.
                 let is_strict = deployment.purpose == Purpose::Write;
                 let lost = if is_strict { deployment.lost_connections.load(Ordering::Relaxed) } else { 0 };
@@ -115,26 +114,6 @@ impl Snapshot {
             a.address == b.address || (a.run_id == b.run_id && matches!(a.run_id, RunId::Reported(_)))
         };
         self.0.iter().any(|a| other.0.iter().any(|b| is_same_node(a, b)))
-    }
-
-    /// The sorted INFO lines that start with one of `names`, each prefixed with its node and cut at the first
-    /// comma. `None` if a node has no such section.
-    pub fn counters(
-        &self,
-        client: &mut Client,
-        section: &str,
-        names: &[&str],
-    ) -> Result<Option<Vec<String>>> {
-        let mut counters = Vec::new();
-        for node in self.addresses() {
-            let Some(text) = client.info(node, section)?.filter(|text| text.contains(':')) else {
-                return Ok(None);
-            };
-            let lines = text.lines().filter(|line| names.iter().any(|name| line.starts_with(name)));
-            counters.extend(lines.map(|line| format!("{node} {}", line.split(',').next().unwrap_or(line))));
-        }
-        counters.sort();
-        Ok(Some(counters))
     }
 }
 

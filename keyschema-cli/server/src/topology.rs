@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use keyschema_runtime::__private::SLOTS;
 use redis::{FromRedisValue, Value};
 
-use super::{Address, Connection, Fault, Server, info_value};
+use super::{Address, Connection, Fault, Info, Server};
 
 /// The masters of a cluster. Each slot has one.
 #[derive(Clone, PartialEq, Eq)]
@@ -84,8 +84,8 @@ const PROBE_KEYS: u32 = 32;
 /// For a server that refuses CLUSTER SLOTS. The wording of refusals varies, so this reads INFO, or else probes for
 /// a MOVED reply.
 fn is_cluster_node(connection: &mut Connection) -> Result<bool, Fault> {
-    let section = connection.query::<String>(redis::cmd("INFO").arg("cluster")).unwrap_or_default();
-    if let Some(enabled) = info_value(&section, "cluster_enabled") {
+    let section = connection.query::<Info>(redis::cmd("INFO").arg("cluster")).unwrap_or_default();
+    if let Some(enabled) = section.get("cluster_enabled") {
         return Ok(enabled == "1");
     }
     for probe in 0..PROBE_KEYS {

@@ -167,6 +167,14 @@ impl Server {
         count.map_or(0, |count| count.parse().unwrap())
     }
 
+    /// Kills a standalone server, and starts an empty one on its port.
+    pub fn restart(&mut self) {
+        self.stop();
+        let mut again = Self::standalone(&["--port", &self.port.to_string()]);
+        again.port = self.port;
+        *self = again;
+    }
+
     /// Kills the server.
     pub fn stop(&mut self) {
         drop(self.supervisor.stdin.take());

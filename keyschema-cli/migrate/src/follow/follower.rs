@@ -1,140 +1,127 @@
 //! One round of following.
 //!
-//! A round copies the current values of the keys that have changed at the source. It also compares the keys that
-//! have changed at the target, which verifies the last round's copies and finds other writers. If a change may have
-//! been missed, it starts a sweep: a scan of all keys, of which each round does a little.
+//! A round checks the keys that have changed at the target, and carries those that have changed at the source. If a
+//! change may have been missed, it starts a sweep: a scan of all keys, of which each round does a little.
 
 use std::{
-    collections::HashSet,
-    mem::take,
+    collections::{BTreeSet, HashSet},
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use keyschema_server::{Client, Key, RateLimit, Scan, Snapshot};
 
 use super::{
-    claim::Claim,
-    counts::{Counts, GROUP_COMMANDS},
-    mirror::{Mirror, Reason},
-    tracker::{Changes, Tracker},
+    mirror::{Mirror, Occasion},
+    servers::Servers,
 };
-use crate::Event;
-use crate::{job::Job, problems::Problems, value::Comparison};
-use keyschema_server::{Client, Fault, Key, Page, RateLimit, Scan, Snapshot};
+use crate::{
+    admission::{Policy, Start},
+    copier::Copier,
+    job::Job,
+    lock::LOCK_KEY,
+    naming::is_own,
+    problems::Problems,
+    surprise::Surprise,
+    tracker::{Changes, Tracker},
+    value::Depth,
+};
 
-/// A snapshot costs round trips to every node, so an ordinary round does not take one.
-const NODE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// Nodes and streams cost round trips, so only one round in this time looks at them.
+const CHORE_INTERVAL: Duration = Duration::from_secs(1);
+const STREAMS_PER_CHORE: usize = 20;
 /// A round sweeps only this long, so that new changes do not wait for the whole sweep.
 const SWEEP_TIME_PER_ROUND: Duration = Duration::from_millis(100);
 
-/// A full scan of both sides, spread over many rounds.
-pub struct Sweep {
-    /// The source's keys first, and then the target's, to find those that the source has lost.
+/// These change a stream's groups or settings, which tracking does not always report.
+const GROUP_COMMANDS: &[&str] = &[
+    "xgroup",
+    "xreadgroup",
+    "xack",
+    "xackdel",
+    "xdelex",
+    "xnack",
+    "xclaim",
+    "xautoclaim",
+    "xcfgset",
+    "xsetid",
+];
+
+/// A full scan, spread over many rounds.
+struct Sweep {
     source: Option<Scan>,
+    /// It comes second, to find the keys that the source has lost. The first sweep into an empty target has none.
     target: Option<Scan>,
-    /// `MissedChanges` if changes at the source may have been missed, and otherwise `Check`.
-    reason: Reason,
     rate_limit: RateLimit,
-    pub seen: u64,
+}
+
+/// A visit to every stream, spread over many chores.
+#[derive(Default)]
+struct Lap {
+    streams: Vec<Key>,
+    /// Groups may have changed at the source since the start of the lap before.
+    compares: bool,
+    /// The source's counts of group commands and of writes at its start.
+    group_calls: Option<Vec<u64>>,
+    writes: Option<Vec<(u64, u64)>>,
 }
 
 pub struct Follower<'j> {
     job: &'j Job<'j>,
-    pub mirror: Mirror<'j>,
-    pub claim: Claim,
+    pub mirror: Mirror,
+    pub servers: Servers<'j>,
     source_tracker: Tracker,
-    /// `None` if the target has no tracking.
+    /// `None` in a merge, where others write all the time, and if the target refuses tracking.
     target_tracker: Option<Tracker>,
-    target_nodes: Snapshot,
-    /// The target keys that changed in the last round although this run had not written them.
-    foreign_target_writes: HashSet<Key>,
-    /// The source's command counts in the last round.
-    last_counts: Counts,
-    /// The same, one round earlier.
-    older_counts: Counts,
-    pub sweep: Option<Sweep>,
-    /// Set if a server lacks tracking or command counts, so that all keys are compared once more at the end.
-    final_sweep: Option<Reason>,
-    /// When the trackers' nodes were last compared with the current ones.
-    nodes_checked_at: Instant,
-}
-
-fn start_tracker(client: &mut Client) -> Result<Tracker> {
-    let deployment = client.deployment.clone();
-    deployment.with_retries(|| Tracker::start(&deployment, Snapshot::take(client)?))
+    sweep: Option<Sweep>,
+    /// How many keys the last sweep has seen.
+    pub scanned: u64,
+    lap: Lap,
+    chores_done_at: Instant,
 }
 
 impl<'j> Follower<'j> {
-    pub fn start(job: &'j Job<'j>, claim: Claim) -> Result<Self> {
-        let mut mirror = Mirror::new(job);
-        let source_tracker = start_tracker(&mut mirror.copier.source)?;
-        let counts = Counts::read(&mut mirror.copier.source, &source_tracker.snapshot)?;
-        let target_tracker = match start_tracker(&mut mirror.copier.target) {
-            Err(error) if matches!(error.downcast_ref(), Some(Fault::Refused(..))) => None,
-            tracker => Some(tracker?),
-        };
-        let target_nodes = Snapshot::take(&mut mirror.copier.target)?;
-        let resumed = claim.resume(&Counts::read(&mut mirror.copier.target, &target_nodes)?);
-        match &resumed {
-            Some(foreign) => {
-                (job.notify)(Event::Resuming);
-                mirror.foreign.extend(foreign.iter().map(|key| (key.clone(), Comparison::Unknown)))
-            }
-            None => job.until_complete(|| {
-                let (mut scan, rate_limit) =
-                    (Scan::new(Snapshot::take(&mut mirror.copier.target)?), RateLimit::new(job.rate));
-                while let Some(page) = scan.next(&mut mirror.copier.target, &rate_limit)? {
-                    mirror.reconcile(page.keys, Reason::Found)?;
-                }
-                Ok(scan.was_complete(&mut mirror.copier.target)?.then_some(()))
-            })?,
-        }
-        let final_sweep = match target_tracker {
-            None => Some(Reason::Check),
-            Some(_) => (!counts.are_known()).then_some(Reason::MissedChanges),
-        };
-
+    pub fn start(job: &'j Job<'j>, start: Start, policy: Policy) -> Result<Self> {
+        let mut copier = Copier::new(job);
+        let source_tracker = Tracker::start(&mut copier.source)?;
+        let target_tracker = if policy.is_merge { None } else { Tracker::if_allowed(&mut copier.target)? };
+        job.refuse_late_keys(start, policy)?;
+        let target_nodes = Snapshot::take(&mut copier.target)?;
         let mut follower = Self {
             job,
-            mirror,
-            claim,
+            mirror: Mirror::new(policy)?,
+            servers: Servers { copier, target_nodes, problems: Problems::default() },
             source_tracker,
             target_tracker,
-            target_nodes,
-            foreign_target_writes: HashSet::new(),
-            last_counts: counts.clone(),
-            older_counts: counts,
             sweep: None,
-            final_sweep,
-            nodes_checked_at: Instant::now(),
+            scanned: 0,
+            lap: Lap::default(),
+            chores_done_at: Instant::now(),
         };
-        follower.start_sweep(if resumed.is_some() { Reason::MissedChanges } else { Reason::Check })?;
-        // A new run has just looked at the target.
-        if let (Some(sweep), None) = (&mut follower.sweep, &resumed) {
-            sweep.target = None;
-        }
+        follower.start_lap();
+        follower.start_sweep(start != Start::Fresh)?;
         Ok(follower)
     }
 
-    fn start_sweep(&mut self, reason: Reason) -> Result<()> {
-        let Mirror { copier, outcome, foreign, .. } = &mut self.mirror;
-        let source = Some(Scan::new(Snapshot::take(&mut copier.source)?));
-        let target = Some(Scan::new(Snapshot::take(&mut copier.target)?));
-        let reason = self
-            .sweep
-            .as_ref()
-            .map(|unfinished| unfinished.reason)
-            .filter(|&reason| reason == Reason::MissedChanges)
-            .unwrap_or(reason);
-        self.sweep =
-            Some(Sweep { source, target, reason, rate_limit: RateLimit::new(self.job.rate), seen: 0 });
-        outcome.problems = Problems::default();
-        // Check these now, since no scan returns a key that has been deleted on both sides.
-        let foreign = Vec::from_iter(foreign.keys().cloned());
-        self.mirror.reconcile(foreign, Reason::MissedChanges)
+    pub fn is_sweeping(&self) -> bool {
+        self.sweep.is_some()
     }
 
-    /// One side's changes up to `moment`. If the tracker has failed or the nodes have changed, it is replaced and
+    /// Whether a change can go unnoticed: at a target that is not tracked, or by SWAPDB where commands are not counted.
+    pub fn can_miss_changes(&self) -> bool {
+        self.target_tracker.is_none() || self.job.guard().source.each(|node| node.calls_of(&[])).is_none()
+    }
+
+    pub fn start_sweep(&mut self, compares: bool) -> Result<()> {
+        let Copier { source, target, .. } = &mut self.servers.copier;
+        let source = Some(Scan::new(Snapshot::take(source)?));
+        let target = compares.then(|| Snapshot::take(target).map(Scan::new)).transpose()?;
+        self.sweep = Some(Sweep { source, target, rate_limit: RateLimit::new(self.job.options.rate) });
+        (self.servers.problems, self.mirror.listed, self.scanned) = Default::default();
+        Ok(())
+    }
+
+    /// One end's changes up to `moment`. If the tracker has failed or the nodes have changed, it is replaced and
     /// the result has a gap.
     fn take_changes(
         tracker: &mut Tracker,
@@ -142,125 +129,135 @@ impl<'j> Follower<'j> {
         moment: Instant,
         checks_nodes: bool,
     ) -> Result<Changes> {
-        match tracker.take_changes(moment) {
-            Some(changes) if !checks_nodes || Snapshot::take(client)?.has_same_nodes(&tracker.snapshot) => {
-                Ok(changes)
-            }
-            _ => {
-                *tracker = start_tracker(client)?;
-                Ok(Changes { has_gap: true, ..Changes::default() })
-            }
+        let mut changes = tracker.take_changes(Some(moment));
+        if changes.has_gap || (checks_nodes && !Snapshot::take(client)?.has_same_nodes(&tracker.snapshot)) {
+            *tracker = Tracker::start(client)?;
+            changes.has_gap = true;
         }
+        Ok(changes)
     }
 
-    /// Handles all changes made before `moment`. Returns whether a sweep was under way, in which case the target
-    /// may still lack some.
-    pub fn run_round(&mut self, moment: Instant, is_finishing: bool) -> Result<bool> {
-        let checks_nodes = is_finishing
-            || !self.mirror.mismatches.is_empty()
-            || self.nodes_checked_at.elapsed() >= NODE_CHECK_INTERVAL;
-        if checks_nodes {
-            self.nodes_checked_at = moment;
-        }
-        let copier = &mut self.mirror.copier;
-        let changes = Self::take_changes(&mut self.source_tracker, &mut copier.source, moment, checks_nodes)?;
-        // Connecting again takes time, and the sweep that follows must know what others have written meanwhile.
-        let moment = if changes.has_gap { Instant::now() } else { moment };
-        let target_changes = self
+    /// Handles all changes so far. `is_last` makes it look at the nodes, whether that is due or not.
+    pub fn run_round(&mut self, is_last: bool) -> Result<()> {
+        let (job, moment) = (self.job, Instant::now());
+        let has_chores = self.chores_done_at.elapsed() >= CHORE_INTERVAL;
+        let (checks_nodes, copier) = (has_chores || is_last, &mut self.servers.copier);
+        let at_source =
+            Self::take_changes(&mut self.source_tracker, &mut copier.source, moment, checks_nodes)?;
+        ensure!(!at_source.has_flush, Surprise::SourceFlushed);
+        let at_target = self
             .target_tracker
             .as_mut()
             .map(|tracker| Self::take_changes(tracker, &mut copier.target, moment, checks_nodes));
-        let mut target_changes = target_changes.transpose()?.unwrap_or_default();
-        let counts = Counts::read(&mut copier.source, &self.source_tracker.snapshot)?;
-        if target_changes.has_gap {
-            self.target_nodes = Snapshot::take(&mut copier.target)?;
-        }
-        if let Err(error) = self
-            .claim
-            .renew(&Counts::read(&mut copier.target, &self.target_nodes)?, self.mirror.foreign.keys())
-        {
-            (self.job.notify)(Event::CannotBeResumed(&error));
-        }
+        let at_target = at_target.transpose()?.unwrap_or_default();
+        ensure!(!at_target.has_flush, Surprise::TargetFlushed);
+        job.lock.confirm()?;
 
-        let last_written = take(&mut self.mirror.written);
-        if changes.has_gap || counts.has_run(&["swapdb"], &self.last_counts) {
-            // A key that this run copied may differ because of a missed source change, so do not take it for
-            // foreign.
-            self.mirror.mismatches.retain(|key, _| self.foreign_target_writes.contains(key));
-            target_changes.keys.retain(|key| !last_written.contains(key));
-            self.start_sweep(Reason::MissedChanges)?;
-        } else if target_changes.has_gap {
-            self.start_sweep(Reason::Check)?;
-        } else if let Some(reason) = self.final_sweep.take_if(|_| is_finishing && self.sweep.is_none()) {
-            self.start_sweep(reason)?;
+        let has_failed_over = (checks_nodes || at_target.has_gap) && self.confirm_writes()?;
+        if at_source.has_gap || at_target.has_gap || has_failed_over {
+            job.guard().check()?;
+            self.start_sweep(true)?;
         }
-        self.foreign_target_writes = &target_changes.keys - &last_written;
-        let mut changed = HashSet::<Key>::from_iter(self.mirror.target_keys_of(changes.keys)?);
-        if target_changes.has_gap {
-            // A failover may have lost the last round's writes. Earlier ones had reached the replicas.
-            changed.extend(last_written);
-        }
-        self.resolve_mismatches(&counts, &mut changed)?;
-        self.mirror
-            .reconcile(target_changes.keys.into_iter().filter(|key| !changed.contains(key)), Reason::Check)?;
-        if !counts.are_known() || counts.has_run(GROUP_COMMANDS, &self.last_counts) {
-            let is_ours = |key: &&Key| !changed.contains(*key) && !self.mirror.foreign.contains_key(*key);
-            self.mirror.reconcile(
-                Vec::from_iter(self.mirror.streams.iter().filter(is_ours).cloned()),
-                Reason::Groups,
-            )?;
-        }
-        self.older_counts = std::mem::replace(&mut self.last_counts, counts);
+        self.check_target(at_target, has_failed_over)?;
+
+        let changed = Vec::from_iter(at_source.keys.into_keys());
+        let changed = Vec::from_iter(BTreeSet::from_iter(self.servers.target_keys_of(&changed)?));
         // Tracking also names keys of other databases, the target's among them if it is on the same server.
-        let may_be_unchanged =
-            is_finishing || self.source_tracker.snapshot.shares_a_node_with(&self.target_nodes);
-        self.mirror
-            .reconcile(changed, if may_be_unchanged { Reason::MissedChanges } else { Reason::Written })?;
-
-        let (was_sweeping, start) = (self.sweep.is_some(), Instant::now());
-        while start.elapsed() < SWEEP_TIME_PER_ROUND && self.advance_sweep()? {}
-        if !self.mirror.written.is_empty() {
-            self.job.route.target.with_retries(|| self.mirror.copier.target.await_replicas())?;
+        if job.guard().counts_only_source_writes() {
+            self.mirror.carry(&mut self.servers, &changed)?;
+        } else {
+            self.mirror.examine(&mut self.servers, &changed, Occasion::Source, Depth::Whole)?;
         }
-        Ok(was_sweeping)
+        self.mirror.retry(&mut self.servers)?;
+
+        if has_chores {
+            self.advance_lap()?;
+            self.chores_done_at = Instant::now();
+        }
+        let start = Instant::now();
+        while start.elapsed() < SWEEP_TIME_PER_ROUND && self.advance_sweep()? {}
+        Ok(())
     }
 
-    /// A target key that differed in the last round is foreign, unless a change at the source explains the
-    /// difference.
-    fn resolve_mismatches(&mut self, counts: &Counts, changed: &mut HashSet<Key>) -> Result<()> {
-        for (key, comparison) in take(&mut self.mirror.mismatches) {
-            let untracked_commands =
-                if comparison == Comparison::OTHER_GROUPS { GROUP_COMMANDS } else { &["xsetid"] };
-            let is_explained = self.mirror.streams.contains(&key)
-                && (!counts.are_known() || counts.has_run(untracked_commands, &self.older_counts));
-            if is_explained || changed.contains(&key) {
-                changed.insert(key);
-            } else {
-                changed.extend(self.mirror.mark_foreign(key, comparison)?);
-            }
+    /// Waits for the target's replicas. Returns whether there was a failover, after making again what that has lost.
+    fn confirm_writes(&mut self) -> Result<bool> {
+        self.job.route.target.with_retries(|| self.servers.copier.target.await_replicas())?;
+        let nodes = Snapshot::take(&mut self.servers.copier.target)?;
+        let has_failed_over = !nodes.has_same_nodes(&self.servers.target_nodes);
+        if has_failed_over {
+            self.mirror.repair(&mut self.servers)?;
+            self.servers.target_nodes = nodes;
+        } else {
+            self.mirror.confirm();
         }
-        Ok(())
+        Ok(has_failed_over)
+    }
+
+    fn check_target(&mut self, changes: Changes, has_failed_over: bool) -> Result<()> {
+        let echoes = &self.job.echoes;
+        echoes.hear(changes.each());
+        let mut unexpected = HashSet::<Key>::from_iter(echoes.take_unexpected());
+        if has_failed_over || !self.job.guard().target.other_databases().is_empty() {
+            unexpected.clear();
+        }
+        echoes.listen();
+        let keys = Vec::from_iter(changes.keys.into_keys().filter(|key| !is_own(key)));
+        self.mirror.check(&mut self.servers, &keys, |key| unexpected.contains(key))
+    }
+
+    fn start_lap(&mut self) {
+        let source = &self.job.guard().source;
+        let (group_calls, writes) = (source.each(|node| node.calls_of(GROUP_COMMANDS)), source.writes());
+        // A read that finds no entries is counted as a call, and not as a write.
+        let compares = (group_calls.is_none() || group_calls != self.lap.group_calls)
+            && (writes.is_none() || writes != self.lap.writes);
+        self.lap =
+            Lap { streams: self.mirror.streams.iter().cloned().collect(), compares, group_calls, writes };
+    }
+
+    fn advance_lap(&mut self) -> Result<()> {
+        if self.lap.streams.is_empty() {
+            self.start_lap();
+        }
+        let streams = self.lap.streams.split_off(self.lap.streams.len().saturating_sub(STREAMS_PER_CHORE));
+        if self.lap.compares {
+            self.mirror.examine(&mut self.servers, &streams, Occasion::Source, Depth::StreamGroups)
+        } else {
+            self.mirror.check(&mut self.servers, &streams, |_| false)
+        }
+    }
+
+    /// Compares the groups of all streams.
+    pub fn visit_streams(&mut self) -> Result<()> {
+        let streams = Vec::from_iter(self.mirror.streams.iter().cloned());
+        self.mirror.examine(&mut self.servers, &streams, Occasion::Source, Depth::StreamGroups)
     }
 
     /// Handles one page of the sweep. Returns whether there is more to do.
     fn advance_sweep(&mut self) -> Result<bool> {
         let Some(sweep) = &mut self.sweep else { return Ok(false) };
-        let (is_source, copier) = (sweep.source.is_some(), &mut self.mirror.copier);
+        let (is_source, compares, copier) =
+            (sweep.source.is_some(), sweep.target.is_some(), &mut self.servers.copier);
         let (side, client) = if is_source {
             (&mut sweep.source, &mut copier.source)
         } else {
             (&mut sweep.target, &mut copier.target)
         };
         let Some(scan) = side else {
-            self.sweep = None;
+            // All that an earlier run has left is in the ledger now.
+            (self.sweep, self.mirror.policy.resumes) = (None, false);
             return Ok(false);
         };
         match scan.next(client, &sweep.rate_limit)? {
-            Some(Page { keys, .. }) => {
-                sweep.seen += keys.len() as u64;
-                let reason = sweep.reason;
-                let target_keys = if is_source { self.mirror.target_keys_of(keys)? } else { keys };
-                self.mirror.reconcile(target_keys, reason)?;
+            Some(mut page) => {
+                page.keys.retain(|key| key != LOCK_KEY.as_bytes());
+                self.scanned += page.keys.len() as u64;
+                let keys = if is_source { self.servers.target_keys_of(&page.keys)? } else { page.keys };
+                if compares {
+                    self.mirror.examine(&mut self.servers, &keys, Occasion::Sweep, Depth::Whole)?;
+                } else {
+                    self.mirror.carry(&mut self.servers, &keys)?;
+                }
             }
             None if scan.was_complete(client)? => *side = None,
             None => *scan = Scan::new(Snapshot::take(client)?),

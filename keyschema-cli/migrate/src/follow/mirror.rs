@@ -1,214 +1,267 @@
-//! Makes target keys equal to the source, except foreign ones: those that another client has written.
+//! Decides what becomes of each target key. It reaches the servers only through [`Ends`], so a simulation can drive it.
+//!
+//! The ledger has a print of what this run has left under each key, and every write is on the condition that the key still
+//! has that print. So what another client has written is found before it could be overwritten.
 
-use std::collections::{BTreeMap, HashSet};
-
-use anyhow::{Result, ensure};
-use keyschema_compiler::{RedisType, text::show};
-
-use crate::{
-    copier::{Copied, Copier, IfExists},
-    job::Job,
-    naming::{existing, is_scratch},
-    outcome::Outcome,
-    problems::{Problem, Problems},
-    value::{self, Comparison, Depth, Kind, Move, source_keys_at},
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem::take,
 };
+
+use anyhow::{Context, Result, bail};
 use keyschema_server::Key;
 
-/// Foreign keys are kept in memory and in the claim file, so their number is bounded.
-const MAX_FOREIGN: usize = 100_000;
+use super::ledger::Ledger;
+use crate::{
+    admission::Policy,
+    problems::{Problem, Problems},
+    surprise::Surprise,
+    value::{Comparison, Depth},
+    write::Print,
+};
+
 /// Keys per pipeline, and so per retry.
 const BATCH_SIZE: usize = 1000;
+const LEDGER_FAULT: &str = "cannot use a temporary file";
 
-/// Why a target key is reconciled.
+/// The source and the target, by the target's names of keys.
+pub trait Ends {
+    fn prints(&mut self, keys: &[Key]) -> Result<Vec<Print>>;
+    fn compare(&mut self, keys: &[Key], depth: Depth) -> Result<Vec<Comparison>>;
+    /// Copies or deletes each key, if it still has its print.
+    fn carry(&mut self, keys: &[(Key, Print)], may_delete: bool) -> Result<Vec<Carried>>;
+    /// Whether a master of the target has been replaced since [`Mirror::confirm`].
+    fn has_failed_over(&mut self) -> Result<bool>;
+    /// The target's time.
+    fn now(&self) -> i64;
+}
+
+#[derive(Clone, Copy)]
+pub enum Carried {
+    /// With the key's new print.
+    Done(Print),
+    /// The key has another print, or may not be deleted.
+    Refused,
+    /// It should be tried again.
+    Later,
+    /// It cannot be carried, which the report says.
+    Never,
+}
+
+/// Why a key is looked at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
-    /// It was at the target before this run. Nothing is written.
-    Found,
-    /// Its source key was written, so it is copied without comparing.
-    Written,
-    /// Its source key may have been written, so it is copied if it differs.
-    MissedChanges,
-    /// It is a stream whose groups may differ.
-    Groups,
-    /// It should be equal already. A different value may be another client's, and is not overwritten.
-    Check,
+pub enum Occasion {
+    /// Its source key may have changed.
+    Source,
+    /// Tracking has reported it at the target.
+    Target,
+    /// Changes at either end may have been missed.
+    Sweep,
 }
 
-pub struct Mirror<'j> {
-    job: &'j Job<'j>,
-    pub copier: Copier<'j>,
-    pub outcome: Outcome,
-    /// The target keys that this round has written or deleted.
-    pub written: HashSet<Key>,
-    /// The target keys that another client has written, and how they differ.
-    pub foreign: BTreeMap<Key, Comparison>,
-    /// The target keys that differed in a check. They become foreign unless the next round finds a source change.
-    pub mismatches: BTreeMap<Key, Comparison>,
-    /// The target keys that are streams, since tracking does not report changes to consumer groups.
-    pub streams: HashSet<Key>,
+/// Who has last written a target key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Author {
+    ThisMove,
+    /// It may only seem to be another's, as when a failover changes the order in a DUMP.
+    Unsure,
+    Other,
 }
 
-impl<'j> Mirror<'j> {
-    pub fn new(job: &'j Job<'j>) -> Self {
-        Self {
-            job,
-            copier: Copier::new(&job.route),
-            outcome: Outcome::default(),
-            written: HashSet::new(),
-            foreign: BTreeMap::new(),
-            mismatches: BTreeMap::new(),
-            streams: HashSet::new(),
-        }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    /// Take it as this run's copy.
+    Adopt,
+    Carry,
+    Leave,
+    /// Leave it, and name it in the report.
+    List,
+    Stop,
+}
+
+fn decide(author: Author, comparison: Comparison, policy: Policy) -> Step {
+    match (author, comparison) {
+        (Author::ThisMove, Comparison::Same) => Step::Adopt,
+        (Author::ThisMove, Comparison::Extra) if policy.is_merge => Step::List,
+        (Author::ThisMove, _) => Step::Carry,
+        (Author::Unsure, Comparison::Same) if !policy.is_merge => Step::Adopt,
+        _ if !policy.is_merge => Step::Stop,
+        (_, Comparison::Same | Comparison::Extra) => Step::Leave,
+        _ if policy.may_replace => Step::Carry,
+        _ => Step::List,
     }
+}
 
-    /// The target keys for source `keys`. A key that cannot be mapped is listed as a problem for as long as it
-    /// exists.
-    pub fn target_keys_of(&mut self, keys: impl IntoIterator<Item = Key>) -> Result<Vec<Key>> {
-        let (mut target_keys, mut unmapped) = (Vec::new(), Vec::new());
-        for key in keys {
-            self.outcome.problems.remove(&[Problem::Ambiguous, Problem::Inexpressible, Problem::Unfit], &key);
-            match self.job.naming.move_of(key.clone(), &mut Problems::default()) {
-                Some((mv, _)) => {
-                    self.job.naming.register(&mv);
-                    target_keys.push(mv.target_key);
-                }
-                None => unmapped.push(key),
-            }
-        }
-        let unmapped = self
-            .job
-            .route
-            .source
-            .with_retries(|| existing(&mut self.copier.source, vec![unmapped.clone()]))?;
-        self.job.naming.moves(unmapped.concat(), &mut self.outcome.problems);
-        Ok(target_keys)
-    }
+pub struct Mirror {
+    pub policy: Policy,
+    ledger: Ledger,
+    /// The earlier prints of keys whose last writes the replicas may not have.
+    unconfirmed: HashMap<Key, Vec<Print>>,
+    /// The keys to try again.
+    pub pending: BTreeSet<Key>,
+    /// Tracking does not report changes to consumer groups, so streams need visits.
+    pub streams: BTreeSet<Key>,
+    /// In a merge, the keys that differ and stay so.
+    pub listed: Problems,
+    /// The keys that were written or deleted since the caller has last taken them.
+    pub changed: Vec<Key>,
+    pub written: u64,
+}
 
-    /// Copies or deletes each target key as needed to match the source.
-    pub fn reconcile(&mut self, target_keys: impl IntoIterator<Item = Key>, reason: Reason) -> Result<()> {
-        // Outside a check, a scratch key left by a killed run is deleted like any extra key.
-        let target_keys = target_keys.into_iter().filter(|target_key| {
-            (reason != Reason::Check || !is_scratch(target_key)) && !self.mismatches.contains_key(target_key)
-        });
-        for target_keys in Vec::from_iter(target_keys).chunks(BATCH_SIZE) {
-            self.job.route.source.with_retries(|| self.reconcile_batch(target_keys, reason))?;
-        }
-        Ok(())
-    }
-
-    /// Records a target key as foreign. Returns it instead if it may be overwritten: with `--replace`, or if it is
-    /// a scratch key.
-    pub fn mark_foreign(&mut self, target_key: Key, comparison: Comparison) -> Result<Option<Key>> {
-        if (self.job.may_replace && comparison != Comparison::Extra) || is_scratch(&target_key) {
-            self.foreign.remove(&target_key);
-            return Ok(Some(target_key));
-        }
-        self.foreign.insert(target_key, comparison);
-        ensure!(
-            self.foreign.len() <= MAX_FOREIGN,
-            "over {MAX_FOREIGN} keys at the target are not the source's, so the two cannot become equal; follow into an empty target, or give --replace for keys that differ"
-        );
-        Ok(None)
-    }
-
-    fn reconcile_batch(&mut self, target_keys: &[Key], reason: Reason) -> Result<()> {
-        let (mut moves, mut orphans) = (Vec::new(), Vec::new());
-        for (target_key, mut keys) in
-            target_keys.iter().cloned().zip(self.job.naming.origins(&mut self.copier.source, target_keys)?)
-        {
-            self.outcome.problems.remove(&[Problem::Clash], &target_key);
-            match keys.pop() {
-                None => orphans.push(target_key),
-                Some(key) if keys.is_empty() => moves.push(Move { source_key: key, target_key }),
-                Some(key) => self.outcome.problems.add(
-                    Problem::Clash,
-                    &target_key,
-                    format!("wanted for {} and {}", show(&keys[0]), show(key)),
-                ),
-            }
-        }
-        for (mv, kind) in
-            moves.iter().zip(value::kinds(&mut self.copier.source, &source_keys_at(&moves, 0..moves.len()))?)
-        {
-            self.outcome.problems.remove(&[Problem::Unfit], &mv.source_key);
-            if kind == Some(Kind::Known(RedisType::Stream)) {
-                self.streams.insert(mv.target_key.clone());
-            } else {
-                self.streams.remove(&mv.target_key);
-            }
-        }
-        let (mut stale, compared): (Vec<_>, Vec<_>) = moves
-            .into_iter()
-            .partition(|mv| reason == Reason::Written && !self.foreign.contains_key(&mv.target_key));
-        let depth = if reason == Reason::Groups { Depth::StreamGroups } else { Depth::Whole };
-        let comparisons = value::compare(&mut self.copier.source, &mut self.copier.target, &compared, depth)?;
-        for (mv, comparison) in compared.into_iter().zip(comparisons) {
-            // `Extra` means that the source key has just been deleted, which the next round handles.
-            if comparison != Comparison::Extra && self.must_write(&mv.target_key, comparison, reason)? {
-                stale.push(mv);
-            }
-        }
-
-        let extra =
-            HashSet::<Key>::from_iter(existing(&mut self.copier.target, vec![orphans.clone()])?.concat());
-        let mut to_delete = Vec::new();
-        for target_key in orphans {
-            self.streams.remove(&target_key);
-            if self.must_write(
-                &target_key,
-                if extra.contains(&target_key) { Comparison::Extra } else { Comparison::Same },
-                reason,
-            )? {
-                to_delete.push(target_key);
-            }
-        }
-        self.copier
-            .target
-            .query::<(), _, _>(to_delete.iter().map(|target_key| (target_key, ("UNLINK", target_key))))?;
-        self.written.extend(to_delete);
-        // A check writes only what is missing, and someone else may be writing that too.
-        self.copy(stale, if reason == Reason::Check { IfExists::Keep } else { IfExists::Follow })
-    }
-
-    /// Whether to copy or delete the key. Also updates `foreign` and `mismatches`.
-    fn must_write(&mut self, target_key: &Key, comparison: Comparison, reason: Reason) -> Result<bool> {
-        Ok(match comparison {
-            Comparison::Same | Comparison::Missing => {
-                self.foreign.remove(target_key);
-                comparison == Comparison::Missing && reason != Reason::Found
-            }
-            _ if reason == Reason::Found || self.foreign.contains_key(target_key) => {
-                self.mark_foreign(target_key.clone(), comparison)?.is_some() && reason != Reason::Found
-            }
-            Comparison::Unknown => reason != Reason::Check,
-            _ if reason == Reason::Check => {
-                self.mismatches.insert(target_key.clone(), comparison);
-                false
-            }
-            _ => true,
+impl Mirror {
+    pub fn new(policy: Policy) -> Result<Self> {
+        Ok(Self {
+            policy,
+            ledger: Ledger::new().context(LEDGER_FAULT)?,
+            unconfirmed: HashMap::new(),
+            pending: BTreeSet::new(),
+            streams: BTreeSet::new(),
+            listed: Problems::default(),
+            changed: Vec::new(),
+            written: 0,
         })
     }
 
-    fn copy(&mut self, mut moves: Vec<Move>, if_exists: IfExists) -> Result<()> {
-        let mut unfit = value::obstacles(&mut self.copier.source, &mut self.copier.target, &moves)?;
-        unfit.sort();
-        for (index, what) in unfit.into_iter().rev() {
-            self.outcome.problems.add(
-                Problem::Unfit,
-                &moves.swap_remove(index).source_key,
-                format!("it is {what}"),
-            );
-        }
-        let copies = self.copier.copy(&moves, if_exists)?;
-        for (mv, copied) in moves.into_iter().zip(copies) {
-            if let Copied::Unfit(reason) = copied {
-                self.outcome.problems.add(Problem::Unfit, &mv.source_key, reason);
-            } else {
-                self.outcome.written += u64::from(copied == Copied::Written);
-                self.written.insert(mv.target_key);
-            }
+    /// The replicas have all writes so far.
+    pub fn confirm(&mut self) {
+        self.unconfirmed.clear();
+    }
+
+    /// Makes again the writes that a failover has lost.
+    pub fn repair(&mut self, ends: &mut impl Ends) -> Result<()> {
+        self.examine(ends, &Vec::from_iter(self.unconfirmed.keys().cloned()), Occasion::Sweep, Depth::Whole)
+    }
+
+    /// Tries the pending keys again.
+    pub fn retry(&mut self, ends: &mut impl Ends) -> Result<()> {
+        let keys = Vec::from_iter(take(&mut self.pending));
+        self.examine(ends, &keys, Occasion::Source, Depth::Whole)
+    }
+
+    /// Carries keys that have changed at the source, without comparing them first.
+    pub fn carry(&mut self, ends: &mut impl Ends, keys: &[Key]) -> Result<()> {
+        for keys in keys.chunks(BATCH_SIZE) {
+            let known = keys.iter().map(|key| Ok((key.clone(), self.known(key)?))).collect::<Result<_>>()?;
+            let refused = self.carry_if_still(ends, known)?;
+            self.examine(ends, &refused, Occasion::Source, Depth::Whole)?;
         }
         Ok(())
+    }
+
+    /// Looks whether `keys` are as this run has left them. `is_unexpected` says which were reported without a write of
+    /// ours, which is all that is known of a change within a very big key.
+    pub fn check(
+        &mut self,
+        ends: &mut impl Ends,
+        keys: &[Key],
+        is_unexpected: impl Fn(&Key) -> bool,
+    ) -> Result<()> {
+        for keys in keys.chunks(BATCH_SIZE) {
+            let mut doubtful = Vec::new();
+            for (key, print) in keys.iter().zip(ends.prints(keys)?) {
+                let known = self.known(key)?;
+                if !known.explains(print, ends.now()) || (print.is_shallow && is_unexpected(key)) {
+                    doubtful.push(key.clone());
+                } else if !known.matches(print) {
+                    self.record(key, print)?;
+                }
+            }
+            self.examine(ends, &doubtful, Occasion::Target, Depth::Whole)?;
+        }
+        Ok(())
+    }
+
+    /// Compares `keys`, and does what that calls for.
+    pub fn examine(
+        &mut self,
+        ends: &mut impl Ends,
+        keys: &[Key],
+        occasion: Occasion,
+        depth: Depth,
+    ) -> Result<()> {
+        for keys in keys.chunks(BATCH_SIZE) {
+            let (prints, mut stale) = (ends.prints(keys)?, Vec::new());
+            for ((key, print), comparison) in keys.iter().zip(prints).zip(ends.compare(keys, depth)?) {
+                self.unlist(key);
+                match decide(self.author(ends, key, print, occasion)?, comparison, self.policy) {
+                    Step::Adopt => self.record(key, print)?,
+                    Step::Carry => {
+                        self.record(key, print)?;
+                        stale.push((key.clone(), print));
+                    }
+                    Step::Leave if !print.exists() => self.record(key, print)?,
+                    Step::Leave => {}
+                    Step::List if matches!(comparison, Comparison::Missing | Comparison::Extra) => {
+                        self.listed.add_difference(comparison, key, key)
+                    }
+                    Step::List => self.listed.add_taken(key, key),
+                    Step::Stop => bail!(Surprise::ForeignWrite(key.clone())),
+                }
+            }
+            let refused = self.carry_if_still(ends, stale)?;
+            self.pending.extend(refused);
+        }
+        Ok(())
+    }
+
+    fn author(
+        &mut self,
+        ends: &mut impl Ends,
+        key: &Key,
+        print: Print,
+        occasion: Occasion,
+    ) -> Result<Author> {
+        let (known, now) = (self.known(key)?, ends.now());
+        let is_rolled_back =
+            self.unconfirmed.get(key).into_iter().flatten().any(|earlier| earlier.explains(print, now));
+        Ok(match occasion {
+            Occasion::Target if print.is_shallow && known.matches(print) => Author::Unsure,
+            _ if known.explains(print, now) || (is_rolled_back && ends.has_failed_over()?) => {
+                Author::ThisMove
+            }
+            Occasion::Target => Author::Other,
+            _ if self.policy.resumes && !known.exists() => Author::ThisMove,
+            Occasion::Source if known.exists() => Author::Other,
+            _ => Author::Unsure,
+        })
+    }
+
+    /// Returns the keys that were refused.
+    fn carry_if_still(&mut self, ends: &mut impl Ends, keys: Vec<(Key, Print)>) -> Result<Vec<Key>> {
+        let (results, mut refused) = (ends.carry(&keys, !self.policy.is_merge)?, Vec::new());
+        for ((key, before), carried) in keys.into_iter().zip(results) {
+            match carried {
+                Carried::Done(print) => {
+                    self.unlist(&key);
+                    self.record(&key, print)?;
+                    self.written += u64::from(print.exists());
+                    if print.exists() || (before.exists() && !before.is_expiring(ends.now())) {
+                        self.changed.push(key.clone());
+                    }
+                    self.unconfirmed.entry(key).or_default().push(before);
+                }
+                Carried::Refused => refused.push(key),
+                Carried::Later => _ = self.pending.insert(key),
+                Carried::Never => {}
+            }
+        }
+        Ok(refused)
+    }
+
+    fn known(&mut self, key: &[u8]) -> Result<Print> {
+        self.ledger.get(key).context(LEDGER_FAULT)
+    }
+
+    fn record(&mut self, key: &Key, print: Print) -> Result<()> {
+        if print.is_stream {
+            self.streams.insert(key.clone());
+        } else {
+            self.streams.remove(key);
+        }
+        self.ledger.set(key, print).context(LEDGER_FAULT)
+    }
+
+    fn unlist(&mut self, key: &[u8]) {
+        self.listed.remove(&[Problem::Taken, Problem::Missing, Problem::Extra], key);
     }
 }

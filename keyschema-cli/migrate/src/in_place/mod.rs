@@ -3,19 +3,22 @@
 //! Within a slot that is RENAMENX. Across slots, the value is copied, the replicas get the copy, and then the old key is
 //! deleted if it is still what was copied. If it is not, the copy is taken back and the next pass tries again.
 
+mod journal;
 mod watch;
 
 use anyhow::Result;
 use keyschema_runtime::slot;
 use redis::Value;
 
-use self::watch::Watch;
+use self::{journal::Journal, watch::Watch};
 use super::{
-    copier::{Copied, Copier, Dumped, IfExists, write_script},
+    copier::{Copied, Copier, Dumped},
     job::{Job, MAX_PASSES, Pass},
+    lock::Holder,
     outcome::Outcome,
     problems::Problem,
     value::{self, Comparison, Move, source_keys_at},
+    write::{IfExists, Write},
 };
 use crate::Phase;
 use keyschema_server::{Client, Fault, Key, decode, words};
@@ -26,18 +29,18 @@ const CHANGED: i8 = 0;
 
 /// What a pass does if the target key exists. After the first pass, a source key may hold only what a writer has
 /// added since the key moved, such as a counter that restarted at 1. That must neither replace the moved value nor
-/// be dropped because it happens to equal it.
+/// be dropped because it happens to equal it: only a copy that is in the journal counts as done.
 #[derive(Clone, Copy)]
-struct ConflictPolicy {
+struct ConflictPolicy<'j> {
     if_exists: IfExists,
-    accepts_equal: bool,
+    journal: &'j Journal,
 }
 
-impl ConflictPolicy {
+impl ConflictPolicy<'_> {
     /// Whether the existing target key counts as the copy. If not, any problem is added to `outcome`.
     fn accept_existing(self, comparison: Comparison, mv: &Move, outcome: &mut Outcome) -> bool {
         match comparison {
-            Comparison::Same if self.accepts_equal => return true,
+            Comparison::Same if self.journal.has(&mv.target_key) => return true,
             Comparison::Same | Comparison::Different(_) | Comparison::Unknown => {
                 outcome.problems.add_taken(&mv.target_key, &mv.source_key)
             }
@@ -50,16 +53,14 @@ impl ConflictPolicy {
 
 impl Job<'_> {
     /// Goes on until a pass finds nothing to move, since writers may bring old names back.
-    pub fn move_in_place(&self) -> Result<Outcome> {
-        let mut total = Outcome::default();
-        let mut if_exists = if self.may_replace { IfExists::Replace } else { IfExists::Keep };
+    pub fn move_in_place(&self, earlier: Option<&Holder>) -> Result<Outcome> {
+        let (journal, mut total) = (&Journal::new(earlier), Outcome::default());
+        let mut if_exists = if self.options.may_replace { IfExists::Replace } else { IfExists::Keep };
         for pass_number in 1..=MAX_PASSES {
             let (mut last_problems, has_moved) = self.until_complete(|| {
                 let mut outcome = Outcome::default();
-                let policy = ConflictPolicy {
-                    if_exists: std::mem::replace(&mut if_exists, IfExists::Keep),
-                    accepts_equal: pass_number == 1,
-                };
+                let policy =
+                    ConflictPolicy { if_exists: std::mem::replace(&mut if_exists, IfExists::Keep), journal };
                 // One worker, since SCAN may name a key twice.
                 let pass = Pass { phase: Phase::Moving, deployment: &self.route.source, workers: 1 };
                 let is_complete = self.scan(
@@ -69,7 +70,7 @@ impl Job<'_> {
                 )?;
                 self.route.target.with_retries(|| Client::new(&self.route.target).await_replicas())?;
                 let has_moved = outcome.written + outcome.equal > 0;
-                total.add(Outcome { problems: outcome.problems.split_off(Problem::Deleted), ..outcome });
+                total.add(Outcome { problems: outcome.problems.split_off(&[Problem::Deleted]), ..outcome });
                 Ok(is_complete.then_some((outcome.problems, has_moved)))
             })?;
             if !has_moved && !last_problems.has(Problem::Changed) || pass_number == MAX_PASSES {
@@ -83,18 +84,38 @@ impl Job<'_> {
         Ok(total)
     }
 
-    fn move_batch(&self, copier: &mut Copier<'_>, keys: Vec<Key>, policy: ConflictPolicy) -> Result<Outcome> {
+    fn move_batch(
+        &self,
+        copier: &mut Copier<'_>,
+        keys: &[Key],
+        policy: ConflictPolicy<'_>,
+    ) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut moves = self.naming.moves(keys, &mut outcome.problems);
+        self.allow_write()?;
+        let holders = Vec::from_iter(moves.iter().filter(|mv| mv.holds_keys));
+        let [changed, unfinished] = value::rename_in_place(&mut copier.source, &self.naming, &holders)?;
+        outcome.written +=
+            changed.iter().filter(|&&index| holders[index].source_key == holders[index].target_key).count()
+                as u64;
+        for index in unfinished {
+            outcome.problems.add(Problem::Clash, &holders[index].target_key, "it still holds an old name");
+        }
+        moves.iter_mut().for_each(|mv| mv.holds_keys = false);
         moves.retain(|mv| {
             // A key created after the survey has not been checked for hazards.
-            let hazard = self.naming.mapping.chain(&mv.source_key, &mv.target_key);
+            let hazard = self.naming.chain(mv);
             if let Some(hazard) = &hazard {
                 outcome.problems.add(Problem::Clash, &mv.source_key, hazard.to_string());
             }
             hazard.is_none() && mv.source_key != mv.target_key
         });
+        self.allow_write()?;
         let moves = rename(&mut copier.source, moves, &mut outcome)?;
+        if moves.is_empty() {
+            return Ok(outcome);
+        }
+        policy.journal.open(copier, &moves)?;
         let sized = value::batch_by_size(&mut copier.source, &source_keys_at(&moves, 0..moves.len()))?;
         for batch in sized.batches {
             move_small(copier, &moves, batch, policy, &mut outcome)?;
@@ -102,6 +123,7 @@ impl Job<'_> {
         for big in sized.big {
             move_big(copier, &moves[big.index], big.page_size, policy, &mut outcome)?;
         }
+        policy.journal.close(copier, &moves)?;
         Ok(outcome)
     }
 }
@@ -131,29 +153,22 @@ fn move_small(
     copier: &mut Copier<'_>,
     moves: &[Move],
     indexes: Vec<usize>,
-    policy: ConflictPolicy,
+    policy: ConflictPolicy<'_>,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (dumped, declined) = copier.dump(moves, indexes)?;
     for index in declined {
         outcome.problems.add(Problem::Unfit, &moves[index].source_key, "the server cannot DUMP it");
     }
-    let calls = Vec::from_iter(dumped.iter().map(|item| {
-        let (target_key, time) =
-            (&moves[item.index].target_key, item.expiry.time_for(&copier.target).unwrap_or(0));
-        (
-            target_key,
-            write_script(
-                &[target_key],
-                policy.if_exists,
-                [words(("RESTORE", target_key, time, &item.dump, "ABSTTL")), words(("DUMP", target_key))],
-            ),
-        )
+    let writes = Vec::from_iter(dumped.iter().map(|item| {
+        let (key, time) = (&moves[item.index].target_key, item.expiry.time_for(&copier.target).unwrap_or(0));
+        let restore = words(("RESTORE", key, time, &item.dump, "ABSTTL", "REPLACE"));
+        Write::new(key, policy.if_exists, vec![restore, words(("DUMP", key))])
     }));
     // `ready` pairs each value with the DUMP of its copy, or with `None` if an equal target key already existed.
     let (mut ready, mut taken) = (Vec::new(), Vec::new());
-    for (item, reply) in dumped.into_iter().zip(copier.target.query(calls)?) {
-        match reply {
+    for (item, reply) in dumped.into_iter().zip(copier.write(&writes)?) {
+        match copier.target.decode(reply)? {
             Value::BulkString(copy) => ready.push((item, Some(copy))),
             Value::Nil => taken.push(item),
             // The copy expired at once. The source key has too, unless its TTL was renewed.
@@ -193,7 +208,7 @@ fn move_small(
     )?;
     let (mut stale, mut orphans) = (Vec::new(), Vec::new());
     for ((item, copy), reply) in ready.iter().zip(replies) {
-        let Move { source_key, target_key } = &moves[item.index];
+        let Move { source_key, target_key, .. } = &moves[item.index];
         match (reply, copy) {
             (DELETED, Some(_)) => outcome.written += 1,
             (DELETED, None) => outcome.equal += 1,
@@ -201,8 +216,7 @@ fn move_small(
                 outcome.problems.add(Problem::Changed, source_key, "");
                 stale.extend(copy.as_ref().map(|copy| (target_key, copy, item)));
             }
-            // The source key is gone. A concurrent run may have deleted it because this copy exists, so the copy
-            // stays.
+            // The source key is gone, and the copy is the last that is left of it.
             (_, Some(_)) => orphans.push(target_key.clone()),
             (_, None) => {}
         }
@@ -218,7 +232,7 @@ fn move_big(
     copier: &mut Copier<'_>,
     mv: &Move,
     page_size: u64,
-    policy: ConflictPolicy,
+    policy: ConflictPolicy<'_>,
     outcome: &mut Outcome,
 ) -> Result<()> {
     copier.source.disconnect();

@@ -4,12 +4,13 @@ use anyhow::Result;
 use keyschema_compiler::RedisType;
 
 use super::{
-    Dump, Expiry, Kind, Move, batch_by_size, dumps, expiries, kinds,
+    Dump, Expiry, Kind, Move, batch_by_size, dumps, expiries, kinds, members,
     pages::{self, Field, MAX_ELEMENTS, Page, Reader},
     source_keys_at,
     stream::State,
     target_keys_at,
 };
+use crate::naming::Naming;
 use keyschema_server::Client;
 
 /// A DUMP ends in a 2-byte RDB version and an 8-byte checksum.
@@ -34,8 +35,16 @@ pub enum Comparison {
 }
 
 impl Comparison {
-    /// Two streams have the same last id, but differ in their groups or settings.
-    pub const OTHER_GROUPS: Self = Self::Different("consumer groups or settings");
+    /// What the target key is.
+    pub fn adjective(self) -> &'static str {
+        match self {
+            Self::Same => "equal",
+            Self::Missing => "missing",
+            Self::Extra => "extra",
+            Self::Different(_) => "different",
+            Self::Unknown => "not known to be equal",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +57,7 @@ pub enum Depth {
 pub fn compare(
     source: &mut Client,
     target: &mut Client,
+    naming: &Naming<'_>,
     moves: &[Move],
     depth: Depth,
 ) -> Result<Vec<Comparison>> {
@@ -81,16 +91,17 @@ pub fn compare(
             let dumps = dump_bodies(source, source_keys_at(moves, indexes.clone()))?
                 .into_iter()
                 .zip(dump_bodies(target, target_keys_at(moves, indexes.clone()))?);
-            let unsettled = indexes.into_iter().zip(dumps).filter(|(_, (a, b))| a.is_none() || a != b);
+            let unsettled = indexes
+                .into_iter()
+                .zip(dumps)
+                .filter(|(index, (a, b))| a.is_none() || a != b || moves[*index].holds_keys);
             groups.push((unsettled.map(|(index, _)| index).collect(), MAX_ELEMENTS));
         }
     }
     for (indexes, page_size) in groups {
-        let pairs = Vec::from_iter(
-            indexes.iter().map(|&index| (&moves[index].source_key[..], &moves[index].target_key[..])),
-        );
+        let moves = Vec::from_iter(indexes.iter().map(|&index| &moves[index]));
         for (index, comparison) in
-            indexes.into_iter().zip(compare_contents(source, target, &pairs, page_size, depth)?)
+            indexes.into_iter().zip(compare_contents(source, target, naming, &moves, page_size, depth)?)
         {
             comparisons[index] = comparison;
         }
@@ -102,10 +113,11 @@ pub fn compare(
 pub fn have_same_contents(
     source: &mut Client,
     target: &mut Client,
-    pair: (&[u8], &[u8]),
+    naming: &Naming<'_>,
+    mv: &Move,
     page_size: u64,
 ) -> Result<bool> {
-    Ok(compare_contents(source, target, &[pair], page_size, Depth::Whole)? == [Comparison::Same])
+    Ok(compare_contents(source, target, naming, &[mv], page_size, Depth::Whole)? == [Comparison::Same])
 }
 
 /// DUMPs without their trailer. Equal bodies mean equal values, but different ones prove nothing.
@@ -127,16 +139,19 @@ struct ReaderPair<'k> {
 fn compare_contents(
     source: &mut Client,
     target: &mut Client,
-    pairs: &[(&[u8], &[u8])],
+    naming: &Naming<'_>,
+    moves: &[&Move],
     page_size: u64,
     depth: Depth,
 ) -> Result<Vec<Comparison>> {
-    let (source_keys, target_keys): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+    let (source_keys, target_keys): (Vec<_>, Vec<_>) =
+        moves.iter().map(|mv| (&mv.source_key[..], &mv.target_key[..])).unzip();
+    let mut renamed = Vec::new();
     let (mut comparisons, mut ordered, mut unordered) = (Vec::new(), Vec::new(), Vec::new());
     for (index, kinds) in
         kinds(source, &source_keys)?.into_iter().zip(kinds(target, &target_keys)?).enumerate()
     {
-        let (source_key, target_key) = pairs[index];
+        let (source_key, target_key) = (source_keys[index], target_keys[index]);
         let stream = Some(Kind::Known(RedisType::Stream));
         if kinds.0 == stream && kinds.1 == stream {
             let comparison = State::read(source, source_key)?.comparison(&State::read(target, target_key)?);
@@ -154,6 +169,13 @@ fn compare_contents(
                 match Reader::new(source_key, &kind, page_size).zip(Reader::new(target_key, &kind, page_size))
                 {
                     None => Comparison::Unknown,
+                    Some((mut in_source, in_target))
+                        if moves[index].holds_keys && members::can_be_in(in_source.kind) =>
+                    {
+                        in_source.naming = Some(naming);
+                        renamed.push((index, [in_source, in_target]));
+                        Comparison::Same
+                    }
                     Some((in_source, in_target)) => {
                         let list = if matches!(in_source.kind, RedisType::Hash | RedisType::Set) {
                             &mut unordered
@@ -166,6 +188,10 @@ fn compare_contents(
                 }
             }
         });
+    }
+    let (indexes, renamed): (Vec<_>, _) = renamed.into_iter().unzip();
+    for (index, comparison) in indexes.into_iter().zip(members::compare(source, target, renamed)?) {
+        comparisons[index] = comparison;
     }
     let mut unequal = Vec::new();
     while !ordered.is_empty() {

@@ -1,6 +1,7 @@
 //! Reads, compares and rebuilds the values of keys, a bounded piece at a time.
 
 mod compare;
+mod members;
 mod pages;
 mod rebuild;
 mod stream;
@@ -11,12 +12,14 @@ use redis::Value;
 
 pub use self::{
     compare::{Comparison, Depth, compare, have_same_contents},
+    members::rename_in_place,
+    pages::read_starts,
     rebuild::{Rebuild, obstacles},
 };
 use keyschema_server::{Client, Key, now};
 
 /// A key of more bytes than this is handled in pieces, since DUMP and RESTORE hold up a server's other clients.
-const PIECE_BYTES: u64 = 1 << 20;
+pub const PIECE_BYTES: u64 = 1 << 20;
 /// About how many bytes of values one round trip carries.
 const BATCH_BYTES: u64 = 2 << 20;
 /// A whole page of SCAN fits into one round trip, if no key is larger than this.
@@ -29,6 +32,10 @@ const ASSUMED_ELEMENT_BYTES: u64 = 1 << 10;
 pub struct Move {
     pub source_key: Key,
     pub target_key: Key,
+    /// The index of its old family.
+    pub family: Option<usize>,
+    /// Its elements are names of keys, which are renamed too.
+    pub holds_keys: bool,
 }
 
 /// The type of a stored key.
@@ -105,7 +112,7 @@ impl Expiry {
     }
 
     /// A key that is about to expire on one server may already have expired on the other.
-    fn is_imminent(self) -> bool {
+    pub fn is_imminent(self) -> bool {
         matches!(self, Self::At(time) if time <= now() + Self::TOLERANCE_MILLIS)
     }
 

@@ -4,10 +4,14 @@ use anyhow::Result;
 use keyschema_compiler::RedisType;
 use redis::Value;
 
-use super::{Expiry, Kind, PIECE_BYTES, stream::Id};
+use super::{Expiry, Kind, PIECE_BYTES, batch_by_size, kinds, stream::Id};
+use crate::naming::Naming;
 use keyschema_server::{Client, Words, words};
 
 pub const MAX_ELEMENTS: u64 = 1000;
+/// How much of a value a sample reads.
+const SAMPLE_ELEMENTS: u64 = 100;
+const SAMPLE_BYTES: u64 = 16 << 10;
 
 type Bytes = Vec<u8>;
 
@@ -23,6 +27,32 @@ pub enum Page {
     Document(Bytes),
     /// All names in a vector set, sorted, and then each one's vector and attributes.
     Vectors(Vec<Bytes>, Vec<Value>),
+}
+
+impl Page {
+    /// The texts that a family's `value` describes.
+    fn values_mut(&mut self) -> Vec<&mut Bytes> {
+        match self {
+            Self::Text(text) => vec![text],
+            Self::Items(values) | Self::Members(values) => values.iter_mut().collect(),
+            Self::Scores(scores) => scores.iter_mut().map(|(_, member)| member).collect(),
+            Self::Fields(fields) => fields.iter_mut().map(|field| &mut field.value).collect(),
+            Self::Entries(_) | Self::Document(_) | Self::Vectors(..) => Vec::new(),
+        }
+    }
+
+    /// The texts that a family's `value` describes, and all others.
+    pub fn into_texts(mut self) -> (Vec<Bytes>, Vec<Bytes>) {
+        let values = self.values_mut().into_iter().map(std::mem::take).collect();
+        let others = match self {
+            Self::Fields(fields) => fields.into_iter().map(|field| field.name).collect(),
+            Self::Entries(entries) => entries.into_iter().flat_map(|(_, texts)| texts).collect(),
+            Self::Document(text) => vec![text],
+            Self::Vectors(names, _) => names,
+            _ => Vec::new(),
+        };
+        (values, others)
+    }
 }
 
 #[derive(PartialEq)]
@@ -41,6 +71,8 @@ pub struct Reader<'k> {
     offset: u64,
     last_entry: Option<Id>,
     pub is_done: bool,
+    /// Gives the values their new names, if they are keys.
+    pub naming: Option<&'k Naming<'k>>,
 }
 
 impl<'k> Reader<'k> {
@@ -49,7 +81,15 @@ impl<'k> Reader<'k> {
         let &Kind::Known(known) = kind else { return None };
         let page_size = if known == RedisType::String { PIECE_BYTES } else { page_size };
         (kind.length_command().is_some() || matches!(known, RedisType::Json | RedisType::VectorSet))
-            .then_some(Self { key, kind: known, page_size, offset: 0, last_entry: None, is_done: false })
+            .then_some(Self {
+                key,
+                kind: known,
+                page_size,
+                offset: 0,
+                last_entry: None,
+                is_done: false,
+                naming: None,
+            })
     }
 
     fn request(&self) -> Words {
@@ -135,12 +175,39 @@ pub fn read<'r, 'k: 'r>(
         .zip(replies)
         .map(|(reader, reply)| reader.parse_page(client, reply))
         .collect::<Result<_>>()?;
+    for (naming, page) in
+        readers.iter().zip(&mut pages).filter_map(|(reader, page)| Some((reader.naming?, page)))
+    {
+        for value in page.values_mut() {
+            *value = naming.renamed(std::mem::take(value));
+        }
+    }
     let hashes = readers.iter().zip(&mut pages).filter_map(|(reader, page)| match page {
         Page::Fields(fields) => Some((reader.key, fields)),
         _ => None,
     });
     read_field_expiries(client, hashes.collect())?;
     Ok(pages)
+}
+
+/// Passes the start of each value to `visit`, with the index of its key.
+pub fn read_starts(client: &mut Client, keys: &[&[u8]], mut visit: impl FnMut(usize, Page)) -> Result<()> {
+    let (kinds, sized) = (kinds(client, keys)?, batch_by_size(client, keys)?);
+    let big = sized.big.into_iter().map(|big| (vec![big.index], big.page_size.min(SAMPLE_ELEMENTS)));
+    for (batch, page_size) in sized.batches.into_iter().map(|batch| (batch, SAMPLE_ELEMENTS)).chain(big) {
+        let reader = |index: usize| {
+            let mut reader = Reader::new(keys[index], kinds[index].as_ref()?, page_size)?;
+            match reader.kind {
+                RedisType::String => reader.page_size = SAMPLE_BYTES,
+                RedisType::VectorSet => return None,
+                _ => {}
+            }
+            Some((index, reader))
+        };
+        let (indexes, mut readers): (Vec<_>, Vec<_>) = batch.into_iter().filter_map(reader).unzip();
+        indexes.into_iter().zip(read(client, &mut readers)?).for_each(|(index, page)| visit(index, page));
+    }
+    Ok(())
 }
 
 /// Sets each field's expiry, and drops the fields that are gone.

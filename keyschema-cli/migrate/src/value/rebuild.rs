@@ -6,9 +6,9 @@ use keyschema_compiler::RedisType;
 use super::{
     Dump, Expiry, Kind, Move, batch_by_size, dumps, is_declined, kinds,
     pages::{self, MAX_ELEMENTS, Page, Reader},
-    source_keys_at,
     stream::{Builder, State},
 };
+use crate::naming::Naming;
 use keyschema_server::{Client, Words, words};
 
 pub struct Rebuild<'k> {
@@ -22,12 +22,14 @@ impl<'k> Rebuild<'k> {
     /// build this type.
     pub fn new(
         [source, target]: [&mut Client; 2],
-        (source_key, target_key): (&'k [u8], &'k [u8]),
+        naming: &'k Naming<'k>,
+        Move { source_key, target_key, holds_keys, .. }: &'k Move,
         kind: &Kind,
         page_size: Option<u64>,
     ) -> Result<Option<Self>> {
         let reader = Reader::new(source_key, kind, page_size.unwrap_or(MAX_ELEMENTS));
-        let Some(reader) = reader.filter(|_| kind.can_be_rebuilt(target)) else { return Ok(None) };
+        let Some(mut reader) = reader.filter(|_| kind.can_be_rebuilt(target)) else { return Ok(None) };
+        reader.naming = holds_keys.then_some(naming);
         let state =
             (reader.kind == RedisType::Stream).then(|| State::read(source, source_key)).transpose()?;
         Ok(Some(Self { reader, target_key, stream: state.map(Builder::new) }))
@@ -101,11 +103,11 @@ impl<'k> Rebuild<'k> {
 
 /// The indexes of the keys that the target cannot hold whole, each with a description such as "a hash whose fields
 /// have TTLs". Nothing is stored at the target.
-pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Result<Vec<(usize, String)>> {
+pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[&Move]) -> Result<Vec<(usize, String)>> {
     if source.deployment.lacks_modules_and_field_expiry {
         return Ok(Vec::new());
     }
-    let keys = source_keys_at(moves, 0..moves.len());
+    let keys = Vec::from_iter(moves.iter().map(|mv| &mv.source_key[..]));
     let (mut found, mut hashes, mut probed) = (Vec::new(), Vec::new(), Vec::<(Kind, bool)>::new());
     for (index, kind) in kinds(source, &keys)?.into_iter().enumerate() {
         let obstacle = match &kind {
@@ -124,7 +126,7 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
         let Some((obstacle, kind)) = obstacle.zip(kind) else { continue };
         let is_restorable = match probed.iter().find(|(known, _)| *known == kind) {
             Some(&(_, is_restorable)) => is_restorable,
-            None => can_restore(source, target, &moves[index])?,
+            None => can_restore(source, target, moves[index])?,
         };
         probed.push((kind, is_restorable));
         // A big stream is never restored whole.
@@ -132,7 +134,7 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[Move]) -> Re
             found.push((index, format!("{obstacle}, which the target cannot restore")));
         }
     }
-    let by_size = batch_by_size(source, &source_keys_at(moves, hashes.iter().copied()))?;
+    let by_size = batch_by_size(source, &Vec::from_iter(hashes.iter().map(|&index| keys[index])))?;
     let big = by_size.big.into_iter().map(|big| (vec![big.index], big.page_size));
     for (batch, page_size) in by_size.batches.into_iter().map(|batch| (batch, MAX_ELEMENTS)).chain(big) {
         let reader =

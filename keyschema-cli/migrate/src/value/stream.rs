@@ -13,6 +13,8 @@ use keyschema_server::{Client, Deployment, Words, now, words};
 
 type Name = Vec<u8>;
 
+const DELIVERY_TOLERANCE_MILLIS: i64 = 500;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(u64, u64);
 
@@ -76,7 +78,10 @@ struct Pending {
     id: Id,
     consumer: Name,
     deliveries: u64,
+    /// By our clock.
     delivered_at: i64,
+    /// How far off that may be. RESTORE keeps the time by the source's clock.
+    uncertainty: i64,
 }
 
 impl State {
@@ -105,10 +110,12 @@ impl State {
         })
     }
 
-    /// Idle times are left out, since they always differ.
+    /// The idle times of consumers are left out, since every empty read changes them.
     pub fn comparison(&self, other: &Self) -> Comparison {
         let same_pending = |(a, b): (&Pending, &Pending)| {
             (a.id, &a.consumer, a.deliveries) == (b.id, &b.consumer, b.deliveries)
+                && (a.delivered_at - b.delivered_at).abs()
+                    <= DELIVERY_TOLERANCE_MILLIS + a.uncertainty + b.uncertainty
         };
         let are_alike = self.producer_limits.zip(other.producer_limits).is_none_or(|(a, b)| a == b)
             && self.groups.keys().eq(other.groups.keys())
@@ -120,7 +127,7 @@ impl State {
         match are_alike {
             _ if self.last_id != other.last_id => Comparison::Different("last id"),
             true => Comparison::Same,
-            false => Comparison::OTHER_GROUPS,
+            false => Comparison::Different("consumer groups or settings"),
         }
     }
 
@@ -139,12 +146,19 @@ impl State {
 fn read_pending(client: &mut Client, key: &[u8], group: &[u8]) -> Result<Vec<Pending>> {
     let mut pending = Vec::<Pending>::new();
     loop {
-        let start = Id::after(pending.last().map(|entry| entry.id));
+        let (start, asked) = (Id::after(pending.last().map(|entry| entry.id)), now());
         let page: Vec<Value> = client.query_one(key, ("XPENDING", key, group, start, "+", MAX_ELEMENTS))?;
-        let is_last = (page.len() as u64) < MAX_ELEMENTS;
+        let (answered, is_last) = (now(), (page.len() as u64) < MAX_ELEMENTS);
+        let uncertainty = answered - asked + client.deployment.clock_offset.abs();
         for entry in page {
             let (id, consumer, idle, deliveries): (_, _, i64, _) = client.decode(entry)?;
-            pending.push(Pending { id, consumer, deliveries, delivered_at: now() - idle.max(0) });
+            pending.push(Pending {
+                id,
+                consumer,
+                deliveries,
+                delivered_at: answered - idle.max(0),
+                uncertainty,
+            });
         }
         if is_last || pending.last().is_some_and(|entry| entry.id == Id::LAST) {
             return Ok(pending);

@@ -3,9 +3,9 @@
 use test_servers::{Cluster, Server};
 
 use super::{
-    Change,
+    Change, assert_stopped,
     data::{self, assert_same, renamed, snapshot},
-    problems,
+    listed, problems,
 };
 use crate::{finish, tls::Identity};
 
@@ -93,13 +93,17 @@ fn verify_names_each_difference_and_only_replace_overwrites() {
     );
 
     let damaged = snapshot([&target]);
-    assert_eq!(problems(&run("--nodes 1").exits(1)), each("taken"));
-    assert_eq!(problems(&run("--apply").exits(1)), each("taken"));
+    assert_stopped(run("--apply"), "is not empty, and differs");
+    assert_eq!(problems(&run("--merge").exits(1)), each("taken"));
+    assert_eq!(listed(&run("--replace").exits(0), "preview"), each("overwrite"));
+    assert_same(&snapshot([&target]), &damaged);
+    assert_eq!(problems(&run("--apply --merge").exits(1)), each("taken"));
     let mut after = snapshot([&target]);
     after.remove(&b"thing:{visitors}:data"[..]).unwrap();
     assert_same(&after, &damaged);
     run("--apply --replace").exits(0);
     assert_eq!(problems(&run("--verify").exits(1)), extra);
+    run("--verify --merge").exits(0);
 }
 
 #[test]

@@ -72,6 +72,11 @@ pub fn big_keys(con: &mut dyn ConnectionLike) {
     );
 }
 
+/// A script for the server, without keys.
+pub fn eval(server: &Server, script: &str) {
+    cmd("EVAL").arg((script, 0)).exec(&mut server.connect()).unwrap();
+}
+
 /// `count` strings `thing:NUMBER`, on whichever of `nodes` has each.
 pub fn many(nodes: &[Server], count: u32) {
     for node in nodes {
@@ -81,6 +86,9 @@ pub fn many(nodes: &[Server], count: u32) {
     }
 }
 
+pub const LOCK: &str = "keyschema:migrate";
+
+/// All keys but the lock.
 pub type Snapshot = BTreeMap<Vec<u8>, String>;
 
 pub fn snapshot<'a>(nodes: impl IntoIterator<Item = &'a Server>) -> Snapshot {
@@ -88,6 +96,9 @@ pub fn snapshot<'a>(nodes: impl IntoIterator<Item = &'a Server>) -> Snapshot {
     for node in nodes {
         let con = &mut node.connect();
         for key in cmd("KEYS").arg("*").query::<Vec<Vec<u8>>>(con).unwrap() {
+            if key == LOCK.as_bytes() {
+                continue;
+            }
             let value = describe(con, &key);
             assert!(all.insert(key, value).is_none());
         }

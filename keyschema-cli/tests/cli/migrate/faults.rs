@@ -15,9 +15,7 @@ fn size(nodes: &[Server]) -> u64 {
 }
 
 fn filled(count: u32) -> [Server; 1] {
-    let source = [Server::standalone(&[])];
-    data::many(&source, count);
-    source
+    [super::filled(count)]
 }
 
 #[test]
@@ -28,13 +26,17 @@ fn runs_that_are_killed_at_random_come_to_the_same_end() {
     data::big_keys(&mut source[0].connect());
     let (before, url) = (snapshot(&source), cluster.nodes[0].url());
     for (change, options, expected) in [
-        (Change::of_things(), format!("--url {} --to {url} --apply", source[0].url()), &renamed(&before)),
+        (
+            Change::of_things(),
+            format!("--url {} --to {url} --apply --resume", source[0].url()),
+            &renamed(&before),
+        ),
         (Change::of_things().reversed(), format!("--url {url} --apply"), &before),
     ] {
-        for turn in 1..=8 {
+        for turn in 1..=5 {
             let mut running = change.start(&options);
             running.await_words("Plan:");
-            std::thread::sleep(Duration::from_millis(rng.u64(..60 * turn)));
+            std::thread::sleep(Duration::from_millis(rng.u64(..100 * turn)));
         }
         change.run(&options).exits(0);
         assert_same(&snapshot(&cluster.nodes), expected);
@@ -54,7 +56,8 @@ fn a_master_that_dies_is_waited_for_and_loses_nothing() {
         } else {
             format!("{} --to {url}", source[0].url())
         };
-        let running = change.start(&format!("--url {ends} --apply --rate 2000 --timeout 20"));
+        let running =
+            change.start(&format!("--url {ends} --apply --rate 2000 --timeout 20 --waive replicas"));
         wait_until("keys move", || cluster.nodes[0].calls_of("restore") > 100);
         cluster.nodes[0].stop();
         running.end().exits(0);
@@ -109,7 +112,7 @@ fn nodes_that_disagree_on_a_slot_are_given_time() {
     let (owner, other) = (cluster.owner(slot), &cluster.nodes[(Cluster::owner_index(slot) + 1) % 3]);
     let tell_owner =
         |node: &Server| owner.run::<()>(&format!("CLUSTER SETSLOT {slot} NODE {}", node.id())).unwrap();
-    let arguments = format!("--url {} --to {} --apply", source[0].url(), other.url());
+    let arguments = format!("--url {} --to {} --apply --resume", source[0].url(), other.url());
 
     tell_owner(other);
     let err = change.run(&format!("{arguments} --timeout 1")).exits(2).err;
@@ -125,25 +128,6 @@ fn nodes_that_disagree_on_a_slot_are_given_time() {
 
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
-fn a_full_target_never_passes_for_a_whole_one() {
-    let source = [Server::standalone(&[])];
-    let fill = "for i = 1, 3000 do redis.call('SET', 'thing:' .. i, string.rep('x', 3000)) end";
-    redis::cmd("EVAL").arg((fill, 0)).exec(&mut source[0].connect()).unwrap();
-    for (policy, status, words) in [("noeviction", 2, "OOM"), ("allkeys-random", 1, "has evicted keys")] {
-        let target = [Server::standalone(&["--maxmemory", "5mb", "--maxmemory-policy", policy])];
-        let run = || {
-            Change::of_things().run(&format!("--url {} --to {} --apply", source[0].url(), target[0].url()))
-        };
-        let err = run().exits(status).err;
-        assert!(err.contains(words), "{err}");
-        target[0].run::<()>("CONFIG SET maxmemory 0").unwrap();
-        run().exits(0);
-        assert_eq!(size(&target), 3000);
-    }
-}
-
-#[test]
-#[ignore = "needs a Redis server: run scripts/test"]
 fn a_missing_right_is_named_and_the_documented_ones_are_enough() {
     let manual = std::fs::read_to_string("../docs/migrate.md").unwrap();
     let rights = |role| {
@@ -152,7 +136,8 @@ fn a_missing_right_is_named_and_the_documented_ones_are_enough() {
     let (source, cluster, change) = (filled(200), Cluster::start(&[]), Change::of_things());
     data::every_kind(&mut source[0].connect());
     data::big_keys(&mut source[0].connect());
-    let before = snapshot(&source);
+    let library = "#!lua name=lib\nredis.register_function('one', function() return 1 end)";
+    redis::cmd("FUNCTION").arg(("LOAD", library)).exec(&mut source[0].connect()).unwrap();
     let grant = |nodes: &[Server], rights: String| {
         nodes
             .iter()
@@ -162,21 +147,26 @@ fn a_missing_right_is_named_and_the_documented_ones_are_enough() {
     let from = grant(&source, rights("a source"));
     let copy = |less| {
         change.run(&format!(
-            "--url {from} --to {} --apply",
+            "--url {from} --to {} --apply --resume",
             grant(&cluster.nodes, rights("a target, or in place") + less)
         ))
     };
     let err = copy(" -restore").exits(2).err;
     assert!(err.contains("'restore'"), "{err}");
     copy("").exits(0);
+    let to = grant(&cluster.nodes, rights("a target, or in place"));
+    let running = change.follow(&format!("--url {from} --to {to}"));
+    data::run(&mut source[0].connect(), b"thing:stream", "XACK @ g 2-1; HSET thing:hash c 3; DEL thing:7");
+    running.finish().exits(0);
+    let before = snapshot(&source);
 
     let change = change.reversed();
     let move_back = |less| {
         change
             .run(&format!("--url {} --apply", grant(&cluster.nodes, rights("a target, or in place") + less)))
     };
-    move_back(" -unlink").exits(2);
-    assert!(size(&cluster.nodes) > before.len() as u64);
+    move_back(" -restore").exits(2);
+    assert!(size(&cluster.nodes) > before.len() as u64, "the lock stays");
     move_back("").exits(0);
     assert_same(&snapshot(&cluster.nodes), &before);
 }

@@ -24,8 +24,11 @@ fn every_kind_is_renamed_on_one_server_and_on_a_cluster() {
         data::run(&mut *con, b"thing:{list}:data", "RPUSH @ a b a");
         data::run(&mut *con, b"thing:{set}:data", "SADD @ another");
         let options = format!("--url {} --apply --format json", nodes[0].url());
-        assert_eq!(problems(&change.run(&options).exits(1)), ["taken thing:{set}:data"]);
-        assert_eq!(snapshot(nodes).len(), before.len() + 1);
+        assert_eq!(
+            problems(&change.run(&options).exits(1)),
+            ["taken thing:{list}:data", "taken thing:{set}:data"]
+        );
+        assert_eq!(snapshot(nodes).len(), before.len() + 2);
         change.run(&format!("{options} --replace")).exits(0);
         assert_same(&snapshot(nodes), &renamed(&before));
         change.reversed().run(&options).exits(0);
@@ -105,5 +108,10 @@ fn an_old_name_that_comes_back_with_an_equal_value_is_kept() {
     let number = moved[0].split(['{', '}']).nth(1).unwrap();
     server[0].run::<()>(&format!("INCRBY thing:{number} {number}")).unwrap();
     assert_eq!(problems(&running.end().exits(1)), [format!("taken {}", moved[0])]);
+    assert_eq!(snapshot(&server).len(), 301);
+    for mode in ["--apply", "--nodes 1"] {
+        let again = change.run(&format!("--url {} {mode} --format json", server[0].url()));
+        assert_eq!(problems(&again.exits(1)), [format!("taken {}", moved[0])]);
+    }
     assert_eq!(snapshot(&server).len(), 301);
 }

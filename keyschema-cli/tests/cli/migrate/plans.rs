@@ -24,8 +24,10 @@ fn a_plan_shows_families_examples_and_load_and_only_reads() {
     for server in target.nodes.iter().chain([&source]) {
         server.run::<()>("ACL SETUSER default -@write -@scripting").unwrap();
     }
-    let (change, ends) =
-        (Change::of_things(), format!("--url {} --to {}", source.url(), target.nodes[0].url()));
+    let (change, ends) = (
+        Change::of_things(),
+        format!("--url {} --to {} --waive databases", source.url(), target.nodes[0].url()),
+    );
     let report = change.run(&format!("{ends} --format json --nodes 2")).exits(0).json();
     let (plan, family) = (&report["plan"], &report["plan"]["families"][0]);
     assert_eq!(

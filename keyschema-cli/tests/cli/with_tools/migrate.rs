@@ -1,16 +1,17 @@
 //! `migrate` between products whose DUMP formats differ.
 
-use test_servers::{Product, Server};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use test_servers::{Product, Server, wait_until};
 
 use crate::migrate::{
     Change,
     data::{self, assert_same, renamed, snapshot},
-    problems,
+    ends, problems,
 };
-
-fn ends(source: &Server, target: &Server) -> String {
-    format!("--url {} --to {} --format json", source.url(), target.url())
-}
 
 #[test]
 #[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
@@ -113,9 +114,7 @@ fn the_silent_commands_of_redis_8_are_followed() {
     let ([source, target], change) = ([Product::Redis8; 2].map(Server::of), Change::of_things());
     data::every_kind(&mut source.connect());
     for lines in ["XDELEX @ DELREF IDS 1 3-1", "XCFGSET @ IDMP-DURATION 500", "XNACK @ g FAIL IDS 1 2-1"] {
-        let mut running = change.start(&format!("{} --apply --follow", ends(&source, &target)));
-        running.await_words("following");
-        std::thread::sleep(std::time::Duration::from_millis(100));
+        let running = change.follow(&ends(&source, &target));
         data::run(&mut source.connect(), b"thing:stream", lines);
         running.signal("INT");
         assert_eq!(running.end().exits(0).json()["problems"], serde_json::json!([]));
@@ -124,4 +123,51 @@ fn the_silent_commands_of_redis_8_are_followed() {
     assert!(
         format!("{:?}", target.run::<redis::Value>("XINFO STREAM thing:{stream}:data")).contains("int(500)")
     );
+}
+
+#[test]
+#[ignore = "needs Redis 8: run scripts/test --all"]
+fn keys_that_change_their_type_are_followed_onto_a_server_that_cannot_restore_them() {
+    let (source, change) = (Server::of(Product::Redis8), Change::of_things());
+    let target = Server::standalone(&["--rename-command", "RESTORE", ""]);
+    let is_over = AtomicBool::new(false);
+    let running = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let (con, mut rng, start) = (&mut source.connect(), fastrand::Rng::with_seed(20), Instant::now());
+            while !is_over.load(Ordering::Relaxed) && start.elapsed().as_secs() < 60 {
+                let write =
+                    rng.choice(["SET @ 1", "HSET @ a 1", "RPUSH @ a", "SADD @ a", "XADD @ 1-1 a 1"]).unwrap();
+                data::run(
+                    con,
+                    format!("thing:{}", rng.u8(..50)).as_bytes(),
+                    &format!("MULTI; DEL @; {write}; EXEC"),
+                );
+            }
+        });
+        wait_until("there are keys", || source.calls_of("exec") > 200);
+        let running = change.follow(&format!("{} --timeout 1", ends(&source, &target)));
+        wait_until("many readings have failed", || source.errors_of("WRONGTYPE") > 300);
+        let writes = target.calls_of("rpush");
+        wait_until("it goes on", || target.calls_of("rpush") > writes + 50);
+        is_over.store(true, Ordering::Relaxed);
+        running
+    });
+    running.finish().exits(0);
+    assert_same(&snapshot([&target]), &renamed(&snapshot([&source])));
+}
+
+#[test]
+#[ignore = "needs Redis 8: run scripts/test --all"]
+fn the_lru_order_is_kept_or_the_plan_says_that_it_is_not() {
+    let [source, target] = [Product::Redis8; 2].map(Server::of);
+    data::every_kind(&mut source.connect());
+    data::big_keys(&mut source.connect());
+    std::thread::sleep(Duration::from_millis(3100));
+    let options = format!("--url {} --to {} --apply", source.url(), target.url());
+    assert!(!Change::of_things().run(&options).exits(0).out.contains("LRU"));
+    for name in ["text", "hash", "stream", "big-list"] {
+        assert!(source.run::<u64>(&format!("OBJECT IDLETIME thing:{name}")).unwrap() >= 2, "{name}");
+    }
+    source.run::<()>("ACL SETUSER default -client|no-touch").unwrap();
+    assert!(Change::of_things().run(&options).exits(0).out.contains("counts as used, for LRU"));
 }

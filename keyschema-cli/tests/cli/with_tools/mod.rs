@@ -4,6 +4,7 @@
 mod generated;
 mod libraries;
 mod migrate;
+mod moved_libraries;
 mod page;
 
 /// A path in the folder that `scripts/languages` fills.

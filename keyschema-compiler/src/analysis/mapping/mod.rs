@@ -2,6 +2,7 @@
 
 mod correspondence;
 mod hazards;
+mod namespaces;
 mod origins;
 mod tenant;
 mod values;
@@ -10,11 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use correspondence::Successor;
 pub use hazards::Hazard;
+pub use namespaces::Namespace;
 pub use tenant::Tenant;
 pub(crate) use values::{ValueChange, value_change};
 
 use super::{Description, matcher::Matcher};
-use crate::model::{Family, FieldId, fields_of};
+use crate::model::{Content, Family, FieldId, fields_of};
 
 /// How the families and fields of two schemas correspond: by name, by `was`, or else by a plain rename.
 pub struct Mapping<'a> {
@@ -54,6 +56,10 @@ pub enum Gap<'a> {
     Value(&'a str),
 }
 
+fn has_key_value(family: &Family) -> bool {
+    matches!(family.value, Some(Content::Key(_)))
+}
+
 impl<'a> Mapping<'a> {
     /// Pairs the families and fields of `old` with those of `new`.
     pub fn new(old: &'a Description, new: &'a Description) -> Self {
@@ -79,6 +85,53 @@ impl<'a> Mapping<'a> {
     /// The old schema's families.
     pub fn families(&self) -> &[&'a Family] {
         self.old_keys.families()
+    }
+
+    /// Whether the new schema has a family for `key`.
+    pub fn is_new_key(&self, key: &[u8]) -> bool {
+        self.new_keys.family_of(key).is_some()
+    }
+
+    /// Whether either schema has a `value` that is the name of a key.
+    pub fn has_key_values(&self) -> bool {
+        self.old.families.iter().chain(&self.new.families).any(has_key_value)
+    }
+
+    /// Whether either schema says that a key holds names of keys. `family` is its old one, and `name` its new name.
+    pub fn holds_keys(&self, family: Option<usize>, name: &[u8]) -> bool {
+        family.is_some_and(|family| has_key_value(&self.old.families[family]))
+            || self.new_keys.family_of(name).is_some_and(|family| has_key_value(&self.new.families[family]))
+    }
+
+    /// Whether some key may get another name.
+    pub fn renames_any(&self) -> bool {
+        let changes = |(family, successor): (&Family, &Option<Successor<'a>>)| {
+            successor.as_ref().is_some_and(|successor| {
+                !successor.has_same_text
+                    || (self.old.is_hot(family) && !self.new.is_hot(successor.family))
+                    || successor.fields.iter().any(|(&from, &to)| {
+                        matches!(
+                            value_change((self.old, from), (self.new, to)),
+                            ValueChange::Lost(_) | ValueChange::Unknown
+                        )
+                    })
+            })
+        };
+        !self.tenants.is_empty() || self.old.families.iter().zip(&self.successors).any(changes)
+    }
+
+    /// Lines that are equal for two mappings which rename alike, whatever their files' comments and order.
+    pub fn signature(&self) -> BTreeSet<String> {
+        let rename = |(family, successor): (&Family, &Option<Successor<'a>>)| {
+            let (key, after) =
+                (self.old.example(&family.pattern), successor.as_ref().map(|successor| successor.family));
+            let patterns =
+                (self.old.spell(&family.pattern), after.map(|after| self.new.spell(&after.pattern)));
+            let holds_keys = has_key_value(family) || after.is_some_and(has_key_value);
+            format!("{patterns:?} {key:?} {:?} {holds_keys}", self.map(&key))
+        };
+        let renames = self.old.families.iter().zip(&self.successors).map(rename);
+        renames.chain(self.tenants.iter().map(Tenant::signature)).collect()
     }
 
     /// What becomes of the stored key `key`.

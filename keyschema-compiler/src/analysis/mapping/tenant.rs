@@ -42,6 +42,10 @@ impl Tenant {
         Ok(Self { families, values: encoded.collect::<Result<_, String>>()?, is_spread })
     }
 
+    pub(super) fn signature(&self) -> String {
+        format!("{:?} {}", Vec::from_iter(self.values.iter().map(|(_, value)| value)), self.is_spread)
+    }
+
     pub(super) fn owns(&self, reading: &Reading<'_>) -> bool {
         let agrees = |(field, value): &(FieldId, &[u8])| {
             self.values.iter().all(|(tenant_field, wanted)| tenant_field != field || wanted == value)
