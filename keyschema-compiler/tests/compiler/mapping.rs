@@ -123,3 +123,47 @@ fn data_is_stranded_exactly_when_brute_force_says_so() {
     }
     assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");
 }
+
+#[test]
+fn no_key_of_an_isolated_family_clashes() {
+    let (mut rng, mut verdicts) = (fastrand::Rng::with_seed(22), [0, 0]);
+    for _ in 0..1500 {
+        let mut pattern = |first| {
+            let mut atoms = vec![
+                TestAtom::Field(first),
+                TestAtom::Field(1),
+                TestAtom::Text("x"),
+                TestAtom::Text("y"),
+                TestAtom::Text(":"),
+            ];
+            rng.shuffle(&mut atoms);
+            atoms.truncate(rng.usize(3..6));
+            atoms
+        };
+        let (before, after) = ([0, 2].map(&mut pattern), [0, 2].map(&mut pattern));
+        let texts = [&before, &after].map(|[k, l]| {
+            format!(
+                "{}[keys]\nk = '{}'\nl = '{}'",
+                field_table(&FIELDS),
+                spell(k, &FIELDS),
+                spell(l, &FIELDS)
+            )
+        });
+        let [old, new] = texts.each_ref().map(|text| described(text));
+        let mapping = Mapping::new(&old, &new);
+        let keys = before.each_ref().map(|pattern| {
+            Vec::from_iter(all_keys(pattern, &FIELDS).into_iter().map(|(key, _)| key.into_bytes()))
+        });
+        for (own, is_isolated) in keys.iter().zip(mapping.isolated_families()) {
+            verdicts[usize::from(is_isolated)] += 1;
+            for key in own.iter().filter(|_| is_isolated) {
+                let Mapped::To(name) = mapping.map(key) else { continue };
+                let clashes = |other: &Vec<u8>| {
+                    other != key && (*other == name || mapping.map(other) == Mapped::To(name.clone()))
+                };
+                assert!(!keys.iter().flatten().any(clashes), "{texts:#?}");
+            }
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 200), "{verdicts:?}");
+}

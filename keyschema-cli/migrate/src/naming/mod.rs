@@ -56,6 +56,8 @@ pub struct Naming<'a> {
     pub mapping: Mapping<'a>,
     unwraps_java_keys: bool,
     has_key_values: bool,
+    /// By old family, whether its keys are known not to clash.
+    isolated: Vec<bool>,
     /// By target key, the source keys seen so far that `regular_origins` does not find.
     irregular: Mutex<HashMap<Key, BTreeSet<Key>>>,
 }
@@ -63,7 +65,13 @@ pub struct Naming<'a> {
 impl<'a> Naming<'a> {
     pub fn new(mapping: Mapping<'a>, unwraps_java_keys: bool) -> Self {
         let has_key_values = mapping.has_key_values() && mapping.renames_any();
-        Self { mapping, unwraps_java_keys, has_key_values, irregular: Mutex::default() }
+        Self {
+            isolated: mapping.isolated_families(),
+            mapping,
+            unwraps_java_keys,
+            has_key_values,
+            irregular: Mutex::default(),
+        }
     }
 
     /// The reasons to refuse that follow from the schemas alone.
@@ -151,9 +159,16 @@ impl<'a> Naming<'a> {
         self.move_of(key, &mut Problems::default()).is_some_and(|mv| mv.target_key == target_key)
     }
 
+    fn is_isolated(&self, mv: &Move) -> bool {
+        !self.unwraps_java_keys
+            && mv.family.is_some_and(|family| self.isolated[family])
+            && java::unwrapped(&mv.source_key).is_none()
+    }
+
     /// The hazard, if the new name of a key would be taken for an old one.
-    pub fn chain(&self, Move { source_key, target_key, .. }: &Move) -> Option<Hazard<'a>> {
-        let hazard = self.mapping.chain(source_key, target_key);
+    pub fn chain(&self, mv: &Move) -> Option<Hazard<'a>> {
+        let Move { source_key, target_key, .. } = mv;
+        let hazard = if self.is_isolated(mv) { None } else { self.mapping.chain(source_key, target_key) };
         hazard.filter(|_| !self.unwraps(source_key) || !self.leads_to(target_key, target_key))
     }
 
@@ -174,6 +189,9 @@ impl<'a> Naming<'a> {
     /// Remembers `mv` if its source key cannot be found from its target key, so that `origins` can. Returns the other
     /// source keys that would get the same target key, whether they exist or not.
     pub fn register(&self, mv: &Move) -> Vec<Key> {
+        if self.is_isolated(mv) {
+            return Vec::new();
+        }
         let Move { source_key, target_key, .. } = mv;
         let mut keys = self.regular_origins(target_key);
         let mut irregular = lock(&self.irregular);

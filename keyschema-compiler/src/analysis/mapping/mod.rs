@@ -2,6 +2,7 @@
 
 mod correspondence;
 mod hazards;
+mod isolation;
 mod namespaces;
 mod origins;
 mod tenant;
