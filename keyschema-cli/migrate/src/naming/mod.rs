@@ -52,6 +52,11 @@ pub fn is_own(key: &[u8]) -> bool {
     key == LOCK_KEY.as_bytes() || is_scratch(key)
 }
 
+/// Keys that differ only in the header of a draft's pattern do not exist, since the header follows from the text.
+fn drops_java_header(hazard: &Hazard<'_>) -> bool {
+    matches!(hazard, Hazard::OneName { dropped: Some("java_header"), .. })
+}
+
 pub struct Naming<'a> {
     pub mapping: Mapping<'a>,
     unwraps_java_keys: bool,
@@ -64,6 +69,7 @@ pub struct Naming<'a> {
 
 impl<'a> Naming<'a> {
     pub fn new(mapping: Mapping<'a>, unwraps_java_keys: bool) -> Self {
+        let unwraps_java_keys = unwraps_java_keys || mapping.hazards().iter().any(drops_java_header);
         let has_key_values = mapping.has_key_values() && mapping.renames_any();
         Self {
             isolated: mapping.isolated_families(),
@@ -76,13 +82,12 @@ impl<'a> Naming<'a> {
 
     /// The reasons to refuse that follow from the schemas alone.
     pub fn hazards(&self) -> Vec<String> {
-        let describe = |hazard: Hazard<'_>| match hazard {
-            Hazard::OneName { dropped: Some(field @ "java_header"), .. } => format!(
-                "the new schema drops `{field}`. To move serialized Java strings to plain names, take that field out of the old schema too, and give --plain-java-keys"
-            ),
-            _ => hazard.to_string(),
-        };
-        BTreeSet::from_iter(self.mapping.hazards().into_iter().map(describe)).into_iter().collect()
+        let mut hazards = self.mapping.hazards();
+        // A plain name fits the old pattern too, with an empty header. `chain` judges each stored key.
+        if hazards.iter().any(drops_java_header) {
+            hazards.retain(|hazard| !drops_java_header(hazard) && !matches!(hazard, Hazard::Chain { .. }));
+        }
+        BTreeSet::from_iter(hazards.iter().map(|hazard| hazard.to_string())).into_iter().collect()
     }
 
     /// Equal for two runs that rename alike.
@@ -178,6 +183,7 @@ impl<'a> Naming<'a> {
         if self.unwraps_java_keys {
             let wrapped = keys.iter().map(Vec::as_slice).chain([target_key]).filter_map(java::wrapped);
             keys.extend(Vec::from_iter(wrapped));
+            keys.extend(self.mapping.origins_given(target_key, java::wrapped(b"").as_deref()));
             keys.extend(java::wrapped(target_key).iter().flat_map(|name| self.mapping.origins(name)));
         } else if java::unwrapped(target_key).is_none() {
             return keys;

@@ -103,10 +103,15 @@ fn serialized_java_keys_get_a_right_header_or_none() {
         });
         Change::new(&old, &new)
     };
+    let without_header = Change::new(
+        "fields = { id = 'u64', java_header = 'raw' }\nkeys = { cart = '<java_header>cart:<id>', other = '<java_header>other' }",
+        "fields.id = 'u64'\nkeys = { cart = 'cart:{<id>}', other = 'other' }",
+    );
     for (change, more, names) in [
         (schemas("<java_header>"), "--nodes 1", [java("cart:{1}"), java("other")]),
         (schemas("<java_header>"), "--plain-java-keys", ["cart:{1}", "other"].map(Vec::from)),
         (schemas(""), "--plain-java-keys", ["cart:{1}", "other"].map(Vec::from)),
+        (without_header, "--nodes 1", ["cart:{1}", "other"].map(Vec::from)),
     ] {
         let (source, target) = (Server::standalone(&[]), Server::standalone(&[]));
         source.connect().mset::<_, _, ()>(&[(java("cart:1"), 1), (java("other"), 2)]).unwrap();
