@@ -97,7 +97,7 @@ impl Job<'_> {
         let locked = match &earlier {
             None => Locked::No,
             Some(holder) if holder.is_alive => Locked::ByLiveRun,
-            Some(holder) if holder.identity.is_same_move(&identity) => Locked::ByThisMove,
+            Some(holder) if holder.identity.is_continued_by(&identity) => Locked::ByThisMove,
             Some(_) => Locked::ByOtherMove,
         };
         // A move that began in a target in use must never take that target's keys for its own.
@@ -115,7 +115,11 @@ impl Job<'_> {
             (None, Some(holder)) => Some(format!(
                 "{target} has the lock of another move, which has not finished: {}{}. Finish that with its own command and --resume. To give it up, run `DEL {LOCK_KEY}` there",
                 describe(&holder.identity),
-                if holder.identity.renames == identity.renames { "" } else { ", with other schemas" }
+                if holder.identity.renames.is_subset(&identity.renames) {
+                    ""
+                } else {
+                    ", with other schemas"
+                }
             )),
             (Some(Start::IfEqual), _) => match self.verify(Extent::UntilDifference) {
                 Ok(outcome) => {
@@ -154,7 +158,7 @@ impl Job<'_> {
         let (source, seed) = (&guard.source, &self.route.source.seed);
         let ids = source.values("run_id").chain(source.values("master_replid")).map(str::to_owned);
         Identity {
-            renames: self.naming.digest(),
+            renames: self.naming.digests(),
             source: (!self.route.is_in_place()).then(|| seed.address.to_string()),
             database: seed.database,
             marks: source.nodes.keys().map(ToString::to_string).chain(ids).collect(),

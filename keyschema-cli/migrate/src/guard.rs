@@ -67,7 +67,7 @@ impl Guard {
         Ok(Self {
             waived: waived.to_vec(),
             clients,
-            sizes: [Size { at: now, keys: source.keys, expired: 0 }].into(),
+            sizes: [Size { at: now, keys: source.watched_keys(), expired: 0 }].into(),
             expired: 0,
             source,
             target,
@@ -106,6 +106,8 @@ impl Guard {
             self.has_evicted |= now.info.number("evicted_keys") > before.info.number("evicted_keys");
             if has_flushed(before, now) {
                 bail!(Surprise::TargetFlushed);
+            } else if now.info.is_replica() && self.clients[1].deployment.topology().is_none() {
+                bail!(Surprise::TargetDemoted(address.clone()));
             } else if self.has_evicted && !self.waives(Check::Memory) {
                 bail!(Surprise::TargetEvicts(address.clone()));
             }
@@ -133,7 +135,10 @@ impl Guard {
             } else if watches_replication && now.info.is_replica() {
                 bail!(Surprise::SourceDemoted(address.clone()));
             }
-            let [before, now] = [before, now].map(|node| node.info.number("expired_keys").unwrap_or(0));
+            // A hash goes with its last field.
+            let expiries = ["expired_keys", "expired_subkeys", "expired_fields"];
+            let [before, now]: [u64; 2] =
+                [before, now].map(|node| expiries.iter().filter_map(|name| node.info.number(name)).sum());
             self.expired += now.saturating_sub(before);
         }
         if source.writes().is_none() || source.writes() != self.source.writes() {
@@ -142,7 +147,7 @@ impl Guard {
         while self.sizes.len() > 1 && self.sizes[0].at.elapsed() > MASS_DELETION.within {
             self.sizes.pop_front();
         }
-        self.sizes.push_back(Size { at: start, keys: source.keys, expired: self.expired });
+        self.sizes.push_back(Size { at: start, keys: source.watched_keys(), expired: self.expired });
         (self.source, self.heard_at) = (source, heard_at);
         Ok(())
     }

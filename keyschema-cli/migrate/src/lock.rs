@@ -27,8 +27,8 @@ const SILENCE_MILLIS: i64 = 2500;
 /// Which move a run belongs to.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Identity {
-    /// A digest of how the schemas rename keys.
-    pub renames: String,
+    /// A digest for each way in which keys are renamed.
+    pub renames: BTreeSet<String>,
     /// The source as the user has named it, or `None` in place.
     pub source: Option<String>,
     pub database: i64,
@@ -39,10 +39,11 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn is_same_move(&self, other: &Self) -> bool {
-        (&self.renames, self.database, self.source.is_some())
-            == (&other.renames, other.database, other.source.is_some())
-            && (self.source.is_none() || !self.marks.is_disjoint(&other.marks))
+    /// `later` may rename more, since a run can stop and ask for further declarations.
+    pub fn is_continued_by(&self, later: &Self) -> bool {
+        self.renames.is_subset(&later.renames)
+            && (self.database, self.source.is_some()) == (later.database, later.source.is_some())
+            && (self.source.is_none() || !self.marks.is_disjoint(&later.marks))
     }
 }
 

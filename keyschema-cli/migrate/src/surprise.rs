@@ -13,6 +13,7 @@ pub enum Surprise {
     NoLongerEmpty(Key),
     TargetFlushed,
     TargetEvicts(Address),
+    TargetDemoted(Address),
     LockLost,
     SourceFlushed,
     SourceRestarted(Address),
@@ -47,6 +48,10 @@ impl fmt::Display for Surprise {
             Self::TargetEvicts(node) => (
                 format!("the target {node} is full, and has evicted keys"),
                 "Give it more memory, and add --resume to this command",
+            ),
+            Self::TargetDemoted(node) => (
+                format!("the target {node} has become a replica"),
+                "Name its master in --to, and add --resume",
             ),
             Self::LockLost => (
                 format!(

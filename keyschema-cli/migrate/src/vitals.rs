@@ -71,6 +71,14 @@ impl Vitals {
         self.nodes.values().map(|node| figure(node.as_ref()?)).collect()
     }
 
+    /// The keys whose loss needs a cause. A replica does not count expiries, so there it is only those without a TTL.
+    pub fn watched_keys(&self) -> u64 {
+        let replicas = self.known().filter(|(_, node)| node.info.is_replica());
+        let expiring =
+            replicas.filter_map(|(_, node)| node.info.part(&format!("db{}", self.database), "expires"));
+        self.keys.saturating_sub(expiring.sum())
+    }
+
     /// Figures that every write to any database changes.
     pub fn writes(&self) -> Option<Vec<(u64, u64)>> {
         self.each(|node| {

@@ -172,18 +172,21 @@ impl Client {
             let (start, mut written) = (Instant::now(), None);
             while let Some(state) = self.info(&node, "replication")? {
                 let written = *written.get_or_insert(state.number("master_repl_offset"));
-                let offsets = state.replica_offsets();
-                let problem = if self.deployment.topology().is_some() && state.is_replica() {
-                    "is no longer a master"
-                } else if offsets.iter().all(|&offset| offset >= written) {
-                    break;
-                } else if start.elapsed() > self.deployment.seed.timeout {
-                    "has a replica that does not keep up"
-                } else {
-                    // WAIT makes the replicas report, but only if this connection has written.
-                    self.ask_node(&node, &[("WAIT", offsets.len(), WAIT_MILLIS)])?;
-                    std::thread::sleep(Duration::from_millis(1));
-                    continue;
+                let replicas = state.online_replicas();
+                let problem = match replicas.iter().find(|(_, offset)| *offset < written) {
+                    _ if self.deployment.topology().is_some() && state.is_replica() => {
+                        "is no longer a master".to_owned()
+                    }
+                    None => break,
+                    Some((replica, _)) if start.elapsed() > self.deployment.seed.timeout => {
+                        format!("has the replica {replica}, which does not keep up; mend or detach that")
+                    }
+                    Some(_) => {
+                        // WAIT makes the replicas report, but only if this connection has written.
+                        self.ask_node(&node, &[("WAIT", replicas.len(), WAIT_MILLIS)])?;
+                        std::thread::sleep(Duration::from_millis(1));
+                        continue;
+                    }
                 };
                 return Err(self.give_up(&node, Fault::Other(format!("it {problem}"))));
             }

@@ -12,9 +12,13 @@ impl FromRedisValue for Info {
     }
 }
 
-/// The number called `name` in a value such as `keys=3,expires=0`.
+/// The text called `name` in a value such as `keys=3,expires=0`.
+fn text_part<'v>(value: &'v str, name: &str) -> Option<&'v str> {
+    value.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+}
+
 fn part(value: &str, name: &str) -> Option<u64> {
-    value.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
+    text_part(value, name)?.parse().ok()
 }
 
 impl Info {
@@ -33,15 +37,21 @@ impl Info {
         self.get(name)?.parse().ok()
     }
 
+    /// The number called `part_name` in the value of `name`.
+    pub fn part(&self, name: &str, part_name: &str) -> Option<u64> {
+        part(self.get(name)?, part_name)
+    }
+
     /// Whether the server replicates another.
     pub fn is_replica(&self) -> bool {
         self.get("role") == Some("slave")
     }
 
-    /// How far each replica that is online has come.
-    pub fn replica_offsets(&self) -> Vec<Option<u64>> {
+    /// The address of each replica that is online, and how far it has come.
+    pub fn online_replicas(&self) -> Vec<(String, Option<u64>)> {
         let online = self.fields().filter(|(_, value)| value.contains("state=online"));
-        online.map(|(_, value)| part(value, "offset")).collect()
+        let address = |value| ["ip", "port"].map(|name| text_part(value, name).unwrap_or_default()).join(":");
+        online.map(|(_, value)| (address(value), part(value, "offset"))).collect()
     }
 
     /// Each database that has keys, with their number.

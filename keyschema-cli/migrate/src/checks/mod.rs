@@ -139,7 +139,7 @@ impl Job<'_> {
         );
         (!list.is_empty() && !self.waives(Check::Databases)).then(|| {
             format!(
-                "the source also has {}, which would stay behind. Give --waive databases to leave them; a further move, with /NUMBER in --url and --merge, can add each",
+                "the source also has {}, which would stay behind. Give --waive databases to leave them; a further move, with /NUMBER in --url, --merge and the same --waive, can add each",
                 list.join(" and ")
             )
         })

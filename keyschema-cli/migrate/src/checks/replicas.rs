@@ -27,7 +27,7 @@ impl Replicas {
         Self(
             target
                 .known()
-                .map(|(address, node)| (address.clone(), node.info.replica_offsets().len()))
+                .map(|(address, node)| (address.clone(), node.info.online_replicas().len()))
                 .collect(),
         )
     }
@@ -48,7 +48,7 @@ impl Replicas {
                         .max(self.0.get(address).copied().unwrap_or(0)),
                 };
                 let expected = expected.max(node.info.number("connected_slaves").unwrap_or(0) as usize);
-                let online = node.info.replica_offsets().len();
+                let online = node.info.online_replicas().len();
                 if online < expected {
                     return Ok(Some(format!(
                         "{address} has {online} of {expected} replicas online, so a failover could lose keys. Bring the replica back, or give --waive replicas"

@@ -13,7 +13,7 @@ const FIRST_CAPACITY: u64 = 64;
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
 /// Two hashes of the key, of which the first is never 0, and then the print.
-type Entry = [u64; 6];
+type Entry = [u64; 7];
 const ENTRY_BYTES: u64 = size_of::<Entry>() as u64;
 
 pub struct Ledger {
@@ -24,7 +24,7 @@ pub struct Ledger {
 }
 
 fn read_entry(file: &mut impl Read) -> io::Result<Entry> {
-    let mut words = [[0; 8]; 6];
+    let mut words = [[0; 8]; 7];
     file.read_exact(words.as_flattened_mut())?;
     Ok(words.map(u64::from_le_bytes))
 }
@@ -46,9 +46,16 @@ impl Ledger {
 
     /// The print of a key that does not exist, unless another was set.
     pub fn get(&mut self, key: &[u8]) -> io::Result<Print> {
-        let (_, [_, _, digest, expires_at, fades_at, flags]) = self.find(self.id(key))?;
+        let (_, [_, _, digest, expires_at, fades_at, lasting, flags]) = self.find(self.id(key))?;
         let (expires_at, fades_at) = (expires_at.cast_signed(), fades_at.cast_signed());
-        Ok(Print { digest, expires_at, fades_at, is_stream: flags & 1 != 0, is_shallow: flags & 2 != 0 })
+        Ok(Print {
+            digest,
+            expires_at,
+            fades_at,
+            lasting,
+            is_stream: flags & 1 != 0,
+            is_shallow: flags & 2 != 0,
+        })
     }
 
     pub fn set(&mut self, key: &[u8], print: Print) -> io::Result<()> {
@@ -63,6 +70,7 @@ impl Ledger {
             print.digest,
             print.expires_at.cast_unsigned(),
             print.fades_at.cast_unsigned(),
+            print.lasting,
             flags,
         ])
     }
@@ -130,6 +138,7 @@ mod tests {
                 digest: rng.u64(1..),
                 expires_at: rng.i64(..),
                 fades_at: rng.i64(..),
+                lasting: rng.u64(..),
                 is_stream: rng.bool(),
                 is_shallow: rng.bool(),
             };

@@ -6,16 +6,10 @@ use std::{collections::BTreeSet, sync::Mutex};
 use anyhow::Result;
 use keyschema_server::lock;
 
-use crate::{copier::Copier, lock::Holder, value::Move};
+use crate::{copier::Copier, lock::Holder, naming::digest, value::Move};
 
 /// Digests of keys, so that the lock stays small.
 pub struct Journal(Mutex<BTreeSet<String>>);
-
-const DIGITS: usize = 16;
-
-fn digest(key: &[u8]) -> String {
-    sha1_smol::Sha1::from(key).digest().to_string()[..DIGITS].to_owned()
-}
 
 impl Journal {
     pub fn new(earlier: Option<&Holder>) -> Self {

@@ -47,6 +47,12 @@ fn is_scratch(key: &[u8]) -> bool {
     })
 }
 
+/// A short text that stands for `bytes` in the lock.
+pub fn digest(bytes: &[u8]) -> String {
+    const DIGITS: usize = 16;
+    sha1_smol::Sha1::from(bytes).digest().to_string()[..DIGITS].to_owned()
+}
+
 /// Whether `key` is one that only `migrate` writes.
 pub fn is_own(key: &[u8]) -> bool {
     key == LOCK_KEY.as_bytes() || is_scratch(key)
@@ -90,11 +96,11 @@ impl<'a> Naming<'a> {
         BTreeSet::from_iter(hazards.iter().map(|hazard| hazard.to_string())).into_iter().collect()
     }
 
-    /// Equal for two runs that rename alike.
-    pub fn digest(&self) -> String {
-        sha1_smol::Sha1::from(format!("{:?} {}", self.mapping.signature(), self.unwraps_java_keys))
-            .digest()
-            .to_string()
+    /// A digest for each way in which keys are renamed.
+    pub fn digests(&self) -> BTreeSet<String> {
+        let renames =
+            self.mapping.signature().into_iter().chain(self.unwraps_java_keys.then(|| "java".to_owned()));
+        renames.map(|rename| digest(rename.as_bytes())).collect()
     }
 
     /// Whether `key` loses a Java header.

@@ -52,6 +52,8 @@ fn a_value_with_an_old_name_is_refused_unless_it_is_harmless() {
     let running = change.follow(&ends(&source, &target));
     source.run::<()>("RPUSH list:1 user:1").unwrap();
     assert_stopped(running.end(), "would dangle");
+    users(", value = { key = 'user' }").run(&format!("{} --apply --resume", ends(&source, &target))).exits(0);
+    assert_eq!(target.run("LINDEX list:1 0"), Ok("user:{1}".to_owned()));
 }
 
 #[test]

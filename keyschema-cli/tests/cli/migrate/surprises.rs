@@ -149,3 +149,24 @@ fn writes_to_another_database_of_the_source_are_foreign_too() {
     server.run::<()>("SWAPDB 0 1").unwrap();
     assert_eq!(snapshot([&server]).len(), 300);
 }
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn expiry_at_a_replica_is_no_mass_deletion() {
+    let (master, target) = (filled(100), Server::standalone(&[]));
+    let replica = replica_of(&master);
+    let running = Change::of_things().follow(&ends(&replica, &target));
+    data::eval(&master, "for i = 1, 500 do redis.call('SET', 'session:' .. i, 1, 'PX', 1000) end");
+    wait_until("they have expired", || master.run("DBSIZE") == Ok(100));
+    running.finish().exits(0);
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_target_that_fails_over_is_resumed_at_its_new_master() {
+    let (source, target, change) = (filled(100), Server::standalone(&[]), Change::of_things());
+    let (replica, running) = (replica_of(&target), change.follow(&ends(&source, &target)));
+    target.run::<()>("FAILOVER").unwrap();
+    assert_stopped(running.end(), "Name its master in --to");
+    change.run(&format!("{} --apply --resume --waive replicas", ends(&source, &replica))).exits(0);
+}

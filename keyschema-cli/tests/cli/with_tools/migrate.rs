@@ -171,3 +171,28 @@ fn the_lru_order_is_kept_or_the_plan_says_that_it_is_not() {
     source.run::<()>("ACL SETUSER default -client|no-touch").unwrap();
     assert!(Change::of_things().run(&options).exits(0).out.contains("counts as used, for LRU"));
 }
+
+#[test]
+#[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
+fn a_field_that_expires_is_no_foreign_write_and_hides_none() {
+    for (product, mode, status) in [
+        (Product::Redis8, "--nodes 1", 0),
+        (Product::Valkey, "--nodes 1", 0),
+        (Product::Redis8, "--merge", 1),
+    ] {
+        let ([source, target], change) = ([product; 2].map(Server::of), Change::of_things());
+        let running = change.follow(&format!("{} {mode}", ends(&source, &target)));
+        let fill = "for i = 1, 300 do local key = 'thing:' .. i
+            redis.call('HSET', key, 'a', 1) if i % 2 == 0 then redis.call('HSET', key, 'b', 2) end
+            redis.call('HPEXPIRE', key, 1000 + 5 * i, 'FIELDS', 1, 'a') end";
+        data::eval(&source, fill);
+        wait_until("the fields are gone", || {
+            source.run("DBSIZE") == Ok(150) && target.run("DBSIZE") == Ok(151)
+        });
+        if mode == "--merge" {
+            target.run::<()>("HSET thing:{2}:data b theirs").unwrap();
+        }
+        data::eval(&source, "for i = 1, 300 do redis.call('HSET', 'thing:' .. i, 'b', 3) end");
+        assert_eq!(problems(&running.finish().exits(status)), ["taken thing:{2}:data"][..status as usize]);
+    }
+}

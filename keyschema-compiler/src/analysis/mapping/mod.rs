@@ -121,18 +121,19 @@ impl<'a> Mapping<'a> {
         !self.tenants.is_empty() || self.old.families.iter().zip(&self.successors).any(changes)
     }
 
-    /// Lines that are equal for two mappings which rename alike, whatever their files' comments and order.
+    /// A line for each family or tenant that is renamed, whatever the files' comments and order.
     pub fn signature(&self) -> BTreeSet<String> {
-        let rename = |(family, successor): (&Family, &Option<Successor<'a>>)| {
-            let (key, after) =
-                (self.old.example(&family.pattern), successor.as_ref().map(|successor| successor.family));
-            let patterns =
-                (self.old.spell(&family.pattern), after.map(|after| self.new.spell(&after.pattern)));
-            let holds_keys = has_key_value(family) || after.is_some_and(has_key_value);
-            format!("{patterns:?} {key:?} {:?} {holds_keys}", self.map(&key))
+        let rename = |family: &Family| {
+            let key = self.old.example(&family.pattern);
+            let mapped = self.map(&key);
+            (mapped != Mapped::To(key)).then(|| format!("{} {mapped:?}", self.old.spell(&family.pattern)))
         };
-        let renames = self.old.families.iter().zip(&self.successors).map(rename);
-        renames.chain(self.tenants.iter().map(Tenant::signature)).collect()
+        self.old
+            .families
+            .iter()
+            .filter_map(rename)
+            .chain(self.tenants.iter().map(Tenant::signature))
+            .collect()
     }
 
     /// What becomes of the stored key `key`.
