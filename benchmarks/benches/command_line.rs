@@ -54,6 +54,33 @@ fn write_capture(path: &Path) {
     file.into_inner().unwrap().sync_all().unwrap();
 }
 
+/// A million lines of real code in Python and JavaScript, from what `scripts/languages` has installed.
+fn copy_code() -> tempfile::TempDir {
+    let (folder, installed) =
+        (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/languages"));
+    for (root, extension) in [(".venv", "py"), ("node_modules", "js")] {
+        let files = walkdir::WalkDir::new(installed.join(root))
+            .sort_by_file_name()
+            .into_iter()
+            .map(|entry| entry.expect("run scripts/languages first"));
+        let mut lines = 0;
+        for (number, file) in files
+            .filter(|file| {
+                file.file_type().is_file() && file.path().extension().is_some_and(|own| own == extension)
+            })
+            .enumerate()
+        {
+            let text = std::fs::read(file.path()).unwrap();
+            if lines < 500_000 && text.len() < 1 << 20 {
+                lines += text.iter().filter(|&&byte| byte == b'\n').count();
+                std::fs::write(folder.path().join(format!("{number}.{extension}")), text).unwrap();
+            }
+        }
+        assert!(lines >= 500_000, "{root} has only {lines} lines");
+    }
+    folder
+}
+
 fn main() {
     let keyschema = programs::keyschema();
     let capture = tempfile::NamedTempFile::new().unwrap();
@@ -71,6 +98,16 @@ fn main() {
         ["-c", r#"cat "$1" | "$0" triage -"#, keyschema.to_str().unwrap(), capture.path().to_str().unwrap()];
     let (seconds, memory) = measure(Path::new("sh"), &piped, 1);
     println!("| `cat … \\| triage -` | {:.0} MB/s | {memory:.0} MB |", CAPTURE_BYTES as f64 / 1e6 / seconds);
+
+    let (small, code) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/../keyschema-cli/tests/data/captures/shop.txt"), copy_code());
+    let folder = code.path().to_str().unwrap();
+    let best = |program: &Path, args: &[&str]| {
+        (0..5).map(|_| measure(program, args, 1)).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+    };
+    let (seconds, memory) = best(&keyschema, &["triage", small, "--source", folder]);
+    let (grep, _) = best(Path::new("grep"), &["-r", "user:[0-9]*:name", folder]);
+    println!("| `--source`, a million lines | {seconds:.2} s | {memory:.0} MB | grep -r {grep:.2} s |");
 
     let server = Server::standalone(&[]);
     let cli = std::env::var("KEYSCHEMA_TEST_CLI").unwrap_or_else(|_| "redis-cli".into());

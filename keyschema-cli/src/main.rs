@@ -8,11 +8,13 @@ mod diff;
 mod docs;
 mod explain;
 mod fix;
+mod gate;
 mod generate;
 mod generated;
 mod input;
 mod migrate;
 mod output;
+mod rehearse;
 mod slot;
 mod triage;
 mod which;
@@ -51,6 +53,7 @@ enum Command {
     Explain(explain::Explain),
     Diff(diff::Diff),
     Triage(triage::Triage),
+    Rehearse(rehearse::Rehearse),
     Audit(audit::Audit),
     Migrate(migrate::Migrate),
     /// Prints the JSON Schema with which editors complete and check schema files
@@ -101,6 +104,7 @@ fn main() -> ExitCode {
         Command::Explain(command) => command.run(),
         Command::Diff(command) => command.run(),
         Command::Triage(command) => command.run(),
+        Command::Rehearse(command) => command.run(),
         Command::Audit(command) => command.run(),
         Command::Migrate(command) => command.run(),
         Command::Which(command) => command.run(),

@@ -79,8 +79,24 @@ impl Access {
             _ => bail!("{option} has a kind of address that keyschema does not know"),
         };
         let settings = info.redis_settings();
-        let password = settings.password().map(str::to_owned).or(password);
-        let user = settings.username().map(str::to_owned).filter(|_| password.is_some());
+        let (user, password) = match (
+            settings.username().map(str::to_owned),
+            settings.password().map(str::to_owned).or(password),
+        ) {
+            // As for `redis-cli`, one word before the `@` is the password.
+            (word, None) => (None, word),
+            both => both,
+        };
+        let mut database = settings.db();
+        let query = url
+            .split_once('?')
+            .filter(|_| matches!(address, Address::Tcp(..)))
+            .map_or("", |(_, query)| query);
+        for number in query.split('&').filter_map(|pair| pair.strip_prefix("db=")) {
+            let named =
+                number.parse().ok().filter(|&named| named >= 0 && (database == 0 || database == named));
+            database = named.with_context(|| format!("{option} must name one database, by its number"))?;
+        }
         Ok(Server {
             seed_host: if let Address::Tcp(host, _) = &address {
                 host.clone()
@@ -88,7 +104,7 @@ impl Access {
                 "127.0.0.1".to_owned()
             },
             address,
-            database: settings.db(),
+            database,
             timeout: self.timeout,
             keeps_lru_order: false,
             credentials: user.into_iter().chain(password).collect(),

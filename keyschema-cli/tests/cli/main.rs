@@ -6,6 +6,7 @@ mod fix;
 mod frozen;
 mod generate;
 mod migrate;
+mod rehearse;
 mod tls;
 mod triage;
 mod which;

@@ -2,7 +2,7 @@
 //!
 //! Keys are matched against that report's shapes, since different captures may yield different shapes for one key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keyschema_compiler::text::show;
 use regex::Regex;
@@ -27,7 +27,9 @@ pub struct Baseline {
     #[serde(default)]
     pub(crate) sort_patterns: u64,
     #[serde(default)]
-    pub(crate) unknown_commands: std::collections::BTreeMap<String, u64>,
+    pub(crate) unknown_commands: BTreeMap<String, u64>,
+    #[serde(default)]
+    pub(crate) node_local_commands: BTreeMap<String, u64>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +45,7 @@ struct Known {
 #[derive(Deserialize)]
 struct Remedy {
     library: Option<String>,
+    namespace: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -83,9 +86,10 @@ impl Baseline {
     pub(crate) fn has(&self, op: &SampledOp<'_>, layout: &Layout<'_>) -> bool {
         let mut known = self.findings.iter().chain(&self.known_findings);
         if let Some(owner) = layout.owner_of(op).filter(|_| op.is_about_slots())
-            && known
-                .clone()
-                .any(|known| known.remedy.library.as_ref() == Some(&layout.installations[owner].library.name))
+            && known.clone().any(|known| {
+                known.remedy.library.as_ref().or(known.remedy.namespace.as_ref())
+                    == Some(&layout.installations[owner].library.name)
+            })
         {
             return true;
         }

@@ -54,7 +54,7 @@ impl<'a> Finding<'a> {
         (self.count, self.fixed) = (self.count + other.count, self.fixed + other.fixed);
     }
 
-    /// Requires half, since unrelated ids are sometimes equal and so fix a merge_excess operations by chance.
+    /// Requires half, since unrelated ids are sometimes equal and so fix a few operations by chance.
     pub fn is_mostly_fixed(&self) -> bool {
         2 * self.fixed >= self.count
     }
@@ -147,6 +147,9 @@ pub fn change_of_code(op: &SampledOp<'_>, layout: &Layout<'_>, plan: &Plan<'_>) 
     };
     match (op.failure, op.substitute()) {
         (Some(Failure::OtherDatabase), _) => Approach::OneDatabase,
+        (Some(Failure::Notifications), _) => Approach::ListenEverywhere,
+        (Some(Failure::NoCluster), _) => Approach::DropFlag,
+        (Some(Failure::AnyTransaction), _) if plan.slots_of(op) <= 1 => Approach::Script,
         (Some(Failure::NotInSchema | Failure::WrongType), _) => Approach::Schema,
         _ if op.operation.declares_no_key() => Approach::Declare,
         _ if is_fixed_without(&|key| layout.keys[key].bytes.is_empty()) => Approach::EmptyKey,

@@ -48,6 +48,8 @@ pub struct Inventory {
     /// By shape.
     evidence: Vec<Evidence>,
     pub keys: HashMap<Box<[u8]>, ShapeId>,
+    /// Some keys may not be among `keys`.
+    pub is_sample: bool,
     memory: usize,
     /// How often a command has named a key.
     pub uses: u64,
@@ -66,7 +68,16 @@ struct Evidence {
 impl Default for Inventory {
     fn default() -> Self {
         let (shapes, evidence, keys, sampled_uses) = Default::default();
-        Self { shapes, evidence, keys, memory: 0, uses: 0, sampled_uses, rng: fastrand::Rng::with_seed(1) }
+        Self {
+            shapes,
+            evidence,
+            keys,
+            is_sample: false,
+            memory: 0,
+            uses: 0,
+            sampled_uses,
+            rng: fastrand::Rng::with_seed(1),
+        }
     }
 }
 
@@ -90,6 +101,7 @@ impl Inventory {
         evidence.has_irregular_key |= !is_regular;
         let max_keys =
             if self.memory < MEMORY / 2 { MAX_KEYS_PER_SHAPE } else { MAX_KEYS_PER_SHAPE_LOW_MEMORY };
+        self.is_sample |= evidence.keys >= max_keys || self.memory >= MEMORY;
         if (evidence.keys < max_keys || is_first_irregular)
             && self.memory < MEMORY
             && !self.keys.contains_key(key)

@@ -1,10 +1,11 @@
 //! Recognises the keys of libraries, which the user cannot rename. Each is a file in `libraries/`; docs/triage.md
 //! has the format.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, rc::Rc};
 
 use anyhow::{Context, Result, ensure};
 use foldhash::{HashMap, HashSet};
+use keyschema_compiler::text::show;
 use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,10 @@ pub enum Approach {
     MoveToArgv,
     AddPrefix,
     OneDatabase,
+    /// The client has no MULTI.
+    Script,
+    ListenEverywhere,
+    DropFlag,
     Schema,
 }
 
@@ -60,12 +65,18 @@ pub struct Setting {
     /// The prefix to use if the library has none yet.
     #[serde(default)]
     new_prefix: String,
+    /// The commands whose keys it does not change.
+    #[serde(default)]
+    pub misses: Vec<String>,
     pub advice: String,
     pub price: String,
 }
 
 pub struct Library {
+    /// For an unknown owner, the prefix of its keys.
     pub name: String,
+    /// It comes from a file.
+    pub is_known: bool,
     pub remedy: Approach,
     /// For failures that no setting fixes.
     pub advice: String,
@@ -79,6 +90,10 @@ pub struct Library {
 }
 
 const PREFIX: &str = "prefix";
+/// The prefix without its colon.
+const NAMESPACE: &str = "namespace";
+/// The tag of an unknown owner's setting for the names that the user has chosen.
+const CHOSEN_NAME: &str = "";
 /// The field that takes any text.
 pub const REST: &str = "rest";
 const MAX_PREFIXES: usize = 100;
@@ -89,7 +104,7 @@ fn built_in() -> impl Iterator<Item = &'static str> {
 }
 
 /// The libraries in `more`, given as (file name, text), and then the built-in ones.
-pub fn load(more: &[(String, String)]) -> Result<Vec<Library>> {
+pub fn load(more: &[(String, String)]) -> Result<Vec<Rc<Library>>> {
     let own = more.iter().map(|(name, text)| {
         let library = Library::new(text).and_then(Library::with_valid_patterns);
         library.with_context(|| format!("{name} is not a valid library file"))
@@ -98,13 +113,14 @@ pub fn load(more: &[(String, String)]) -> Result<Vec<Library>> {
 }
 
 impl Library {
-    fn new(text: &str) -> Result<Self> {
+    fn new(text: &str) -> Result<Rc<Self>> {
         let file: File = toml::from_str(text)?;
         ensure!(file.advice.is_some() || !file.settings.is_empty(), "it needs `advice` or `[[settings]]`");
         let signs: Vec<_> = file.signs.iter().map(|sign| expression(sign, &file.fields, None)).collect();
         let keys = file.keys.into_iter().map(|(name, pattern)| (Some(name), pattern));
-        Ok(Self {
+        Ok(Rc::new(Self {
             name: file.name,
+            is_known: true,
             remedy: file.remedy,
             advice: file.advice.unwrap_or_else(|| "no setting of the library ends these".to_owned()),
             settings: file.settings,
@@ -113,16 +129,16 @@ impl Library {
             learnt: file.learnt,
             fields: file.fields,
             patterns: keys.chain(file.owns.into_iter().map(|pattern| (None, pattern))).collect(),
-        })
+        }))
     }
 
-    fn with_valid_patterns(self) -> Result<Self> {
+    fn with_valid_patterns(self: Rc<Self>) -> Result<Rc<Self>> {
         self.installed(String::new(), HashSet::default())?;
         Ok(self)
     }
 
     /// One installation for each prefix under which `keys` match the library's signs.
-    pub fn installations<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) -> Vec<Installation<'_>> {
+    pub fn installations<'k>(self: &Rc<Self>, keys: impl Iterator<Item = &'k [u8]>) -> Vec<Installation> {
         let mut seen = HashMap::<_, HashSet<usize>>::default();
         for key in keys {
             let Some((sign, found)) =
@@ -151,7 +167,11 @@ impl Library {
         by_prefix.into_iter().rev().take(MAX_PREFIXES).filter_map(installed).collect()
     }
 
-    fn installed(&self, prefix: String, learnt: HashSet<(String, Vec<u8>)>) -> Result<Installation<'_>> {
+    fn installed(
+        self: &Rc<Self>,
+        prefix: String,
+        learnt: HashSet<(String, Vec<u8>)>,
+    ) -> Result<Installation> {
         let expressions: Vec<_> = self
             .patterns
             .iter()
@@ -159,7 +179,7 @@ impl Library {
             .collect();
         let patterns = expressions.iter().map(|pattern| Regex::new(pattern)).collect::<Result<_, _>>()?;
         Ok(Installation {
-            library: self,
+            library: Rc::clone(self),
             any_pattern: RegexSet::new(&expressions)?,
             patterns,
             prefix,
@@ -174,6 +194,8 @@ fn expression(pattern: &str, fields: &BTreeMap<String, String>, prefix: Option<&
     let mut expression = format!("(?s-u)^{}", regex::escape(pieces.next().unwrap_or_default()));
     for (field, text) in pieces.map(|piece| piece.split_once('>').unwrap_or((piece, ""))) {
         expression += &match (field.split_once('='), field, prefix) {
+            (Some(("", own)), ..) => format!("(?:{own})"),
+            (_, NAMESPACE, Some(prefix)) => format!("(?u:{})", regex::escape(prefix.trim_end_matches(':'))),
             (Some((field, own)), ..) => format!("(?<{field}>{own})"),
             (_, PREFIX, Some(prefix)) => format!("(?<{field}>(?u:{}))", regex::escape(prefix)),
             (_, PREFIX, None) => format!(r"(?<{field}>|.*?[:}}])"),
@@ -186,8 +208,8 @@ fn expression(pattern: &str, fields: &BTreeMap<String, String>, prefix: Option<&
 }
 
 /// A library under one prefix.
-pub struct Installation<'l> {
-    pub library: &'l Library,
+pub struct Installation {
+    pub library: Rc<Library>,
     prefix: String,
     /// The (field, value) pairs seen in keys that matched a sign.
     learnt: HashSet<(String, Vec<u8>)>,
@@ -202,7 +224,67 @@ pub struct Claim<'a> {
     pub fields: Vec<(&'a str, Range<usize>)>,
 }
 
-impl Installation<'_> {
+impl Installation {
+    /// The keys under `prefix` that nobody is known to own. `names` are the words in them that the user has chosen.
+    pub fn of_unknown(prefix: &[u8], names: Vec<Vec<u8>>) -> Self {
+        const OTHERWISE: &str = "keep it on a standalone server";
+        let setting = |tag: &str, advice: String, price: &str| Setting {
+            tag: tag.to_owned(),
+            new_prefix: String::new(),
+            misses: Vec::new(),
+            advice: format!("{advice}. If it has no such setting, {OTHERWISE}"),
+            price: format!(
+                "{price} It needs a cluster client, or the address of that node. Its stored keys are left behind: let its queues drain first."
+            ),
+        };
+        let (prefix, mut settings) = (String::from_utf8_lossy(prefix).into_owned(), Vec::new());
+        if let Some(name) = names.first().map(show) {
+            let advice = format!(
+                "where you give their library a name such as `{name}`, put it in braces: `{{{name}}}`"
+            );
+            settings.push(setting(CHOSEN_NAME, advice, "All keys of one name live on one node."));
+        }
+        if !prefix.is_empty() {
+            let advice = format!("set their library's prefix `{prefix}` to `{{{prefix}}}`");
+            settings.push(setting(PREFIX, advice, "All its keys live on one node."));
+        }
+        let advice = if prefix.is_empty() {
+            format!(
+                "they have no common prefix. If their library can put one before all its keys, make that a hash tag, which puts them on one node; otherwise {OTHERWISE}"
+            )
+        } else {
+            format!(
+                "no tag on their prefix or on a name ends all of these, so their library cannot run on a cluster: {OTHERWISE}"
+            )
+        };
+        let (signs, learnt, fields, patterns) = Default::default();
+        let library = Library {
+            name: prefix.clone(),
+            is_known: false,
+            remedy: Approach::ConstantTag,
+            advice,
+            settings,
+            signs,
+            least_signs: 0,
+            learnt,
+            fields,
+            patterns,
+        };
+        let learnt = names.into_iter().map(|name| (CHOSEN_NAME.to_owned(), name)).collect();
+        Self {
+            library: Rc::new(library),
+            prefix,
+            learnt,
+            patterns: Vec::new(),
+            any_pattern: RegexSet::empty(),
+        }
+    }
+
+    /// Whether its prefix has a hash tag already.
+    pub fn is_tagged(&self) -> bool {
+        self.prefix.contains('{')
+    }
+
     pub fn claim(&self, key: &[u8]) -> Option<Claim<'_>> {
         self.any_pattern.matches(key).into_iter().find_map(|index| {
             let (regex, found) = (&self.patterns[index], self.patterns[index].captures(key)?);
@@ -221,17 +303,28 @@ impl Installation<'_> {
 
     /// The key that the library builds instead of `key` under `setting`.
     pub fn key_under(&self, setting: &Setting, key: &[u8]) -> Vec<u8> {
+        let namespace = self.prefix.trim_end_matches(':');
         let tagged = match setting.tag.as_str() {
             PREFIX if self.prefix.is_empty() => return [setting.new_prefix.as_bytes(), key].concat(),
             PREFIX => {
-                key.starts_with(self.prefix.as_bytes()).then(|| 0..self.prefix.trim_end_matches(':').len())
+                (key.starts_with(namespace.as_bytes()) && !self.is_tagged()).then_some(0..namespace.len())
+            }
+            _ if key.contains(&b'{') => None,
+            CHOSEN_NAME => {
+                let mut end = namespace.len();
+                let segments = key.get(end..).unwrap_or_default().split(|byte| b":./|".contains(byte));
+                let mut ranges =
+                    segments.map(|segment| (end..end + segment.len(), end += segment.len() + 1).0);
+                ranges.find(|range| {
+                    self.learnt.contains(&(CHOSEN_NAME.to_owned(), key[range.clone()].to_vec()))
+                })
             }
             tag => self
                 .claim(key)
                 .and_then(|claim| claim.fields.into_iter().find(|(name, _)| *name == tag))
                 .map(|(_, range)| range),
         };
-        match tagged.filter(|_| !key.contains(&b'{')) {
+        match tagged {
             Some(Range { start, end }) => [&key[..start], b"{", &key[start..end], b"}", &key[end..]].concat(),
             None => key.to_vec(),
         }
@@ -246,6 +339,6 @@ mod tests {
     fn the_built_in_files_are_valid() {
         let valid: Result<Vec<_>> =
             built_in().map(|text| Library::new(text)?.with_valid_patterns()).collect();
-        assert!(valid.unwrap().len() >= 7);
+        assert!(valid.unwrap().len() >= 14);
     }
 }

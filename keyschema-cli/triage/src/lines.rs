@@ -10,8 +10,9 @@ use super::{
     traffic::Traffic,
 };
 
-/// A longer line counts as unreadable, so that memory stays bounded.
+/// Of a longer line only the start of each word is kept, so that memory stays bounded.
 const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_WORD_BYTES: usize = 2 << 10;
 const MAX_LOCATIONS: usize = 5;
 
 #[derive(Default, Serialize)]
@@ -36,19 +37,21 @@ impl Lines {
         let mut is_understood = false;
         while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
             number += 1;
-            let is_truncated = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
-            if is_truncated {
-                input.skip_until(b'\n')?;
-            }
+            let is_long = line.len() as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n");
+            let is_truncated = is_long && !shorten_words(&mut line, &mut input)?;
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
             match capture::monitor_part(text) {
-                _ if is_truncated => self.skip(name, number, 1),
-                Some(part) => match Entry::read(part, &mut words) {
+                None if is_truncated => self.skip(name, number, 1),
+                Some(part) => match Entry::read(part, &mut words).filter(|_| !is_truncated) {
                     Some(entry) => {
                         traffic.add(&entry);
                         is_understood = true;
                     }
-                    None => self.skip(name, number, 1),
+                    None => {
+                        // A last line without its end is how a capture stops.
+                        traffic.counts.unchecked_commands += u64::from(is_truncated || line.ends_with(b"\n"));
+                        self.skip(name, number, 1)
+                    }
                 },
                 None => is_understood |= self.count_record(name, logs.add(number, text)),
             }
@@ -77,6 +80,38 @@ impl Lines {
         self.unreadable_lines += lines;
         if self.unreadable_at.len() < MAX_LOCATIONS {
             self.unreadable_at.push(format!("{name}:{first_line}"));
+        }
+    }
+}
+
+/// Reads the rest of a MONITOR line whose start is in `line`, and cuts its long words short. Returns whether it then
+/// fits.
+fn shorten_words(line: &mut Vec<u8>, input: &mut impl BufRead) -> io::Result<bool> {
+    let (mut piece, mut word_len, mut escape_left) = (std::mem::take(line), 0, 0_u8);
+    let mut is_kept = true;
+    loop {
+        for &byte in &piece {
+            escape_left = match (escape_left, byte) {
+                (0, b'"' | b'\n') => {
+                    (word_len, is_kept) = (0, true);
+                    0
+                }
+                (0, _) => {
+                    (word_len, is_kept) = (word_len + 1, word_len < MAX_WORD_BYTES);
+                    u8::from(byte == b'\\')
+                }
+                (1, b'x') => 3,
+                (3, _) => 2,
+                _ => 0,
+            };
+            if is_kept && (line.len() as u64) < MAX_LINE_BYTES {
+                line.push(byte);
+            }
+        }
+        let is_last = piece.ends_with(b"\n");
+        piece.clear();
+        if is_last || input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut piece)? == 0 {
+            return Ok((line.len() as u64) < MAX_LINE_BYTES);
         }
     }
 }

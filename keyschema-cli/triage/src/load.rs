@@ -7,7 +7,7 @@ use keyschema_runtime::{__private::tag, slot};
 use serde::Serialize;
 
 use super::{
-    layout::{FamilyId, Layout},
+    layout::{FamilyId, Key, Layout, Source},
     plan::Plan,
 };
 use keyschema_server::amounts::even_ranges;
@@ -23,6 +23,8 @@ pub struct Load {
     pub skew_planned: f64,
     /// Under the plan.
     pub busiest_tags: Vec<BusyTag>,
+    /// Those that have no tag under the plan.
+    pub busiest_keys: Vec<BusyKey>,
 }
 
 #[derive(Serialize)]
@@ -39,16 +41,25 @@ pub struct BusyTag {
     pub share: f64,
 }
 
+#[derive(Serialize)]
+pub struct BusyKey {
+    pub key: String,
+    pub slot: u16,
+    pub share: f64,
+}
+
 impl Load {
     pub fn new(layout: &Layout<'_>, plan: &Plan<'_>, nodes: u16) -> Self {
         let ranges = even_ranges(nodes);
         let (mut uses, mut tags) = (vec![[0, 0]; ranges.len()], BTreeMap::<_, u32>::new());
+        let mut untagged = Vec::new();
         for (id, key) in layout.keys.iter_enumerated().filter(|(_, key)| key.uses > 0) {
             for (when, slot) in [key.slot, plan.slots[id]].into_iter().enumerate() {
                 uses[ranges.partition_point(|range| *range.end() < slot)][when] += key.uses;
             }
-            if let Some(tag) = tag(&plan.key(id)) {
-                *tags.entry(tag.to_vec()).or_default() += key.uses;
+            match tag(&plan.key(id)) {
+                Some(tag) => *tags.entry(tag.to_vec()).or_default() += key.uses,
+                None => untagged.push(key),
             }
         }
         let skew = |when: usize| {
@@ -56,6 +67,10 @@ impl Load {
         };
         let mut tags: Vec<_> = tags.into_iter().collect();
         tags.sort_by_key(|&(_, uses)| std::cmp::Reverse(uses));
+        untagged.retain(|key| key.uses > 1 && layout.families[key.family].pattern.source != Source::Value);
+        untagged.sort_by_key(|key| std::cmp::Reverse(key.uses));
+        let busy =
+            |key: &&Key<'_>| BusyKey { key: show(key.bytes), slot: key.slot, share: share(key.uses, layout) };
         let node = |(range, &[today, planned]): (std::ops::RangeInclusive<u16>, &[u32; 2])| Node {
             name: format!("slots {}-{}", range.start(), range.end()),
             share_today: share(today, layout),
@@ -65,6 +80,7 @@ impl Load {
             skew_today: skew(0),
             skew_planned: skew(1),
             nodes: ranges.into_iter().zip(&uses).map(node).collect(),
+            busiest_keys: untagged.iter().take(TOP).map(busy).collect(),
             busiest_tags: tags
                 .into_iter()
                 .take(TOP)

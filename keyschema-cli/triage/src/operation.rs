@@ -20,7 +20,13 @@ pub enum Failure {
     UndeclaredKey,
     /// A transaction is in one slot, but a key that it watches is in another.
     Watch,
+    /// The user's client has no MULTI on a cluster.
+    AnyTransaction,
     OtherDatabase,
+    /// A subscription to keyspace notifications, which each node sends only for its own keys.
+    Notifications,
+    /// A call of a script or function with the flag `no-cluster`.
+    NoCluster,
     /// This and `WrongType` are reported only with `--strict`.
     NotInSchema,
     WrongType,
@@ -31,9 +37,10 @@ impl Failure {
         !matches!(self, Self::NotInSchema | Self::WrongType)
     }
 
-    /// Whether putting all keys in one slot fixes it.
+    /// Whether its keys need one slot.
     pub fn is_about_slots(self) -> bool {
-        self.fails_on_a_cluster() && self != Self::OtherDatabase
+        self.fails_on_a_cluster()
+            && !matches!(self, Self::OtherDatabase | Self::Notifications | Self::NoCluster)
     }
 }
 
@@ -43,6 +50,8 @@ pub enum Role {
     Used,
     /// It is in a script's KEYS, and the script has not touched it.
     OnlyDeclared,
+    /// The same, and the script has passed it on as something else, such as the name of a field.
+    Argument,
     /// A script touches it, and it is not in KEYS.
     Undeclared,
 }
@@ -101,7 +110,7 @@ impl Operation {
     pub fn add_key(&mut self, Key { bytes, slot, shape, role }: Key<'_>) {
         let (kept, all) = (&bytes[..bytes.len().min(MAX_KEY_BYTES)], &self.bytes);
         if let Some(known) = self.keys.iter_mut().find(|known| known.slot == slot && known.of(all) == kept) {
-            if known.role == Role::OnlyDeclared && role != Role::OnlyDeclared {
+            if matches!(known.role, Role::OnlyDeclared | Role::Argument) && role != Role::OnlyDeclared {
                 known.role = Role::Used;
             }
             return;
@@ -114,6 +123,15 @@ impl Operation {
             let start = self.bytes.len() as u32;
             self.bytes.extend_from_slice(kept);
             self.keys.push(Stored { bytes: start..self.bytes.len() as u32, shape, slot, role });
+        }
+    }
+
+    /// Notes which of a script's untouched keys are `is_argument`.
+    pub fn mark_arguments(&mut self, is_argument: impl Fn(&[u8]) -> bool) {
+        for key in self.keys.iter_mut().filter(|key| key.role == Role::OnlyDeclared) {
+            if is_argument(key.of(&self.bytes)) {
+                key.role = Role::Argument;
+            }
         }
     }
 

@@ -10,9 +10,9 @@ use keyschema_runtime::{__private::tag, slot};
 use petgraph::unionfind::UnionFind;
 
 use super::{
-    layout::{Family, FamilyId, Id, IdIndex, InstallationId, KeyId, Layout, SampledOp, Source},
+    layout::{Family, FamilyId, Id, IdIndex, InstallationId, KeyId, Layout, Namespace, SampledOp, Source},
     libraries::Setting,
-    operation::Substitute,
+    operation::{Failure, Substitute},
 };
 use crate::shapes::{Kind, mask::is_separator};
 
@@ -45,14 +45,6 @@ pub struct Plan<'a> {
     patterns: BTreeSet<Texts>,
 }
 
-/// What a candidate achieves. More is better.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Gain {
-    fixed: u64,
-    /// The total drop in the number of slots per operation, also for those that still fail.
-    narrowed: u64,
-}
-
 impl<'a> Plan<'a> {
     pub fn new(layout: &'a Layout<'a>) -> Self {
         let mut ops_of = index_vec![Vec::new(); layout.families.len()];
@@ -78,16 +70,31 @@ impl<'a> Plan<'a> {
 
         let usable = layout.ids.iter_enumerated().filter(|(_, id)| makes_a_tag(id, layout));
         let by_ids: Vec<_> = usable.flat_map(|(index, id)| tags_by(index, id, layout)).collect();
-        // Tags that fix failures go first. Those that only reduce a transaction's slots get the remaining families.
-        plan.take_best(&by_ids, |gain| gain.fixed > 0);
-        plan.take_best(&plan.constant_tags(), |gain| gain.fixed > 0);
-        plan.take_best(&by_ids, |gain| gain > Gain::default());
+        plan.take_best(&by_ids);
+        plan.take_best(&plan.constant_tags());
+        for (_, family) in layout
+            .families
+            .iter_enumerated()
+            .filter(|&(id, _)| plan.skipped_fields(id) > 0)
+            .collect::<Vec<_>>()
+        {
+            for &key in &family.keys {
+                plan.slots[key] = slot(plan.key(key));
+            }
+        }
         plan
     }
 
-    /// Whether all keys of `op` are in one slot under the plan.
+    /// Whether `op` works under the plan, with no change of code.
     pub fn fixes(&self, op: &SampledOp<'_>) -> bool {
-        op.is_about_slots() && !op.operation.declares_no_key() && self.slots_of(op) == 1
+        let setting = self.layout.owner_of(op).and_then(|owner| self.settings[owner]);
+        let is_missed =
+            |name: &str| setting.is_some_and(|setting| setting.misses.iter().any(|missed| missed == name));
+        op.is_about_slots()
+            && op.failure != Some(Failure::AnyTransaction)
+            && !op.operation.declares_no_key()
+            && !op.operation.commands.iter().any(|command| is_missed(command.name))
+            && self.slots_of(op) == 1
     }
 
     pub fn slots_of(&self, op: &SampledOp<'_>) -> usize {
@@ -103,9 +110,16 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// How many leading fields are dropped: 1 for Java's serialization header, since a tagged key is plain text.
+    /// How many leading fields are dropped: 1 for Java's serialization header, since a tagged key is plain text. The
+    /// serializer that must change for that writes the user's other keys too.
     pub fn skipped_fields(&self, family: FamilyId) -> usize {
-        usize::from(self.tagging_of[family].is_some() && self.layout.families[family].is_serialized())
+        let families = &self.layout.families;
+        let mut tagged = self.taggings.iter().flat_map(|tagging| tagging.families.keys());
+        usize::from(
+            families[family].is_serialized()
+                && is_renamable(&families[family])
+                && tagged.any(|&other| families[other].is_serialized()),
+        )
     }
 
     pub fn renames(&self, family: FamilyId) -> bool {
@@ -138,25 +152,40 @@ impl<'a> Plan<'a> {
             keys.map(|&key| (key, slot(installation.key_under(setting, layout.keys[key].bytes)))).collect()
         };
         let fixed = |setting: &'a Setting| {
-            Some((self.replay(&families, &slots_under(setting), |_| true)?.0.fixed, setting))
+            let is_changed = |op: &SampledOp<'_>| {
+                !op.operation.declares_no_key()
+                    && !op
+                        .operation
+                        .commands
+                        .iter()
+                        .any(|command| setting.misses.iter().any(|missed| missed == command.name))
+            };
+            Some((self.replay(&families, &slots_under(setting), is_changed)?.0, setting))
         };
         let tried: Vec<_> = installation.library.settings.iter().filter_map(fixed).collect();
+        // What a library that we do not know still gets wrong, nobody can mend.
+        let failing = layout
+            .ops
+            .iter()
+            .filter(|op| op.failure.is_some() && op.is_about_slots() && layout.owner_of(op) == Some(owner));
+        let least =
+            if installation.library.is_known { 1 } else { failing.map(|op| op.weight).sum::<u64>().max(1) };
         let (_, best) =
-            tried.into_iter().rev().filter(|&(fixed, _)| fixed > 0).max_by_key(|&(fixed, _)| fixed)?;
+            tried.into_iter().rev().filter(|&(fixed, _)| fixed >= least).max_by_key(|&(fixed, _)| fixed)?;
         for (key, slot) in slots_under(best) {
             self.slots[key] = slot;
         }
         Some(best)
     }
 
-    fn take_best(&mut self, candidates: &[Tagging], is_enough: impl Fn(Gain) -> bool) {
+    fn take_best(&mut self, candidates: &[Tagging]) {
         let values = |tagging: &Tagging| tagging.id.map(|id| self.layout.ids[id].values);
         let mut ranked: Vec<_> = candidates.iter().map(|candidate| (values(candidate), candidate)).collect();
         ranked.sort_by_cached_key(|&(values, candidate)| {
             std::cmp::Reverse((self.trimmed(candidate).map(|(gain, _)| gain), values))
         });
         for (_, candidate) in ranked {
-            let Some((_, mut tagging)) = self.trimmed(candidate).filter(|&(gain, _)| is_enough(gain)) else {
+            let Some((_, mut tagging)) = self.trimmed(candidate).filter(|&(fixed, _)| fixed > 0) else {
                 continue;
             };
             for (key, slot) in self.slots_under(&tagging) {
@@ -177,7 +206,7 @@ impl<'a> Plan<'a> {
     }
 
     /// `candidate` for just those families that have no tag yet and need it.
-    fn trimmed(&mut self, candidate: &Tagging) -> Option<(Gain, Tagging)> {
+    fn trimmed(&mut self, candidate: &Tagging) -> Option<(u64, Tagging)> {
         let mut tagging = candidate.clone();
         // Two families that differ only in braces must not end up with the same keys.
         let mut taken = BTreeSet::new();
@@ -187,11 +216,21 @@ impl<'a> Plan<'a> {
             self.tagging_of[family].is_none() && is_free
         });
         let (_, needed) = self.try_tagging(&tagging)?;
-        tagging.families.retain(|family, _| needed.contains(family));
+        // Without the code, keys under a word such as a queue's name may be a library's, which has all or none of them tagged.
+        let is_word =
+            tagging.id.is_none_or(|id| self.layout.ids[id].kind == Kind::Name) && self.layout.code.is_none();
+        let up_to_tag =
+            |texts: &Texts| texts.join(&0).split_inclusive(|&byte| byte == b'}').next().map(<[u8]>::to_vec);
+        let namespaces =
+            BTreeSet::from_iter(needed.iter().filter_map(|family| up_to_tag(tagging.families.get(family)?)));
+        tagging.families.retain(|family, texts| {
+            needed.contains(family)
+                || (is_word && up_to_tag(texts).is_some_and(|start| namespaces.contains(&start)))
+        });
         Some((self.try_tagging(&tagging)?.0, tagging))
     }
 
-    fn try_tagging(&mut self, tagging: &Tagging) -> Option<(Gain, BTreeSet<FamilyId>)> {
+    fn try_tagging(&mut self, tagging: &Tagging) -> Option<(u64, BTreeSet<FamilyId>)> {
         // A batch can be split instead, so it does not justify a tag that puts the keys on a few nodes.
         let spreads = tagging.id.is_some_and(|id| !self.layout.ids[id].is_coarse);
         let families: Vec<_> = tagging.families.keys().copied().collect();
@@ -209,14 +248,14 @@ impl<'a> Plan<'a> {
         slots
     }
 
-    /// The gain from moving keys of `families` to `slots`, over the operations that `counts` accepts, and the
+    /// How many of the operations that `counts` accepts are fixed by moving keys of `families` to `slots`, and the
     /// families that must move for it. `None` if it separates keys that share a slot.
     fn replay(
         &mut self,
         families: &[FamilyId],
         slots: &[(KeyId, u16)],
         counts: impl Fn(&SampledOp<'_>) -> bool,
-    ) -> Option<(Gain, BTreeSet<FamilyId>)> {
+    ) -> Option<(u64, BTreeSet<FamilyId>)> {
         let layout = self.layout;
         let numbers: BTreeSet<_> = families.iter().flat_map(|&family| &self.ops_of[family]).collect();
         let ops: Vec<_> = numbers
@@ -227,7 +266,7 @@ impl<'a> Plan<'a> {
         let former: Vec<_> =
             slots.iter().map(|&(key, slot)| (key, std::mem::replace(&mut self.slots[key], slot))).collect();
         let (mut gain, mut needed, mut together, mut separates_keys) =
-            (Gain::default(), BTreeSet::new(), BTreeSet::new(), false);
+            (0, BTreeSet::new(), BTreeSet::new(), false);
         for (op, before) in ops {
             let after = self.slots_of(op);
             let shares_slot = |&&key: &&KeyId| {
@@ -240,12 +279,11 @@ impl<'a> Plan<'a> {
                     .map(|&key| layout.keys[key].family)
                     .collect::<BTreeSet<_>>()
             };
-            if before == 1 {
+            if before <= 1 {
                 separates_keys |= after > 1 && !is_together_by_chance(op, layout);
                 together.insert(joined());
-            } else if after < before && counts(op) && (after == 1 || op.substitute().is_none()) {
-                gain.fixed += if after == 1 { op.weight } else { 0 };
-                gain.narrowed += op.weight * (before - after) as u64;
+            } else if after == 1 && counts(op) {
+                gain += op.weight;
                 needed.extend(joined());
             }
         }
@@ -259,6 +297,37 @@ impl<'a> Plan<'a> {
             needed.extend(colocated);
         }
         (!separates_keys).then_some((gain, needed))
+    }
+
+    /// For each namespace in which one tag on the whole prefix fixes more than the plan: that prefix, and by how many
+    /// operations. A batch does not count, since it can be split.
+    pub fn better_prefixes(&self) -> Vec<(Vec<u8>, u64, f64)> {
+        let layout = self.layout;
+        let offer = |Namespace { prefix, families }: Namespace| {
+            let is_inside =
+                |op: &&SampledOp<'_>| op.keys.iter().all(|&key| families.contains(&layout.keys[key].family));
+            let numbers = BTreeSet::from_iter(families.iter().flat_map(|&family| &self.ops_of[family]));
+            let ops = Vec::from_iter(numbers.into_iter().map(|&number| &layout.ops[number]));
+            let is_left = |op: &&SampledOp<'_>| {
+                op.failure.is_some_and(|failure| failure != Failure::AnyTransaction)
+                    && !self.fixes(op)
+                    && op.substitute().is_none()
+                    && !op.operation.declares_no_key()
+            };
+            let more: u64 = ops.iter().copied().filter(is_inside).filter(is_left).map(|op| op.weight).sum();
+            let parts_keys = ops.iter().any(|op| !is_inside(op) && self.slots_of(op) == 1);
+            let uses: u32 = families
+                .iter()
+                .flat_map(|&family| &layout.families[family].keys)
+                .map(|&key| layout.keys[key].uses)
+                .sum();
+            let share = f64::from(uses) / f64::from(layout.sampled_uses.max(1));
+            (more > 0 && !parts_keys && !prefix.is_empty() && !prefix.contains(&b'{') && families.len() > 1)
+                .then_some((prefix, more, share))
+        };
+        let namespaces =
+            if layout.code.is_none() { layout.namespaces(|_| true, &BTreeSet::new()) } else { Vec::new() };
+        namespaces.into_iter().filter_map(offer).collect()
     }
 
     /// One candidate for each set of fixed keys that must change together.
@@ -349,18 +418,51 @@ fn tags_by(index: IdIndex, id: &Id, layout: &Layout<'_>) -> Vec<Tagging> {
     margins.into_iter().map(tagging).collect()
 }
 
-/// A tag that one of the fixed keys has, or else their first word.
+/// A tag that one of the fixed keys has, or else the last word that they all start with. That is never a first word
+/// which other keys have too, as an application's prefix is. It is also offered to the other families under that word.
 fn constant_tag(families: &[FamilyId], layout: &Layout<'_>) -> Tagging {
-    let text = |family: FamilyId| layout.families[family].pattern.texts.last().map_or(&[][..], Vec::as_slice);
-    let first_word = || text(families[0]).split(|&byte| is_separator(byte)).find(|word| !word.is_empty());
-    let word = families.iter().find_map(|&family| tag(text(family))).or_else(first_word).unwrap_or(b"shared");
-    let tagged = |&family: &FamilyId| {
+    let text = |family: FamilyId| {
+        let family = &layout.families[family];
+        &family.pattern.texts[usize::from(family.is_serialized())][..]
+    };
+    let bare = BTreeMap::from_iter(families.iter().map(|&family| (family, without_braces(text(family)))));
+    let first = &bare[&families[0]];
+    let ends = Vec::from_iter((1..=first.len()).filter(|&end| {
+        !is_separator(first[end - 1]) && first.get(end).is_none_or(|&byte| is_separator(byte))
+    }));
+    let is_under = |text: &[u8], end: usize| {
+        text.starts_with(&first[..end]) && text.get(end).is_none_or(|&byte| is_separator(byte))
+    };
+    let mut common = ends.iter().take_while(|&&end| bare.values().all(|text| is_under(text, end))).count();
+    let others = || {
+        layout
+            .families
+            .indices()
+            .filter(|family| !bare.contains_key(family) && is_renamable(&layout.families[*family]))
+    };
+    let is_shared_prefix =
+        common == 1 && ends.len() > 1 && others().any(|other| is_under(text(other), ends[0]));
+    common += usize::from(is_shared_prefix);
+    let end = ends.get(common.max(1) - 1).copied().unwrap_or(0);
+    let start = first[..end].iter().rposition(|&byte| is_separator(byte)).map_or(0, |at| at + 1);
+    let (before, word) = match families.iter().find_map(|&family| tag(text(family))) {
+        Some(word) => (&[][..], word),
+        None => (&first[..start], if end > 0 { &first[start..end] } else { b"shared" }),
+    };
+
+    let tagged = |family: FamilyId| {
         let (mut texts, bare) = (layout.families[family].pattern.texts.clone(), without_braces(text(family)));
         if tag(text(family)) != Some(word) {
-            let rest = bare.strip_prefix(word).map_or_else(|| [b":", &bare[..]].concat(), <[u8]>::to_vec);
-            texts.splice(texts.len() - 1.., [[b"{", word, b"}", &rest].concat()]);
+            let rest = bare.strip_prefix(before).unwrap_or(&bare);
+            let own =
+                rest.strip_prefix(word).filter(|rest| rest.first().is_none_or(|&byte| is_separator(byte)));
+            let rest = own.map_or_else(|| [b":", rest].concat(), <[u8]>::to_vec);
+            texts[usize::from(layout.families[family].is_serialized())] =
+                [before, b"{", word, b"}", &rest].concat();
         }
         (family, texts)
     };
-    Tagging { id: None, families: families.iter().map(tagged).collect() }
+    let siblings = others()
+        .filter(|&other| !before.is_empty() && is_under(text(other), end) && !text(other).contains(&b'{'));
+    Tagging { id: None, families: families.iter().copied().chain(siblings).map(tagged).collect() }
 }

@@ -6,6 +6,7 @@ use keyschema_compiler::text::{count, show};
 use serde::Serialize;
 
 use super::{
+    clients::{Client, Effect},
     findings::{Finding, change_of_code, missing_prefix},
     layout::{InstallationId, Layout, SampledOp, Source},
     libraries::Approach,
@@ -26,17 +27,19 @@ pub struct Remedy {
     /// The patterns of its families under the plan, if the plan tags them.
     pub patterns: Vec<String>,
     pub library: Option<String>,
+    /// For keys of an unknown owner, their common prefix, which may be empty.
+    pub namespace: Option<String>,
     pub price: Option<String>,
 }
 
 impl Remedy {
-    pub fn of(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> Self {
+    pub fn of(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>, client: Option<&Client>) -> Self {
         if let Some(owner) = finding.owner {
             return Self::of_library(owner, finding, layout, plan);
         }
         let unfixed = finding.ops.iter().find(|op| !plan.fixes(op));
         let change = unfixed.map(|op| (change_of_code(op, layout, plan), op));
-        let change = change.map(|(kind, op)| (kind, advice_for(kind, op, layout, plan)));
+        let change = change.map(|(kind, op)| (kind, advice_for(kind, op, layout, plan, client)));
         let taggings: Vec<_> =
             finding.taggings(plan).into_iter().map(|tagging| &plan.taggings[tagging]).collect();
         let (kind, mut advice) = match change {
@@ -59,7 +62,8 @@ impl Remedy {
         }
         let example = finding.example(plan);
         let is_narrowed = kind == Approach::Split && plan.slots_of(example) < example.keys.len();
-        let uses_tags = finding.is_mostly_fixed() || is_narrowed;
+        let uses_tags =
+            finding.is_mostly_fixed() || is_narrowed || matches!(kind, Approach::Script | Approach::Declare);
         let tagged =
             finding.families.iter().filter(|&&family| uses_tags && plan.tagging_of[family].is_some());
         let prices: Vec<_> = taggings
@@ -74,6 +78,7 @@ impl Remedy {
                 .map(|&family| layout.families[family].shape(plan.texts(family), plan.skipped_fields(family)))
                 .collect(),
             library: None,
+            namespace: None,
             price: (!prices.is_empty()).then(|| prices.join(" ")),
         }
     }
@@ -84,12 +89,15 @@ impl Remedy {
         layout: &Layout<'_>,
         plan: &Plan<'_>,
     ) -> Self {
-        let library = layout.installations[owner].library;
+        let library = &layout.installations[owner].library;
         let setting = finding
             .families
             .iter()
             .find_map(|&family| plan.settings[layout.families[family].pattern.owner?]);
         let remedy = match (setting, finding.count - finding.fixed) {
+            (None, _) if layout.installations[owner].is_tagged() => {
+                format!("its prefix has a tag already, but {}", library.advice)
+            }
             (None, _) => library.advice.clone(),
             (Some(setting), 0) => setting.advice.clone(),
             (Some(setting), left) => {
@@ -99,11 +107,17 @@ impl Remedy {
         let families =
             layout.families.indices().filter(|&family| layout.families[family].pattern.owner == Some(owner));
         let share = percent(busiest_share(families, layout, plan));
+        let whose = if library.is_known {
+            format!("these keys belong to {}", library.name)
+        } else {
+            "your code does not spell these keys".to_owned()
+        };
         Self {
-            kind: library.remedy,
-            advice: show(format!("these keys belong to {}, so do not rename them; {remedy}", library.name)),
+            kind: if library.is_known || setting.is_some() { library.remedy } else { Approach::Split },
+            advice: show(format!("{whose}, so do not rename them; {remedy}")),
             patterns: Vec::new(),
-            library: Some(show(&library.name)),
+            library: library.is_known.then(|| show(&library.name)),
+            namespace: (!library.is_known).then(|| show(&library.name)),
             price: setting.map(|setting| {
                 show(format!("{} Its busiest slot gets {share} of the traffic.", setting.price))
             }),
@@ -118,7 +132,11 @@ pub fn price(tagging: &Tagging, layout: &Layout<'_>, plan: &Plan<'_>) -> Option<
     match tagging.id.map(|id| layout.ids[id].values) {
         None => Some(format!("A constant tag keeps these keys on one node, with {share} of the traffic.")),
         Some(values) if values < ENOUGH_VALUES || busiest >= BUSY_SLOT_SHARE => {
-            let only = if values < ENOUGH_VALUES { "only " } else { "" };
+            let only = match () {
+                () if layout.is_sample => "at least ",
+                () if values < ENOUGH_VALUES => "only ",
+                () => "",
+            };
             let values = count(values as u64, "value");
             Some(format!(
                 "The capture has {only}{values} of this tag. Each lives on one node, and the busiest gets {share} of the traffic."
@@ -128,14 +146,46 @@ pub fn price(tagging: &Tagging, layout: &Layout<'_>, plan: &Plan<'_>) -> Option<
     }
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     if share < 0.01 { "under 1%".to_owned() } else { format!("{:.0}%", 100.0 * share) }
 }
 
-fn advice_for(kind: Approach, op: &SampledOp<'_>, layout: &Layout<'_>, plan: &Plan<'_>) -> String {
+fn advice_for(
+    kind: Approach,
+    op: &SampledOp<'_>,
+    layout: &Layout<'_>,
+    plan: &Plan<'_>,
+    client: Option<&Client>,
+) -> String {
     let advice = op.operation.commands.first().and_then(|command| command.across_slots());
     let helper = advice.map_or("run_many", |advice| advice.helper);
+    let splits = client.filter(|client| {
+        op.failure.and_then(|failure| client.effect(failure, op.operation)) == Some(Effect::Splits)
+    });
+    let script = client.map_or(String::new(), |client| format!(", with {}", client.script));
+    match (kind, client) {
+        (Approach::Batch | Approach::Merge | Approach::Split, Some(client)) if splits.is_some() => {
+            return format!(
+                "{} splits this call by itself. That will do unless it must be atomic; then give the keys a common owner to be tagged by",
+                client.title
+            );
+        }
+        (Approach::Batch, Some(client)) => return client.batch.clone(),
+        (Approach::Merge, Some(_)) => {
+            return "read each set by itself and combine them in the application".to_owned();
+        }
+        (Approach::Split, Some(client)) if op.failure == Some(Failure::AnyTransaction) => {
+            return format!(
+                "{} has no MULTI on a cluster, and these keys share no id that would make a good tag: run one script for each slot{script}",
+                client.title
+            );
+        }
+        _ => {}
+    }
     match kind {
+        Approach::Script => format!("{} has no MULTI on a cluster, whatever the tags: run these commands as one script that has their keys in KEYS{script}", client.map_or("", |client| &client.title)),
+        Approach::ListenEverywhere => "each node tells only of its own keys: subscribe on every master, and again after a failover. Or poll a sorted set of deadlines".to_owned(),
+        Approach::DropFlag => "a cluster refuses every call of it: take the flag `no-cluster` off, once its keys are in KEYS and in one slot".to_owned(),
         Approach::Batch => {
             let loss = if advice.is_some_and(|advice| advice.loses_atomicity) { ", and is not atomic" } else { "" };
             format!("send one command for each key or slot, in a pipeline. Many cluster clients have a call that does so{loss}; in Rust it is {helper}")

@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::{
     capture::{Entry, number},
     inventory::Inventory,
+    no_cluster::NoCluster,
     operation::{Failure, Key, Operation, Role},
     samples::Samples,
     transactions::Transactions,
@@ -42,6 +43,7 @@ pub struct Counts {
 // These bound memory on arbitrary input.
 const MAX_UNKNOWN_NAMES: usize = 1000;
 const MAX_DATABASES: usize = 1000;
+const MAX_LISTENERS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 64;
 
 /// A script whose own calls may still follow.
@@ -50,6 +52,8 @@ struct Script {
     is_running: bool,
     operation: Operation,
     declares_two_slots: bool,
+    /// It has the flag `no-cluster`.
+    is_refused: bool,
     client: Vec<u8>,
 }
 
@@ -60,7 +64,11 @@ pub struct Traffic<'a> {
     pub counts: Counts,
     /// With `--strict`, the schema that every key is checked against.
     pub strict: Option<&'a Matcher<'a>>,
-    transactions: Transactions,
+    pub transactions: Transactions,
+    pub no_cluster: NoCluster,
+    /// For each capture so far, its subscriptions to keyspace notifications.
+    listeners: Vec<Vec<&'static Command>>,
+    current_listeners: Vec<&'static Command>,
     script: Script,
     databases: BTreeSet<u32>,
     /// The current command. This and the next two are buffers that are reused for each command.
@@ -83,12 +91,26 @@ impl Traffic<'_> {
         let is_script =
             matches!(command.name, "EVAL" | "EVALSHA" | "EVAL_RO" | "EVALSHA_RO" | "FCALL" | "FCALL_RO");
         self.read_keys(command, entry, if is_script { Role::OnlyDeclared } else { Role::Used });
+        if self.no_cluster.is_called_by(command.name, entry) {
+            self.begin_script(command, entry);
+            return self.script.is_refused = true;
+        }
         let (samples, unchecked) = (&mut self.samples, &mut self.counts.unchecked_transactions);
         match command.name {
             "MULTI" => *unchecked += self.transactions.begin(entry.client, samples),
             // The server shows queued commands only as it runs them, so none of them was discarded.
             "EXEC" | "DISCARD" | "RESET" | "QUIT" => {
                 *unchecked += self.transactions.end(entry.client, samples)
+            }
+            "SUBSCRIBE" | "PSUBSCRIBE" => {
+                let is_of_keys = |at| {
+                    [&b"__keyspace"[..], b"__keyevent", b"__key*"]
+                        .iter()
+                        .any(|start| entry.word(at).starts_with(start))
+                };
+                if (1..entry.count()).any(is_of_keys) && self.current_listeners.len() < MAX_LISTENERS {
+                    self.current_listeners.push(command);
+                }
             }
             "UNWATCH" => self.transactions.unwatch(entry.client),
             "WATCH" if !self.command.crosses_slots => {
@@ -97,6 +119,11 @@ impl Traffic<'_> {
             _ if is_from_script && self.script.is_running => {
                 for key in self.command.keys() {
                     self.script.operation.add_key(Key { role: Role::Undeclared, ..key });
+                }
+                if self.script.declares_two_slots {
+                    self.script.operation.mark_arguments(|key| {
+                        !key.contains(&b':') && (2..entry.count()).any(|at| entry.word(at) == key)
+                    });
                 }
             }
             _ if is_script => self.begin_script(command, entry),
@@ -109,6 +136,18 @@ impl Traffic<'_> {
     pub fn end_capture(&mut self) {
         self.end_script();
         self.counts.unchecked_transactions += self.transactions.end_all(&mut self.samples);
+        self.listeners.push(std::mem::take(&mut self.current_listeners));
+    }
+
+    /// Subscriptions to keyspace notifications fail, unless the captures are of `masters` that all have one.
+    pub fn judge_listeners(&mut self, masters: Option<usize>) {
+        if masters != Some(self.listeners.iter().filter(|listeners| !listeners.is_empty()).count()) {
+            for command in self.listeners.drain(..).flatten() {
+                let mut operation = Operation::default();
+                operation.commands.push(command);
+                self.samples.record(Some(Failure::Notifications), &operation);
+            }
+        }
     }
 
     fn identify(&mut self, entry: &Entry<'_>) -> Option<&'static Command> {
@@ -205,11 +244,13 @@ impl Traffic<'_> {
     }
 
     fn end_script(&mut self) {
-        let Script { is_running, operation, declares_two_slots, client } = &mut self.script;
+        let Script { is_running, operation, declares_two_slots, is_refused, client } = &mut self.script;
         if !std::mem::take(is_running) {
             return;
         }
-        if !*declares_two_slots {
+        if std::mem::take(is_refused) {
+            self.samples.record(Some(Failure::NoCluster), operation);
+        } else if !*declares_two_slots {
             let fails = operation.crosses_slots || operation.declares_no_key();
             self.samples.record(fails.then_some(Failure::UndeclaredKey), operation);
         } else if !self.transactions.join(client, operation) {

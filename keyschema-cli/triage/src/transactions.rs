@@ -34,6 +34,8 @@ struct Client {
 pub struct Transactions {
     clients: HashMap<Box<[u8]>, Client>,
     started: u64,
+    /// The user's client refuses them all.
+    pub are_refused: bool,
     /// The buffers of the last transaction that ended, for reuse.
     spare: Client,
 }
@@ -100,7 +102,7 @@ impl Transactions {
         // Over a Unix socket, the WATCH may have been another client's.
         let is_ambiguous = *may_be_several || (is_shared(name) && failure == Some(Failure::Watch));
         if !is_ambiguous {
-            samples.record(failure, queued);
+            samples.record(if self.are_refused { Some(Failure::AnyTransaction) } else { failure }, queued);
         }
         watched.clear();
         queued.clear();

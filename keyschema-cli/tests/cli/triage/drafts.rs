@@ -165,3 +165,31 @@ fn two_keys_that_share_a_slot_by_chance_make_no_group() {
     let (text, _) = draft(&capture_of((twin..twin + 30).map(|id| format!("MGET profile:1000 profile:{id}"))));
     assert_eq!(text.matches("[groups.").count(), text.matches("colocate = false").count(), "{text}");
 }
+
+#[test]
+fn no_family_takes_every_key_and_unrelated_ids_are_two_fields() {
+    let draft = |capture: String| triage(capture, &["--draft"]).exits(0).out;
+    let locks = draft(data("traffic/one-lock-among-own-keys.txt"));
+    assert!(locks.contains("\"lock:order:<order_id>\"") && !locks.contains("\"<name>\""), "{locks}");
+    assert!(!draft(data("captures/celery.txt")).contains("\"<queue>\""));
+    let two = draft(capture_of(
+        (0..20).map(|at| format!("GET shop:item:{}; GET blog:item:{}", 1000 + 37 * at, 900_000 + 41 * at)),
+    ));
+    assert!(two.contains("<item_id>") && two.contains("<item_id_2>"), "{two}");
+    assert!(draft(data("captures/symfony.txt")).contains("app:product_<product_id>"));
+    assert_eq!(draft(data("captures/flask.txt")).matches("pattern = \"flask_cache_<").count(), 1);
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn migrate_takes_the_drafts_of_serialized_keys_and_moves_them_all() {
+    let [old, new] = [&["--draft"][..], &["--draft", "--tagged"]]
+        .map(|args| triage(data("traffic/serialized-keys-to-move.txt"), args).exits(0).out);
+    let server = test_servers::Server::standalone(&[]);
+    for text in ["userPrefs:10001", "points:10001"] {
+        let key = [&b"\xac\xed\x00\x05t\x00"[..], &[text.len() as u8], text.as_bytes()].concat();
+        redis::cmd("SET").arg(key).arg(1).exec(&mut server.connect()).unwrap();
+    }
+    crate::migrate::Change::new(&old, &new).run(&format!("--url {} --apply", server.url())).exits(0);
+    assert_eq!(server.run("EXISTS userPrefs:{10001} points:10001"), Ok(2));
+}

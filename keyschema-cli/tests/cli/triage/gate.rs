@@ -1,7 +1,7 @@
 //! `triage` as a gate in CI.
 
 use serde_json::json;
-use test_servers::{Cluster, Server};
+use test_servers::Server;
 
 use super::{capture_of, data, triage};
 use crate::{Folder, Run, keyschema};
@@ -33,7 +33,6 @@ fn it_watches_a_command_and_passes_its_failure_on() {
                 .contains("MONITOR connection was lost")
         );
     }
-    assert!(gate(&Cluster::shared().nodes[0], &[], "true").exits(2).err.contains("standalone"));
 }
 
 #[test]
@@ -79,4 +78,34 @@ fn only_what_is_not_in_the_baseline_counts() {
         );
     }
     assert!(against(&known, &folder.write("other.json", "{}")).exits(2).err.contains("other.json"));
+}
+
+#[test]
+fn a_line_of_any_length_is_checked_or_counted() {
+    let value = "\\xff".repeat(4_500_000);
+    let mset = |second| format!("1.5 [0 127.0.0.1:5] \"MSET\" \"{{a}}\" \"{value}\" \"{second}\" \"1\"\n");
+    triage(mset("b"), &[]).exits(1);
+    triage(mset("{a}2"), &["--strict"]).exits(0);
+    let cut = capture_of(["GET a"]) + "1.5 [0 127.0.0.1:5] \"MSET\" \"a\" \"1\n";
+    assert!(triage(&cut, &["--strict"]).exits(1).out.contains("could not be checked"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn a_url_may_have_a_bare_password_and_a_database_in_its_query() {
+    let server = Server::standalone(&[]);
+    crate::migrate::data::run(&mut server.connect(), b"", "SELECT 3; SET a 1; CONFIG SET requirepass secret");
+    let audit = |rest| {
+        keyschema(&[
+            "audit",
+            "--format",
+            "json",
+            "--url",
+            &format!("redis://secret@127.0.0.1:{}{rest}", server.port),
+        ])
+    };
+    assert_eq!(["", "?db=3", "/3?db=3"].map(|rest| audit(rest).exits(0).json()["keys"].clone()), [0, 1, 1]);
+    for rest in ["/2?db=3", "?db=x"] {
+        assert!(audit(rest).exits(2).err.contains("one database"));
+    }
 }

@@ -111,3 +111,37 @@ fn a_file_of_which_nothing_is_understood_is_never_an_all_clear() {
     }
     keyschema(&["triage", "missing.txt"]).exits(2);
 }
+
+#[test]
+fn logs_of_proxies_docker_and_laravel_keep_their_callers() {
+    for (name, count, call_site) in [
+        ("aliyun-rename", 3, "com.example.shop.LoginService.signIn(LoginService.java:51)".into()),
+        ("docker-json", 3, "com.example.shop.LoginService.signIn(LoginService.java:51)".into()),
+        ("laravel-predis", 3, "/srv/shop/app/Models/Invoice.php:44".into()),
+        ("phpredis-plain", 1, "/srv/shop/app/Limit.php:9".into()),
+        ("radix", 3, serde_json::Value::Null),
+    ] {
+        let found = report(data(&format!("logs/{name}.log")));
+        let [row] = &found["log_lines"].as_array().unwrap()[..] else { panic!("{found:#}") };
+        assert_eq!(
+            (&row["count"], &row["call_site"], &found["unreadable_lines"]),
+            (&count.into(), &call_site, &0.into()),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn gzip_and_utf_16_give_the_same_report() {
+    let (folder, text) = (Folder::new(), data("traffic/shared-word.txt") + &data("logs/lettuce.log"));
+    let utf16 = Vec::from_iter(
+        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes),
+    );
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, text.as_bytes()).unwrap();
+    let gzip = gzip.finish().unwrap();
+    for file in [folder.write("a.txt", utf16), folder.write("a.txt.gz", &gzip)] {
+        assert_eq!(keyschema(&["triage", &file, "--format", "json"]).exits(1).json(), report(&text));
+    }
+    assert!(keyschema(&["triage", &folder.write("cut.gz", &gzip[..99])]).exits(2).err.contains("cut.gz"));
+}

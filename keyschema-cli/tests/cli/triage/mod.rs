@@ -4,6 +4,7 @@ mod drafts;
 mod gate;
 mod live;
 mod logs;
+mod owners;
 mod plans;
 
 use serde_json::Value;
@@ -24,7 +25,7 @@ fn data(name: &str) -> String {
 }
 
 /// A capture of one client's commands, which are given as words and parted by `;`.
-fn capture_of(commands: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn capture_of(commands: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let line = |words: &str| format!("1.5 [0 127.0.0.1:5] \"{}\"\n", words.trim().replace(' ', "\" \""));
     commands.into_iter().map(|commands| commands.as_ref().split(';').map(line).collect::<String>()).collect()
 }

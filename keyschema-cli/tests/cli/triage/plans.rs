@@ -14,7 +14,7 @@ fn outcome(report: &Value) -> [u64; 2] {
     ["fixed_operations", "remaining_operations"].map(|name| report["plan"][name].as_u64().unwrap())
 }
 
-fn renames(report: &Value) -> Vec<&str> {
+pub fn renames(report: &Value) -> Vec<&str> {
     let tags = report["plan"]["tags"].as_array().unwrap();
     tags.iter()
         .flat_map(|tag| tag["renames"].as_array().unwrap())
@@ -45,6 +45,11 @@ fn a_library_gets_one_finding_and_keeps_its_keys() {
         ("bullmq", "BullMQ", 153, 0, "{emails}"),
         ("celery", "Celery", 262, 0, "global_keyprefix"),
         ("rq", "RQ", 0, 347, "no setting"),
+        ("sidekiq", "Sidekiq", 0, 35, "standalone"),
+        ("bull-one-queue", "Bull", 54, 0, "{emails}"),
+        ("dramatiq", "dramatiq", 152, 0, "{dramatiq}"),
+        ("../traffic/one-prefix-for-all", "Hangfire", 52, 0, "{hangfire}:"),
+        ("../traffic/one-queue", "Laravel's queue", 66, 0, "{default}"),
         ("django-redis", "Django's cache", 0, 50, "one node"),
     ] {
         let capture = data(&format!("captures/{name}.txt"));
@@ -70,6 +75,9 @@ fn a_library_gets_one_finding_and_keeps_its_keys() {
             "EVAL x 2 lock:7 redisson_lock__channel:{lock:7}; EVAL x 2 lock:8 redisson_lock__channel:{lock:8}; DEL lock:7 lock:8",
             "Redisson",
         ),
+        ("EVAL x 4 bull:q:marker bull:q:meta bull:q:id bull:q:events", "BullMQ"),
+        ("SADD Coupon:1:idx x; SINTER Coupon:city:a Coupon:status:b", "Spring's @RedisHash"),
+        ("DEL products::1 products::2", "Spring's cache"),
         ("DEL asynq:{a}:pending asynq:{b}:pending", "asynq"),
         ("RENAME spring:session:sessions:a1 spring:session:sessions:b2", "Spring Session"),
     ] {
@@ -107,6 +115,13 @@ fn each_kind_of_fault_gets_its_own_way_out() {
         ("prefix-only-on-keys", &["add-prefix"], "`{app}`"),
         ("one-hot-tag", &[], "{search} takes 98%"),
         ("serialized-keys", &["tag"], "StringRedisSerializer"),
+        ("tag-that-fixes-nothing", &["split"], "left for a change of code"),
+        ("address-between-dots", &["tag"], "limiter.{<ip>}.tokens"),
+        ("compact-date", &["batch"], "left for a change of code"),
+        ("word-in-keys", &["move-to-argv"; 2], "KEYS[2]"),
+        ("one-hot-key", &[], "The key catalog-cache takes"),
+        ("no-cluster-flag", &["drop-flag"; 2], "with the flag no-cluster"),
+        ("expiry-listener", &["listen-everywhere"], "every master"),
     ] {
         let capture = data(&format!("traffic/{name}.txt"));
         let found = report(&capture);
@@ -186,4 +201,35 @@ fn batches_that_mix_many_families_give_few_findings() {
         found["failing_operations"].as_u64()
     );
     assert!(found["failing_operations"].as_u64() > Some(49_990) && found["plan"]["estimated"] == true);
+}
+
+#[test]
+fn every_rename_earns_its_place() {
+    for name in ["traffic/tag-that-fixes-nothing", "traffic/compact-date", "captures/symfony"] {
+        assert_eq!(renames(&report(data(&format!("{name}.txt")))), [""; 0], "{name}");
+    }
+    let renamed = |commands: &str| renames(&report(capture_of([commands]))).join(" ");
+    // A queue's name is the tag, for all of its keys; the application's prefix is none.
+    assert_eq!(
+        renamed("RPOPLPUSH app:jobs:mail app:jobs:mail:taken; LLEN app:jobs:mail:dead; GET app:config"),
+        "app:jobs:{mail} app:jobs:{mail}:taken app:jobs:{mail}:dead"
+    );
+    assert_eq!(renamed("RPOPLPUSH app:new app:taken; GET app:config"), "app:{new} app:{new}:taken");
+    let sampled = report(capture_of(
+        (0..3000).map(|id| format!("MULTI; INCR a:{}:x:{id}; INCR b:{}:y; EXEC", id % 7, id % 7)),
+    ));
+    assert!(
+        sampled["plan"]["tags"][0]["price"].as_str().unwrap().contains("at least 7 values"),
+        "{sampled:#}"
+    );
+}
+
+#[test]
+fn a_setting_that_is_on_is_not_advised_again() {
+    let celery = "SET {celery}unacked_mutex 1; GET {celery}_celery-task-meta-1; SADD {celery}_kombu.binding.mail x; MULTI; EXISTS mail; EXISTS mail\\x06\\x163; EXEC";
+    let found = report(capture_of([celery]));
+    let advice = found["findings"][0]["remedy"]["advice"].as_str().unwrap();
+    assert!(outcome(&found) == [0, 1] && advice.contains("EXISTS") && !advice.contains("set `"), "{found:#}");
+    let draft = triage(capture_of([celery]), &["--draft"]).out;
+    assert!(draft.contains("celery_result = { pattern = \"{celery}_celery-task-meta-<task>\""), "{draft}");
 }

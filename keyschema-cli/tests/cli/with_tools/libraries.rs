@@ -90,3 +90,19 @@ fn kvrocks_is_audited_and_watched() {
         "{report:#}"
     );
 }
+
+#[test]
+#[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
+fn audit_names_the_slot_that_takes_the_most_cpu() {
+    for product in [Product::Redis8, Product::Valkey] {
+        let server = Server::cluster_of_one(product, &["--cluster-slot-stats-enabled", "yes"]);
+        server.run::<()>("SET idle 1").unwrap();
+        server.run::<()>("SETRANGE busy 50000000 x").unwrap();
+        let report = keyschema(&["audit", "--url", &server.url(), "--format", "json"]).exits(0).json();
+        let busiest = &report["busiest_slots"][0];
+        assert!(
+            busiest["slot"] == keyschema_runtime::slot("busy") && busiest["example"] == "busy",
+            "{report:#}"
+        );
+    }
+}

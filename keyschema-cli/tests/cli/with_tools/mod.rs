@@ -1,6 +1,8 @@
 //! Tests that need more than Rust and Redis. `scripts/test` skips every module of this name, unless it is
 //! given `--all`.
 
+mod advice;
+mod crossing;
 mod generated;
 mod libraries;
 mod migrate;

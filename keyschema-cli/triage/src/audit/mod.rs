@@ -2,6 +2,7 @@
 
 mod observe;
 mod report;
+mod slot_stats;
 mod tally;
 mod top;
 
@@ -63,6 +64,7 @@ pub fn run<'a>(
         is_sample: sample.is_some(),
         stored,
         elsewhere: deployment.keys_in_other_databases(),
+        busiest_slots: if is_cluster { slot_stats::busiest(client, &masters) } else { Vec::new() },
     };
-    Ok(Report::new(tally, &scope, options))
+    Ok(Report::new(tally, scope, options))
 }

@@ -18,7 +18,7 @@ use super::{
     plan::Plan,
     remedy::{Remedy, price},
 };
-use crate::shapes::Kind;
+use crate::shapes::{Kind, mask::is_separator};
 
 const UNCHANGED: &str =
     "# A draft by `keyschema triage --draft`. It describes the captured keys as they are today.\n";
@@ -27,8 +27,8 @@ const TAGGED: &str = "\
 # stored keys: see `keyschema diff`. The keys of libraries are as they were.
 ";
 const CAVEAT: &str = "\
-# Names and types are guesses. Missing are keys that the capture did not show, and those that are empty or
-# binary from their first segment on: `keyschema audit` lists them.
+# Names and types are guesses. Missing are keys that the capture did not show, and those that are empty, a
+# mere name, or binary from their first segment on: `keyschema audit` lists them.
 
 ";
 
@@ -77,11 +77,11 @@ enum Part<'a> {
     Field(&'a str),
 }
 
-/// A pattern cannot be empty, and one that matches every key would hide all others from `audit`.
+/// A pattern cannot be empty, and one that matches any word would hide other keys from `audit`.
 fn can_be_declared(family: &Family) -> bool {
     let pattern = &family.pattern;
-    let has_text = pattern.texts.iter().any(|text| !text.is_empty())
-        || pattern.fields.iter().any(|field| field.kind < Kind::Bytes);
+    let has_text = pattern.texts.iter().flatten().any(|&byte| !is_separator(byte))
+        || pattern.fields.iter().any(|field| field.kind < Kind::Name);
     has_text
         && pattern.source != Source::Value
         && pattern.texts.iter().all(|text| str::from_utf8(text).is_ok())
@@ -175,7 +175,7 @@ impl Draft<'_> {
             let Some(&first) = members.first().filter(|_| !is_fixed && seen.insert(members.clone())) else {
                 continue;
             };
-            let remedy = Remedy::of(finding, self.layout, self.plan);
+            let remedy = Remedy::of(finding, self.layout, self.plan, None);
             let subject = remedy
                 .library
                 .clone()

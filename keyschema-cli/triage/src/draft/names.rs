@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use keyschema_compiler::{KEPT_IN_GROUPS, is_valid_name};
 use toml_edit::{Array, Table, Value};
 
-use crate::layout::{Family, FamilyId, Id, IdIndex, Layout, Source};
+use crate::layout::{Family, FamilyId, Id, IdIndex, Layout, Source, values};
 use crate::shapes::{Kind, mask::is_separator};
 
 // These keep a draft readable, and quick to make, when keys are very long or very many.
@@ -72,13 +72,32 @@ pub fn fields(
         let neighbours = || id.fields.iter().flat_map(|&(family, _)| &layout.families[family].ids);
         let is_free = |name: &&String| neighbours().all(|other| names.get(other) != Some(name));
         let signature = (wanted, definition.to_string());
-        let name = alike.get(&signature).filter(is_free).cloned().unwrap_or_else(|| taken.name(&signature.0));
+        let is_same_id = |(_, other): &&(String, IdIndex)| could_be_one(id, &layout.ids[*other], layout);
+        let known = alike
+            .get(&signature)
+            .into_iter()
+            .flatten()
+            .filter(is_same_id)
+            .map(|(name, _)| name)
+            .find(is_free);
+        let name = known.cloned().unwrap_or_else(|| taken.name(&signature.0));
         table.insert(&name, definition.into());
-        alike.entry(signature).or_insert_with(|| name.clone());
+        let others: &mut Vec<_> = alike.entry(signature).or_default();
+        others.extend((others.len() < MAX_COMPARED_FAMILIES).then(|| (name.clone(), index)));
         names.insert(index, name);
     }
     table.sort_values();
     (table, names)
+}
+
+/// Whether two ids follow the same text, have a name from a library, or have a value in common.
+fn could_be_one(one: &Id, other: &Id, layout: &Layout<'_>) -> bool {
+    let [(family, field), (other_family, other_field)] =
+        [one, other].map(|id| (&layout.families[id.fields[0].0], id.fields[0].1));
+    family.pattern.texts[..=field] == other_family.pattern.texts[..=other_field]
+        || family.pattern.fields[field].name.is_some()
+        || family.pattern.fields[field].kind == Kind::JavaHeader
+        || !values(family, field, &layout.keys).is_disjoint(&values(other_family, other_field, &layout.keys))
 }
 
 /// The field's declared name, or else the word that most often precedes it plus its kind, like `user_id`.
@@ -159,7 +178,7 @@ fn definition(id: &Id, reserved: &BTreeSet<String>) -> Value {
         Kind::Hash => text("0-9a-fA-F", &[]),
         Kind::Code => text("0-9A-Z-", &[]),
         Kind::Token => {
-            let signs: String = "_+=.-"
+            let signs: String = "_+=./-"
                 .chars()
                 .filter(|&sign| has(sign as u8) || (has(b'_') && sign == '-') || (has(b'-') && sign == '_'))
                 .collect();

@@ -94,7 +94,7 @@ pub fn unify(families: &mut Families, keys: &Keys<'_>, ops: &[SampledOp<'_>]) ->
         .collect()
 }
 
-fn values<'k>(family: &Family, field: usize, keys: &Keys<'k>) -> HashSet<&'k [u8]> {
+pub fn values<'k>(family: &Family, field: usize, keys: &Keys<'k>) -> HashSet<&'k [u8]> {
     family.keys.iter().map(|&key| keys[key].value(field)).collect()
 }
 
@@ -126,7 +126,8 @@ fn describe(fields: Vec<FieldRef>, is_shared: bool, families: &Families, keys: &
         is_coarse: all.len() < MIN_FINE_VALUES && most_keys >= 2 * all.len(),
         is_constant: all.len() == 1
             && (most_keys >= MIN_CONSTANT_KEYS || fields.len() >= MIN_CONSTANT_FIELDS),
-        follows_clock: kind == Kind::Date || (kind == Kind::Id && are_times(&all)),
+        follows_clock: kind == Kind::Date
+            || (kind == Kind::Id && (are_times(&all) || all.iter().all(|value| is_compact_date(value)))),
         is_canonical: all.iter().all(|value| mask::is_canonical(kind, value)),
         alphabet: all
             .iter()
@@ -135,6 +136,15 @@ fn describe(fields: Vec<FieldRef>, is_shared: bool, families: &Families, keys: &
             .fold(0, |bits, &byte| bits | 1 << byte),
         fields,
     }
+}
+
+/// As `20261210`, with or without the hour, the minute and the second.
+fn is_compact_date(digits: &[u8]) -> bool {
+    let limits = [20..=20, 0..=99, 1..=12, 1..=31, 0..=23, 0..=59, 0..=59];
+    let is_within = |(pair, limit): (&[u8], std::ops::RangeInclusive<u8>)| {
+        crate::capture::number(pair).is_some_and(|number| limit.contains(&number))
+    };
+    matches!(digits.len(), 8 | 10 | 12 | 14) && digits.chunks(2).zip(limits).all(is_within)
 }
 
 /// Whether all are Unix times within two days, in seconds, milliseconds or minutes.
@@ -170,25 +180,27 @@ fn equal_in_operations(
 ) -> Vec<(usize, usize)> {
     let (mut equal, mut ops_of) = (BTreeMap::<_, usize>::new(), index_vec![Vec::new(); families.len()]);
     for (number, op) in ops.iter().enumerate().filter(|(_, op)| op.keys.len() > 1) {
-        let (mut by_value, mut pairs) = (HashMap::<_, Vec<(KeyId, usize)>>::default(), HashSet::default());
+        let (mut by_value, mut pairs) =
+            (HashMap::<_, Vec<(KeyId, usize)>>::default(), HashMap::<_, HashSet<_>>::default());
+        let mut values_of = HashMap::<_, HashSet<_>>::default();
         for &key in &op.keys {
             ops_of[keys[key].family].push(number);
             let first_field = fields.partition_point(|&(family, _)| family < keys[key].family);
             for (field, id) in (0..keys[key].values.len()).zip(first_field..) {
                 let earlier = by_value.entry(keys[key].value(field)).or_default();
-                pairs.extend(
-                    earlier
-                        .iter()
-                        .filter(|&&(other_key, _)| other_key != key)
-                        .map(|&(_, other)| (other.min(id), other.max(id))),
-                );
+                values_of.entry(id).or_default().insert(keys[key].value(field));
+                for &(_, other) in earlier.iter().filter(|&&(other_key, _)| other_key != key) {
+                    pairs.entry((other.min(id), other.max(id))).or_default().insert(keys[key].value(field));
+                }
                 if earlier.len() < MAX_FIELDS_PER_VALUE && earlier.iter().all(|&(_, other)| other != id) {
                     earlier.push((key, id));
                 }
             }
         }
-        for pair in pairs {
-            *equal.entry(pair).or_default() += 1;
+        // Among many values of one field, one is soon equal to another field's by chance.
+        for ((one, other), common) in pairs {
+            let is_telling = 2 * common.len() >= values_of[&one].len().max(values_of[&other].len());
+            *equal.entry((one, other)).or_default() += usize::from(is_telling);
         }
     }
     let with_both = |one: FamilyId, other: FamilyId| {
@@ -200,7 +212,7 @@ fn equal_in_operations(
     };
     let mut links: Vec<_> = equal
         .into_iter()
-        .filter(|&((one, other), count)| 2 * count >= with_both(fields[one].0, fields[other].0))
+        .filter(|&((one, other), count)| count > 0 && 2 * count >= with_both(fields[one].0, fields[other].0))
         .collect();
     links.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     links.into_iter().map(|(pair, _)| pair).collect()

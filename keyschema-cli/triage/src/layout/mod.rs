@@ -1,20 +1,26 @@
 //! Sorts the sampled keys of a capture into families, which come from a schema, from a library, or are learnt.
 
 mod ids;
+mod owners;
 
-use std::{hash::BuildHasher, ops::Range};
+use std::{collections::BTreeSet, hash::BuildHasher, ops::Range, path::PathBuf, rc::Rc};
 
+use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use index_vec::IndexVec;
 use keyschema_compiler::{analysis::matcher::Matcher, text::show};
 use keyschema_runtime::slot;
 
-pub use self::ids::Id;
+pub use self::{
+    ids::{Id, values},
+    owners::{Namespace, Owner},
+};
 use super::{
     inventory::{Inventory, Types},
     libraries::{Claim, Installation, Library, REST},
     operation::{Failure, Operation, Role, Substitute},
     samples::Samples,
+    source::{Code, StringId},
     traffic::looks_like_a_value,
 };
 pub use crate::inventory::KeyId;
@@ -99,6 +105,8 @@ pub struct Family {
     pub types: Types,
     /// The id in each field.
     pub ids: Vec<IdIndex>,
+    /// Where the user's code spells it.
+    pub strings: BTreeSet<StringId>,
 }
 
 impl Family {
@@ -161,8 +169,12 @@ pub struct Layout<'a> {
     pub families: IndexVec<FamilyId, Family>,
     pub ops: Vec<SampledOp<'a>>,
     pub ids: IndexVec<IdIndex, Id>,
-    pub installations: IndexVec<InstallationId, Installation<'a>>,
+    pub installations: IndexVec<InstallationId, Installation>,
     pub sampled_uses: u32,
+    /// The capture has more keys than `keys`.
+    pub is_sample: bool,
+    /// With `--source`.
+    pub code: Option<Code>,
 }
 
 impl<'a> Layout<'a> {
@@ -170,12 +182,13 @@ impl<'a> Layout<'a> {
         inventory: &'a Inventory,
         samples: &'a Samples,
         schema: &Matcher<'_>,
-        libraries: &'a [Library],
-    ) -> Self {
+        libraries: &[Rc<Library>],
+        sources: &[PathBuf],
+    ) -> Result<Self> {
         let (mut known, mut keys) = (HashMap::<&[u8], KeyId>::default(), IndexVec::new());
         let mut id_of =
             |bytes: &'a [u8], types| *known.entry(bytes).or_insert_with(|| keys.push((bytes, types)));
-        let mut used = HashSet::default();
+        let (mut used, mut arguments) = (HashSet::default(), HashSet::default());
         let ops: Vec<_> = (samples.all())
             .map(|sample| {
                 let keys: Vec<_> = sample
@@ -183,12 +196,15 @@ impl<'a> Layout<'a> {
                     .keys()
                     .map(|key| id_of(key.bytes, inventory.types_of(key.shape)))
                     .collect();
-                used.extend(
-                    keys.iter()
-                        .zip(sample.operation.keys())
-                        .filter(|(_, key)| key.role != Role::OnlyDeclared)
-                        .map(|(&key, _)| key),
-                );
+                for (&id, key) in
+                    keys.iter().zip(sample.operation.keys()).filter(|(_, key)| key.role != Role::OnlyDeclared)
+                {
+                    if key.role == Role::Argument {
+                        arguments.insert(id)
+                    } else {
+                        used.insert(id)
+                    };
+                }
                 SampledOp {
                     failure: sample.failure,
                     operation: sample.operation,
@@ -197,6 +213,7 @@ impl<'a> Layout<'a> {
                 }
             })
             .collect();
+        arguments.retain(|key| !used.contains(key));
         // In order, so that the same capture gives the same result.
         let mut listed: Vec<_> = inventory.keys.iter().collect();
         listed.sort_unstable();
@@ -216,13 +233,29 @@ impl<'a> Layout<'a> {
             ids: IndexVec::new(),
             installations,
             sampled_uses: uses.len() as u32,
+            is_sample: inventory.is_sample,
+            code: None,
         };
-        layout.sort_keys(&keys, schema, |key| !used.contains(&key) && looks_like_a_value(keys[key].0));
+        layout.sort_keys(&keys, schema, |key| {
+            // A use as a key outside the sample would have told its type.
+            (arguments.contains(&key) && keys[key].1.only().is_none())
+                || (!used.contains(&key) && looks_like_a_value(keys[key].0))
+        });
         for key in uses {
             layout.keys[key].uses += 1;
         }
+        if !sources.is_empty() {
+            layout.find_owners(sources)?;
+        }
+        // A library has a client of its own.
+        for index in 0..layout.ops.len() {
+            let op = &layout.ops[index];
+            if op.failure == Some(Failure::AnyTransaction) && layout.owner_of(op).is_some() {
+                layout.ops[index].failure = op.operation.crosses_slots.then_some(Failure::Transaction);
+            }
+        }
         layout.ids = ids::unify(&mut layout.families, &layout.keys, &layout.ops);
-        layout
+        Ok(layout)
     }
 
     fn sort_keys(
@@ -299,6 +332,7 @@ impl<'a> Layout<'a> {
                         keys: Vec::new(),
                         types,
                         ids: Vec::new(),
+                        strings: BTreeSet::new(),
                     })
                 },
             );
@@ -312,16 +346,18 @@ impl<'a> Layout<'a> {
         &self.families[self.keys[key].family]
     }
 
-    /// The installation of the first key, if one library owns all keys of `op`. Empty keys are ignored.
+    /// The installation of the first key, if one library owns all keys of `op`. Empty keys and values are ignored.
     pub fn owner_of(&self, op: &SampledOp<'_>) -> Option<InstallationId> {
         let mut owners = op
             .keys
             .iter()
-            .filter(|&&key| !self.keys[key].bytes.is_empty())
+            .filter(|&&key| {
+                !self.keys[key].bytes.is_empty() && self.family_of(key).pattern.source != Source::Value
+            })
             .map(|&key| self.family_of(key).pattern.owner);
         let first = owners.next()??;
         let is_same = |other: InstallationId| {
-            std::ptr::eq(self.installations[other].library, self.installations[first].library)
+            Rc::ptr_eq(&self.installations[other].library, &self.installations[first].library)
         };
         owners.all(|owner| owner.is_some_and(is_same)).then_some(first)
     }

@@ -75,15 +75,10 @@ impl FailedCall {
             (!text[name.end()..].starts_with(" /")).then_some((command, name.end()))
         };
         // A command with one key cannot cross slots by itself, so any other is the better guess.
-        let has_one_key = |command: &Command| {
-            command.keys.len() == 1
-                && matches!(
-                    command.keys[0].position,
-                    keyschema_compiler::analysis::commands::KeyPosition::At(_)
-                )
-        };
-        let call =
-            COMMAND.captures_iter(text).filter_map(named).min_by_key(|(command, _)| has_one_key(command));
+        let call = COMMAND
+            .captures_iter(text)
+            .filter_map(named)
+            .min_by_key(|(command, _)| !command.can_cross_slots());
         Self {
             call_site: call_site(text)
                 .map(|site| show(site.chars().take(MAX_CALL_SITE_CHARS).collect::<String>())),

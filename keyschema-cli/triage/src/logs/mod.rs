@@ -7,7 +7,7 @@ mod failed_call;
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use regex::{Regex, RegexBuilder};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::failed_call::FailedCall;
 
@@ -31,11 +31,20 @@ static LINE_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
         r"^(\x1b\[\d*m)*([\w.-]+ +\|(\x1b\[0m)? ?|\[pod/\S+\] |\S+\.(log|txt|out)[:-](\d+[:-])?)?(\d{4}-[\d-]+T[\d:]+\.\d{9}Z )?",
     )
 });
-static CONTINUATION: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"^(\s|Caused by|Stack trace:|#\d+ |[}\]]|--- |goroutine \d|stack backtrace:)"));
+static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"^(\s|Caused by|Stack trace:|\[stacktrace\]|\[previous exception\]|"\}|#\d+ |[}\]]|--- |goroutine \d|stack backtrace:)"#,
+    )
+});
 static CHAINED: LazyLock<Regex> =
     LazyLock::new(|| regex("^(During handling of the above|The above exception was the direct cause)"));
 static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| regex(r"^[\w.$:]*(Exception|Error)\b"));
+
+/// A line of Docker's `json-file` logs.
+#[derive(Deserialize)]
+struct DockerLine {
+    log: String,
+}
 
 /// A log's message with the lines that belong to it.
 pub enum Record {
@@ -78,6 +87,10 @@ impl Logs {
     /// Adds a line. If it starts a new record, returns the previous one.
     pub fn add(&mut self, number: u64, line: &[u8]) -> Option<Record> {
         let line = String::from_utf8_lossy(line);
+        let line = match line.starts_with("{\"log\":").then(|| serde_json::from_str(&line)) {
+            Some(Ok(DockerLine { log })) => log.trim_end().to_owned().into(),
+            _ => line,
+        };
         let line = &line[LINE_PREFIX.find(&line).map_or(0, |prefix| prefix.end())..];
         // redis-cli's answer to MONITOR, and grep's mark between matches.
         if matches!(
@@ -126,6 +139,10 @@ impl Logs {
         }
         *self.counts.entry(kind).or_default() += 1;
         Some(Record::Failure)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.counts.is_empty()
     }
 
     /// The most frequent first.

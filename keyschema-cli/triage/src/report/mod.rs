@@ -2,18 +2,23 @@
 
 mod text;
 
+use std::collections::BTreeSet;
+
 use keyschema_compiler::text::show;
 use serde::Serialize;
 
 use super::{
+    clients::{Client, Effect},
     findings::Finding,
-    layout::{FamilyId, Layout},
+    layout::{FamilyId, Layout, Owner},
     lines::Lines,
     load::Load,
     logs::LogRow,
     operation::Failure,
     plan::Plan,
-    remedy::{Remedy, price},
+    refusals::Refusals,
+    remedy::{Remedy, percent, price},
+    source::Place,
     traffic::Counts,
 };
 
@@ -28,6 +33,13 @@ pub struct Report {
     pub(crate) failing_operations: u64,
     /// Those of them that are in no finding, since there were too many kinds.
     pub(crate) ungrouped_operations: u64,
+    pub(crate) client: Option<&'static str>,
+    /// There was no code to tell whose keys they are.
+    pub(crate) ownership_assumed: bool,
+    /// Those with which the client sees one node, and gives no error.
+    pub(crate) wrong_node_local_commands: Vec<&'static str>,
+    /// If a cluster was watched.
+    pub(crate) refused: Option<Refusals>,
     pub(crate) plan: Outcome,
     pub(crate) load: Load,
     pub(crate) findings: Vec<Row>,
@@ -72,6 +84,15 @@ pub struct Outcome {
     /// Only a sample of the operations, or of their keys, was replayed.
     estimated: bool,
     tags: Vec<Tag>,
+    prefix_tags: Vec<PrefixTag>,
+}
+
+/// One tag on a whole prefix, which the plan does not take although it would fix more.
+#[derive(Serialize)]
+struct PrefixTag {
+    prefix: String,
+    more_fixed_operations: u64,
+    price: String,
 }
 
 #[derive(Serialize)]
@@ -108,6 +129,16 @@ impl Outcome {
             remaining_operations: failing - fixed_operations,
             estimated: failed().any(|op| op.weight > 1 || op.operation.is_truncated),
             tags: tags.collect(),
+            prefix_tags: Vec::from_iter(plan.better_prefixes().into_iter().map(
+                |(prefix, more_fixed_operations, share)| PrefixTag {
+                    prefix: show(prefix),
+                    more_fixed_operations,
+                    price: format!(
+                        "All these keys then live on one node, with {} of the traffic.",
+                        percent(share)
+                    ),
+                },
+            )),
         }
     }
 }
@@ -115,15 +146,23 @@ impl Outcome {
 #[derive(Serialize)]
 pub struct Row {
     kind: Failure,
+    owner: Owner,
+    /// What the user's client does.
+    effect: Option<Effect>,
     commands: Vec<&'static str>,
     shapes: Vec<String>,
     mixed: bool,
     count: u64,
+    /// `count` and `fixed` come from a sample.
+    estimated: bool,
     fixed: u64,
     /// Of the failing operations.
     share: f64,
     script: Option<String>,
     example: Vec<Key>,
+    /// The calls that may be the failing ones, and the lines that spell its keys.
+    calls: Vec<Place>,
+    spellings: Vec<Place>,
     remedy: Remedy,
 }
 
@@ -134,9 +173,16 @@ struct Key {
 }
 
 const MAX_EXAMPLE_KEYS: usize = 16;
+const MAX_PLACES: usize = 100;
 
 impl Row {
-    pub fn new(finding: &Finding<'_>, layout: &Layout<'_>, plan: &Plan<'_>, failing: u64) -> Self {
+    pub fn new(
+        finding: &Finding<'_>,
+        layout: &Layout<'_>,
+        plan: &Plan<'_>,
+        failing: u64,
+        client: Option<&Client>,
+    ) -> Self {
         let op = finding.example(plan);
         // The example shows the first key of each family, the last key, and the first key in another slot.
         let keys: Vec<_> = op.keys.iter().map(|&key| &layout.keys[key]).collect();
@@ -146,8 +192,30 @@ impl Row {
                 || at + 1 == keys.len()
                 || (at < MAX_EXAMPLE_KEYS && keys[..at].iter().all(|key| key.family != keys[at].family))
         };
+        let strings = Vec::from_iter(finding.families.iter().map(|&family| &layout.families[family].strings));
+        let (mut calls, mut spellings) = (BTreeSet::new(), BTreeSet::new());
+        if let Some(code) = &layout.code {
+            calls.extend(code.calls(finding.failure, &finding.commands, &strings));
+            spellings.extend(
+                strings
+                    .iter()
+                    .copied()
+                    .flatten()
+                    .map(|&id| code.place(id))
+                    .filter(|place| !calls.contains(place)),
+            );
+        }
+        let [calls, spellings] =
+            [calls, spellings].map(|places| places.into_iter().take(MAX_PLACES).cloned().collect());
         Self {
             kind: finding.failure,
+            owner: layout.owner_kind(op),
+            effect: client
+                .filter(|_| finding.owner.is_none())
+                .and_then(|client| client.effect(finding.failure, op.operation)),
+            estimated: finding.ops.iter().any(|op| op.weight > 1),
+            calls,
+            spellings,
             commands: finding.commands.iter().copied().collect(),
             shapes: finding.families.iter().map(|&family| layout.families[family].title()).collect(),
             mixed: finding.is_mixed,
@@ -163,7 +231,7 @@ impl Row {
                 .filter(is_shown)
                 .map(|at| Key { key: show(keys[at].bytes), slot: keys[at].slot })
                 .collect(),
-            remedy: Remedy::of(finding, layout, plan),
+            remedy: Remedy::of(finding, layout, plan, client),
         }
     }
 }

@@ -15,6 +15,9 @@ const MIN_LABEL_LEN: usize = 3;
 /// The longest text of an IPv4 and of an IPv6 address.
 const MAX_IPV4_LEN: usize = 15;
 const MAX_IPV6_LEN: usize = 45;
+pub const JAVA_HEADER_LEN: usize = 7;
+/// The base64 of 16 bytes, without its padding.
+const MIN_SLASHED_TOKEN_LEN: usize = 22;
 /// Every number with this many digits fits a `u64`.
 const MAX_U64_DIGITS: usize = 19;
 
@@ -131,6 +134,12 @@ fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
         if let Some(address) = ipv6(rest, len) {
             len = address;
             found(at..at + len, Kind::Ip);
+        } else if let Some(token) = base64_with_slashes(rest, len) {
+            scan_words(&rest[..token.start], false, |range, kind| {
+                found(at + range.start..at + range.end, kind)
+            });
+            len = token.end;
+            found(at + token.start..at + len, Kind::Token);
         } else if classes == DIGIT {
             found(at..at + len, Kind::Id);
         } else if classes & AT_SIGN != 0 && is_email(segment) {
@@ -148,9 +157,11 @@ fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
 /// Like [`scan`], but from the first segment that is not UTF-8 or ends beyond `LONGEST`, the rest is one variable.
 pub fn scan_key(key: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
     const LONGEST: usize = 512;
-    const JAVA_HEADER: usize = 7;
-    let start =
-        if key.starts_with(b"\xac\xed\x00\x05t") && key.len() >= JAVA_HEADER { JAVA_HEADER } else { 0 };
+    let start = if key.starts_with(b"\xac\xed\x00\x05t") && key.len() >= JAVA_HEADER_LEN {
+        JAVA_HEADER_LEN
+    } else {
+        0
+    };
     if start > 0 {
         found(0..start, Kind::JavaHeader);
     }
@@ -171,7 +182,7 @@ pub fn scan_key(key: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
 }
 
 fn scan_words(segment: &[u8], has_both_cases: bool, mut found: impl FnMut(Range<usize>, Kind)) {
-    let mut at = 0;
+    let (mut at, mut is_label) = (0, true);
     while at < segment.len() {
         let rest = &segment[at..];
         let (mut len, mut digits) = (0, 0);
@@ -187,7 +198,7 @@ fn scan_words(segment: &[u8], has_both_cases: bool, mut found: impl FnMut(Range<
             _ => None,
         };
         // A word such as the `sess` of `sess_…` is no part of the token after it.
-        let is_label = at == 0 && len >= MIN_LABEL_LEN && rest[..len].iter().all(u8::is_ascii_lowercase);
+        is_label &= len >= MIN_LABEL_LEN && rest[..len].iter().all(u8::is_ascii_lowercase);
         let token = || (has_both_cases && !is_label).then(|| base64(rest))?.map(|len| (len, Kind::Token));
         if let Some((len, kind)) = compound.or_else(token) {
             found(at..at + len, kind);
@@ -216,7 +227,34 @@ fn base64(text: &[u8]) -> Option<usize> {
             && percent(u8::is_ascii_lowercase) >= MIN_LOWER_PERCENT
             && capitals + percent(u8::is_ascii_digit) >= MIN_UPPER_OR_DIGIT_PERCENT
     };
-    (len >= MIN_RANDOM_LEN && is_random()).then_some(len)
+    // As in `User_1001_Cart`.
+    let is_plain = |piece: &[u8]| piece.iter().all(u8::is_ascii_digit) || is_name(piece);
+    let is_words_and_ids = || text[..len].split(|byte| b"-_".contains(byte)).all(is_plain);
+    (len >= MIN_RANDOM_LEN && is_random() && !is_words_and_ids()).then_some(len)
+}
+
+/// Letters in capitals, or in camel case with words of some length.
+fn is_name(text: &[u8]) -> bool {
+    let is_word = |word: &[u8]| word.len() >= 2 && word.iter().all(u8::is_ascii_lowercase);
+    let starts_with_a_capital = text.first().is_some_and(u8::is_ascii_uppercase);
+    text.iter().all(u8::is_ascii_uppercase)
+        || text.split(u8::is_ascii_uppercase).skip(starts_with_a_capital.into()).all(is_word)
+}
+
+/// The token of standard base64 that starts in the first segment of `text`, and goes on after a slash.
+fn base64_with_slashes(text: &[u8], first_segment: usize) -> Option<Range<usize>> {
+    text.get(first_segment).filter(|&&byte| byte == b'/')?;
+    let is_in_alphabet = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let start = first_segment - text[..first_segment].iter().rev().take_while(is_in_alphabet).count();
+    let end = first_segment + text[first_segment..].iter().take_while(is_in_alphabet).count();
+    let mut pieces = text[start..end].split(|&byte| byte == b'/');
+    let is_part_of_a_path = |piece: &[u8]| {
+        piece.len() > MIN_LABEL_LEN && (is_name(piece) || piece.iter().all(u8::is_ascii_digit))
+    };
+    let joined =
+        || Vec::from_iter(text[start..end].iter().map(|&byte| if byte == b'/' { b'+' } else { byte }));
+    (end - start >= MIN_SLASHED_TOKEN_LEN && !pieces.any(is_part_of_a_path) && base64(&joined()).is_some())
+        .then_some(start..end)
 }
 
 fn is_email(segment: &[u8]) -> bool {
@@ -286,8 +324,10 @@ fn fits(text: &[u8], template: &[u8]) -> Option<usize> {
 }
 
 fn ipv4(text: &[u8]) -> Option<usize> {
-    let len =
+    let run =
         text.iter().take(MAX_IPV4_LEN + 1).take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    // A dot may also part it from the next word.
+    let len = run - usize::from(text[run - 1] == b'.');
     str::from_utf8(&text[..len]).ok()?.parse::<std::net::Ipv4Addr>().ok().map(|_| len)
 }
 
@@ -352,6 +392,11 @@ mod tests {
             (b"year:2024:12:31", "year:<id>:<id>:<id>"),
             (b"email:ann.b4@example.com", "email:<email>"),
             (b"\xac\xed\x00\x05t\x00\x08cart:101", "<java_header>cart:<id>"),
+            (b"limit.198.51.100.35.tokens", "limit.<ip>.tokens"),
+            (b"USER_10001_Cart_20002", "USER_<id>_Cart_<id>"),
+            (b"web_cache_Z4n/0bTpniGtP8OgQTIboX", "web_cache_<token>"),
+            (b"web_cache_qmdpqXkACs9bXuNqQTIboX", "web_cache_<token>"),
+            (b"files/qmdpqXkACs9bXuNqQTIboX", "files/<token>"),
             (b"", ""),
         ] {
             let mut masked = Vec::new();

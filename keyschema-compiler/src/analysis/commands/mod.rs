@@ -118,6 +118,11 @@ impl Command {
         crate::text::nearest(&name.to_uppercase(), known)
     }
 
+    /// Whether it can take several keys.
+    pub fn can_cross_slots(&self) -> bool {
+        !matches!(self.keys[..], [] | [KeySpec { position: KeyPosition::At(_), .. }])
+    }
+
     /// Whether it works on a server's whole keyspace, and so covers only one node of a cluster.
     pub fn is_node_local(&self) -> bool {
         matches!(self.name, "KEYS" | "SCAN" | "RANDOMKEY" | "DBSIZE" | "FLUSHDB" | "FLUSHALL")

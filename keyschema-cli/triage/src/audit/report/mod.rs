@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::{
     Options,
+    slot_stats::BusySlot,
     tally::{KeyTotal, Tag, Tally},
     top::Top,
 };
@@ -24,6 +25,7 @@ pub struct Scope {
     pub stored: u64,
     /// The number of keys in other databases.
     pub elsewhere: Option<u64>,
+    pub busiest_slots: Vec<BusySlot>,
 }
 
 /// What the scan has found. It displays as text, and serializes as the JSON format.
@@ -51,6 +53,7 @@ pub struct Report<'a> {
     /// How many keys the counts in `biggest_tags` and `over_per_tag` may lack.
     tag_count_error: u64,
     biggest_slots: Vec<BigSlot>,
+    busiest_slots: Vec<BusySlot>,
     nodes: Vec<Named<String>>,
     projected_nodes: Vec<Named<String>>,
 }
@@ -103,7 +106,7 @@ struct BigSlot {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(tally: Tally<'a>, scope: &Scope, options: &Options) -> Self {
+    pub(super) fn new(tally: Tally<'a>, scope: Scope, options: &Options) -> Self {
         let declared = tally.matcher.families();
         let mut families: Vec<_> = declared
             .iter()
@@ -159,6 +162,7 @@ impl<'a> Report<'a> {
 
         let projected_nodes = projected(&tally.slots, options.projected_nodes);
         Self {
+            busiest_slots: scope.busiest_slots,
             has_schema: options.has_schema,
             cluster: scope.is_cluster,
             sampled: scope.is_sample,

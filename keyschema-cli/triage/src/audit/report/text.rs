@@ -56,6 +56,14 @@ impl Display for Report<'_> {
             "Biggest slots",
             self.biggest_slots.iter().map(|each| (each.amount, format!("slot {}", each.slot))),
         )?;
+        if !self.busiest_slots.is_empty() {
+            writeln!(f, "Busiest slots by CPU")?;
+            for slot in &self.busiest_slots {
+                let example = slot.example.as_ref().map_or(String::new(), |key| format!(", as in {key}"));
+                writeln!(f, "{:>12.3} s  slot {}{example}", slot.cpu_micros as f64 / 1e6, slot.slot)?;
+            }
+            writeln!(f)?;
+        }
         if self.cluster {
             chart(f, "Load per node", &self.nodes)?;
         }

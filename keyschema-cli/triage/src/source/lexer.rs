@@ -1,0 +1,405 @@
+//! Finds the strings in a source file of any language, each with what is joined to it or filled into it.
+
+use std::ops::Range;
+
+/// A piece of a string that code builds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Text(Vec<u8>),
+    /// A value, with the name of its variable if it has one.
+    Value(Vec<u8>),
+}
+
+/// A string that has no white space, and so may be a key.
+pub struct Spelling {
+    pub parts: Vec<Part>,
+    /// Where its expression starts in the file.
+    pub start: usize,
+}
+
+/// What the search needs to know of a language.
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    comments: &'static [&'static str],
+    /// The operators that join strings.
+    joins: &'static [&'static str],
+    /// `'` starts a character, or a lifetime.
+    has_characters: bool,
+    /// Values need no quotes.
+    is_settings: bool,
+}
+
+const LUA: Syntax = Syntax { comments: &["--"], joins: &[".."], has_characters: false, is_settings: false };
+/// A longer string is taken for prose or data.
+const MAX_LEN: usize = 200;
+const MAX_OPERANDS: usize = 16;
+/// Calls that add to a string, as those of Java's `StringBuilder`.
+const APPENDS: [&str; 3] = [").append(", ").Append(", ").concat("];
+
+impl Syntax {
+    /// `None` for prose and data.
+    pub fn of(extension: &str) -> Option<Self> {
+        let like_c = Self { comments: &["//", "/*"], joins: &["+"], ..LUA };
+        Some(match extension {
+            "md" | "txt" | "rst" | "adoc" | "log" | "csv" | "tsv" | "html" | "svg" | "css" | "lock"
+            | "map" | "sum" | "snap" => return None,
+            "java" | "kt" | "scala" | "go" | "rs" | "cs" | "c" | "h" | "cc" | "cpp" | "hpp" | "swift" => {
+                Self { has_characters: true, ..like_c }
+            }
+            "php" => Self { comments: &["//", "/*", "#"], joins: &["."], ..LUA },
+            "pl" | "pm" => Self { comments: &["#"], joins: &["."], ..LUA },
+            "py" | "rb" | "rake" | "cr" | "ex" | "exs" | "sh" | "bash" | "toml" => {
+                Self { comments: &["#"], joins: &["+", "<<", "<>"], ..LUA }
+            }
+            "lua" => LUA,
+            "yml" | "yaml" | "properties" | "env" | "ini" | "conf" | "cfg" | "json" => {
+                Self { is_settings: true, ..like_c }
+            }
+            _ => like_c,
+        })
+    }
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// The last name in an expression such as `Keys.CART` or `$this->prefix`. None for a call.
+pub fn last_name(expression: &[u8]) -> &[u8] {
+    &expression[expression.iter().rposition(|&byte| !is_name_byte(byte)).map_or(0, |at| at + 1)..]
+}
+
+pub fn line_around(text: &[u8], at: usize) -> Range<usize> {
+    memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1)
+        ..memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |end| at + end)
+}
+
+/// Calls `found` for each string of `text`, outside comments.
+pub fn spellings(text: &[u8], syntax: Syntax, found: &mut dyn FnMut(Spelling)) {
+    if syntax.is_settings {
+        return settings(text, found);
+    }
+    let (lexer, mut at, mut floor) = (Lexer { text, syntax }, 0, 0);
+    let may_start = |byte: &u8| matches!(byte, b'"' | b'\'' | b'`' | b'/' | b'#' | b'-');
+    while let Some(skipped) = text.get(at..).and_then(|rest| rest.iter().position(may_start)) {
+        at += skipped;
+        if let Some(end) = lexer.comment_end(at) {
+            (at, floor) = (end, end);
+        } else if let Some((content, end)) = lexer.literal(at) {
+            if memchr::memmem::find(&text[content.clone()], b"redis.call").is_some() {
+                spellings(&text[content.clone()], LUA, &mut |spelling| {
+                    found(Spelling { start: content.start + spelling.start, ..spelling })
+                });
+            }
+            at = lexer.expression(floor, at, found).max(end);
+            floor = at;
+        } else {
+            at += 1;
+        }
+    }
+}
+
+/// The values of lines such as `key-prefix: shop`.
+fn settings(text: &[u8], found: &mut dyn FnMut(Spelling)) {
+    let mut end = 0;
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        end += line.len();
+        let Some(sign) = line.iter().position(|byte| b"=:".contains(byte)) else { continue };
+        let value =
+            line[sign + 1..].trim_ascii().split(|byte| b"\"' ,".contains(byte)).find(|word| !word.is_empty());
+        if let Some(value) =
+            value.filter(|value| value.len() <= MAX_LEN && !line.trim_ascii().starts_with(b"#"))
+        {
+            let mut parts = Vec::new();
+            fill(&mut parts, value);
+            found(Spelling { parts, start: end - line.len() + sign + 1 });
+        }
+    }
+}
+
+struct Lexer<'t> {
+    text: &'t [u8],
+    syntax: Syntax,
+}
+
+impl Lexer<'_> {
+    fn comment_end(&self, at: usize) -> Option<usize> {
+        let rest = &self.text[at..];
+        let opening = self.syntax.comments.iter().find(|opening| rest.starts_with(opening.as_bytes()))?;
+        let closing = if *opening == "/*" { "*/" } else { "\n" };
+        Some(at + memchr::memmem::find(rest, closing.as_bytes()).map_or(rest.len(), |end| end + 1))
+    }
+
+    /// The content of the literal whose quote is at `at`, and where it ends.
+    fn literal(&self, at: usize) -> Option<(Range<usize>, usize)> {
+        let quote = *self.text.get(at).filter(|byte| b"\"'`".contains(byte))?;
+        if self.text[at..].starts_with(&[quote; 3]) {
+            let end = at + 3 + memchr::memmem::find(&self.text[at + 3..], &[quote; 3])?;
+            return Some((at + 3..end, end + 3));
+        }
+        let (mut end, mut depth) = (at + 1, 0_u32);
+        loop {
+            match *self.text.get(end)? {
+                b'\\' => end += 1,
+                b'\n' if quote != b'`' => return None,
+                // Code in `${…}` and `#{…}` may have quotes of its own.
+                b'{' if depth > 0
+                    || (b"$#".contains(&self.text[end - 1]) && self.closes_on_its_line(end)) =>
+                {
+                    depth += 1
+                }
+                b'}' => depth = depth.saturating_sub(1),
+                byte if byte == quote && depth == 0 => break,
+                _ => {}
+            }
+            end += 1;
+        }
+        let is_character = end == at + 2 || self.text[at + 1] == b'\\';
+        (quote != b'\'' || !self.syntax.has_characters || is_character).then_some((at + 1..end, end + 1))
+    }
+
+    fn closes_on_its_line(&self, at: usize) -> bool {
+        self.text[at..].iter().take(MAX_LEN).take_while(|&&byte| byte != b'\n').any(|&byte| byte == b'}')
+    }
+
+    fn skip_space(&self, at: usize) -> usize {
+        self.text.len() - self.text[at..].trim_ascii_start().len()
+    }
+
+    /// Reads the expression around the literal at `first`, which starts no earlier than `floor`. Returns its end.
+    fn expression(&self, floor: usize, first: usize, found: &mut dyn FnMut(Spelling)) -> usize {
+        let is_item = self
+            .literal(first)
+            .is_some_and(|(content, _)| content.len() == 1 || !self.text[content].contains(&b':'));
+        let is_list = is_item && self.is_joined_list(first);
+        let joins = if is_list { &[","] } else { self.syntax.joins };
+        let (mut parts, mut is_key, mut start) = (Vec::new(), true, self.without_label(floor, first));
+        while let Some(operand) =
+            self.operand_before(floor, start, joins).filter(|_| parts.len() < MAX_OPERANDS)
+        {
+            parts.splice(..0, [Part::Value(last_name(&self.text[operand.clone()]).to_vec())]);
+            parts.splice(1..1, is_list.then(|| Part::Text(b":".to_vec())));
+            start = operand.start;
+        }
+
+        let (mut at, mut end) = (first, first);
+        for _ in 0..MAX_OPERANDS {
+            let label = self.text[at..].iter().take(2).take_while(|byte| b"fFrbu$@s".contains(byte)).count();
+            if let Some((content, after)) = self.literal(at + label) {
+                let content = &self.text[content];
+                // The separator that `join` takes is no item.
+                if is_list && content == b":" {
+                    parts.clear();
+                }
+                is_key &=
+                    content.len() <= MAX_LEN && ((is_list && content == b":") || fill(&mut parts, content));
+                end = after;
+            } else if let Some(after) = self.operand_end(at) {
+                parts.push(Part::Value(last_name(&self.text[at..after]).to_vec()));
+                end = after;
+            } else {
+                break;
+            }
+            let next = self.skip_space(end);
+            let follows = |join: &&&str| self.text[next..].starts_with(join.as_bytes());
+            let Some(join) = joins.iter().chain(&APPENDS).find(follows) else { break };
+            at = self.skip_space(next + join.len());
+            if is_list && !parts.is_empty() {
+                push_text(&mut parts, b":");
+            }
+        }
+        if is_key && !parts.is_empty() {
+            found(Spelling { parts, start });
+        }
+        end
+    }
+
+    /// Whether the line joins a list with colons.
+    fn is_joined_list(&self, at: usize) -> bool {
+        let is_item = self.text[..at].trim_ascii_end().last().is_some_and(|byte| b"[({,".contains(byte));
+        let line = || &self.text[line_around(&self.text[..self.text.len().min(at + MAX_LEN)], at)];
+        let has = |word: &str| {
+            memchr::memmem::find(&line()[line().len().saturating_sub(2 * MAX_LEN)..], word.as_bytes())
+                .is_some()
+        };
+        is_item && (has("oin(") || has("oin ") || has("implode(")) && (has("\":\"") || has("':'"))
+    }
+
+    /// The start of a literal with the letters before its quote, such as the `f` of an f-string.
+    fn without_label(&self, floor: usize, quote: usize) -> usize {
+        quote
+            - self.text[floor..quote]
+                .iter()
+                .rev()
+                .take(2)
+                .take_while(|byte| b"fFrbu$@s".contains(byte))
+                .count()
+    }
+
+    fn is_path_byte(&self, at: usize) -> bool {
+        let (byte, text) = (self.text[at], self.text);
+        let is_in = |pair: &[u8]| text[at..].starts_with(pair) || text[..=at].ends_with(pair);
+        is_name_byte(byte)
+            || b"$@&".contains(&byte)
+            || is_in(b"->")
+            || is_in(b"::")
+            || (byte == b'.' && !self.syntax.joins.contains(&".") && !is_in(b".."))
+    }
+
+    /// The end of a variable, a path or a call.
+    fn operand_end(&self, start: usize) -> Option<usize> {
+        let mut depth = 0_u32;
+        let is_inside = |&at: &usize| {
+            match self.text[at] {
+                b'(' | b'[' => depth += 1,
+                b')' | b']' if depth > 0 => depth -= 1,
+                _ => return depth > 0 || self.is_path_byte(at),
+            }
+            true
+        };
+        (start..self.text.len().min(start + MAX_LEN)).take_while(is_inside).last().map(|last| last + 1)
+    }
+
+    /// The variable, path or call that is joined to what starts at `next`.
+    fn operand_before(&self, floor: usize, next: usize, joins: &[&str]) -> Option<Range<usize>> {
+        let before = self.text[floor..next].trim_ascii_end();
+        let end = floor
+            + joins
+                .iter()
+                .chain(&APPENDS)
+                .find_map(|join| before.strip_suffix(join.as_bytes()))?
+                .trim_ascii_end()
+                .len();
+        let mut depth = 0_u32;
+        let is_inside = |&at: &usize| {
+            match self.text[at] {
+                b')' | b']' => depth += 1,
+                b'(' | b'[' if depth > 0 => depth -= 1,
+                _ => return depth > 0 || self.is_path_byte(at),
+            }
+            true
+        };
+        (floor.max(end.saturating_sub(MAX_LEN))..end)
+            .rev()
+            .take_while(is_inside)
+            .last()
+            .map(|start| start..end)
+    }
+}
+
+pub fn push_text(parts: &mut Vec<Part>, text: &[u8]) {
+    match parts.last_mut() {
+        Some(Part::Text(last)) => last.extend_from_slice(text),
+        _ => parts.push(Part::Text(text.to_vec())),
+    }
+}
+
+/// Adds a literal's text and placeholders to `parts`. Returns whether its text is free of white space.
+fn fill(parts: &mut Vec<Part>, mut rest: &[u8]) -> bool {
+    while let Some(&byte) = rest.first() {
+        let (len, text) = match (placeholder(rest), rest) {
+            (Some((len, name)), _) => {
+                parts.push(Part::Value(name.to_vec()));
+                (len, None)
+            }
+            (_, [b'{', b'{', ..] | [b'}', b'}', ..] | [b'%', b'%', ..]) => (2, Some(byte)),
+            _ if byte.is_ascii_whitespace() => return false,
+            _ => (1, Some(byte)),
+        };
+        text.into_iter().for_each(|byte| push_text(parts, &[byte]));
+        rest = &rest[len..];
+    }
+    true
+}
+
+/// The length of the placeholder at the start of `text`, and its variable.
+fn placeholder(text: &[u8]) -> Option<(usize, &[u8])> {
+    let through = |start: usize, closing: u8| {
+        let len = text[start..].iter().position(|&byte| byte == closing)?;
+        // A format such as `:>8` or `!r` may follow the name.
+        let expression = &text[start..start + len];
+        Some((start + len + 1, last_name(expression.split(|byte| b":!".contains(byte)).next()?)))
+    };
+    match text {
+        [b'$' | b'#', b'{', ..] => through(2, b'}'),
+        [b'\\', b'(', ..] => through(2, b')'),
+        [b'{', b'$', next, ..] if is_name_byte(*next) => through(2, b'}'),
+        [b'{', next, ..] if is_name_byte(*next) || b"}:".contains(next) => through(1, b'}'),
+        [b'<', next, ..] if is_name_byte(*next) => through(1, b'>'),
+        [b'$', next, ..] if next.is_ascii_alphabetic() => {
+            let len = (1..text.len())
+                .take_while(|&at| {
+                    is_name_byte(text[at]) || text[at..].starts_with(b"->") || text[..=at].ends_with(b"->")
+                })
+                .count();
+            Some((1 + len, last_name(&text[..=len])))
+        }
+        [b'%', b'(', ..] => through(2, b')').map(|(len, name)| (text.len().min(len + 1), name)),
+        [b'%', rest @ ..] => {
+            let flags =
+                rest.iter().take_while(|byte| byte.is_ascii_digit() || b"$.-l[]".contains(byte)).count();
+            b"sdvxXiuf".contains(rest.get(flags)?).then_some((flags + 2, &[][..]))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(extension: &str, code: &str) -> String {
+        let mut all = Vec::new();
+        spellings(code.as_bytes(), Syntax::of(extension).unwrap(), &mut |Spelling { parts, .. }| {
+            let spell = |part: &Part| match part {
+                Part::Text(text) => text.escape_ascii().to_string(),
+                Part::Value(name) => format!("<{}>", name.escape_ascii()),
+            };
+            all.push(String::from_iter(parts.iter().map(spell)));
+        });
+        all.join(" ")
+    }
+
+    #[test]
+    fn each_language_has_its_ways_to_build_a_string() {
+        for (extension, code, expected) in [
+            ("java", r#"get("trip:" + trip.id() + ":fare"); // "no""#, "trip:<>:fare"),
+            ("java", "Keys.APP + id\n  + ':' + \"x\"; /* \"no\" */ log(\"a b\")", "<APP><id>:x"),
+            (
+                "java",
+                r#"new StringBuilder("a:").append(id).append(":b"); String.join(":", "c", id)"#,
+                "a:<id>:b c:<id>",
+            ),
+            ("go", r#"fmt.Sprintf("a:{%d}:%05s", id, b)"#, "a:{<>}:<>"),
+            ("rs", r#"fn f<'a>(x: &'a str) { format!("a:{{{id}}}:{}", x) }"#, "a:{<id>}:<>"),
+            (
+                "py",
+                "f\"{self.prefix}:a:{user.id!s}\" # 'no'\n\"\"\"It's 'no'\"\"\"\n':'.join(['b', id])",
+                "<prefix>:a:<id> : b:<id>",
+            ),
+            ("ts", "`a:{${user.id}}:${pick(\"x\")}`; [\"b\", id, \"c\"].join(\":\")", "a:{<id>}:<> b:<id>:c"),
+            ("rb", "\"a:#{params[\"id\"]}:b\"", "a:<>:b"),
+            ("php", "'a:' . $user->id . ':b'; \"c:$id:{$x}\"", "a:<id>:b c:<id>:<x>"),
+            ("cs", "$\"a:{id}\"", "a:<id>"),
+            ("kt", "val s = \"\"\"\nreturn redis.call('get', 'a:' .. ARGV[1])\"\"\"", "get a:<>"),
+            ("yml", "redis:\n  prefix: \"shop:\" # x\n# a: b", "shop:"),
+        ] {
+            assert_eq!(found(extension, code), expected, "{code}");
+        }
+    }
+
+    #[test]
+    fn any_bytes_are_read_without_a_panic() {
+        let mut rng = fastrand::Rng::with_seed(23);
+        let pieces = [
+            "\"", "'", "`", "\\", "{", "}", "$", "%", "(", ")", "+", ".", "a", "f", ":", ",", "\n", " ",
+            "/*", "#", "join(", "\":\"", "<",
+        ];
+        let mut strings = 0;
+        for _ in 0..20_000 {
+            let code = String::from_iter((0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]));
+            strings += usize::from(!found(["rs", "php", "py", "yml"][rng.usize(..4)], &code).is_empty());
+        }
+        assert!(strings > 1000);
+    }
+}

@@ -1,0 +1,283 @@
+//! Searches the user's code for the strings that spell keys, and for the calls that use them.
+
+mod calls;
+pub mod files;
+pub mod lexer;
+mod matching;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use keyschema_compiler::text::show;
+use regex::bytes::Regex;
+use serde::Serialize;
+
+use self::{
+    lexer::{Part, Spelling, Syntax, line_around, push_text},
+    matching::{Template, without_braces, words},
+};
+use crate::operation::Failure;
+
+/// A call and its keys are within so many lines of each other.
+const NEARBY_LINES: usize = 6;
+/// These bound what one key, one name and one line add to the memory and the report.
+const MAX_KEY_BYTES: usize = 256;
+const MAX_VALUES_OF_A_NAME: usize = 4;
+const MAX_LINE_BYTES: usize = 120;
+/// A constant may be built from another.
+const MAX_CONSTANT_DEPTH: usize = 2;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a test compiles every pattern")
+}
+
+static REDIS: LazyLock<Regex> = LazyLock::new(|| regex("(?i-u)redis|jedis|lettuce|valkey"));
+static PREFIX: LazyLock<Regex> = LazyLock::new(|| regex("(?i-u)prefix|namespace"));
+static KEY: LazyLock<Regex> = LazyLock::new(|| regex("(?i-u)key"));
+/// The name that the text before an expression gives to it: a variable's, a setting's or a function's.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?-u)(?:(\w+)["']?\s*(?::[ \w&']+)?(?::=|=>|=|:)|(\w+)\s*=?\s*\([^()]*\)[^;()]*?(?:return|=>|=|\{))\s*(?:[\w.!]+\()?$"#,
+    )
+});
+
+/// A line of the user's code.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
+}
+
+/// A string that has only words which keys have.
+struct Found {
+    parts: Vec<Part>,
+    place: Place,
+    /// The variable or function that it is the value of.
+    name: Vec<u8>,
+    /// Its line speaks of a prefix.
+    is_prefix: bool,
+    /// Its file speaks of Redis, or its line of a key.
+    is_about_redis: bool,
+}
+
+struct Call {
+    command: &'static str,
+    place: Place,
+    nearby: Vec<u8>,
+}
+
+index_vec::define_index_type! {
+    /// A string of the code.
+    pub struct StringId = u32;
+}
+
+pub struct Code {
+    strings: index_vec::IndexVec<StringId, Found>,
+    /// By their first word.
+    templates: HashMap<Vec<u8>, Vec<(Template, StringId)>>,
+    prefixes: HashSet<Template>,
+    calls: Vec<Call>,
+}
+
+/// How the code spells a key.
+#[derive(Default)]
+pub struct Spelt {
+    /// Those that spell out the most of it.
+    pub strings: BTreeSet<StringId>,
+    /// The length of the configured prefix before them.
+    pub prefix_len: usize,
+}
+
+fn read_file(
+    path: &Path,
+    text: &[u8],
+    syntax: Syntax,
+    vocabulary: &HashSet<&[u8]>,
+) -> Option<(Vec<Found>, Vec<Call>)> {
+    let (mut strings, mut counted) = (Vec::new(), (0, 1));
+    let mut place = |at: usize| {
+        counted = if at < counted.0 { (0, 1) } else { counted };
+        counted = (at, counted.1 + memchr::memchr_iter(b'\n', &text[counted.0..at]).count());
+        let line = text[line_around(text, at)].trim_ascii();
+        let text = show(String::from_utf8_lossy(&line[..line.len().min(MAX_LINE_BYTES)]).as_bytes());
+        Place { file: show(path.to_string_lossy().as_bytes()), line: counted.1, text }
+    };
+    let is_about_redis = REDIS.is_match(text);
+    lexer::spellings(text, syntax, &mut |Spelling { parts, start }| {
+        let mut texts =
+            parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&text[..]) } else { None });
+        let has_substance = texts
+            .clone()
+            .any(|text| words(text).next().is_some() || (text.contains(&b':') && parts.len() > 1));
+        if has_substance && texts.all(|text| words(text).all(|word| vocabulary.contains(word))) {
+            let before = &text[start.saturating_sub(MAX_LINE_BYTES)..start];
+            let name = NAME
+                .captures(before)
+                .and_then(|found| found.get(1).or(found.get(2)))
+                .map(|name| name.as_bytes().to_vec());
+            let line = &before[line_around(before, before.len()).start..];
+            let (is_prefix, is_about_redis) = (PREFIX.is_match(line), is_about_redis || KEY.is_match(line));
+            strings.push(Found {
+                parts,
+                place: place(start),
+                name: name.unwrap_or_default(),
+                is_prefix,
+                is_about_redis,
+            });
+        }
+    });
+    let call = |(command, at): (&'static str, usize)| {
+        let start = memchr::memrchr_iter(b'\n', &text[..at]).nth(NEARBY_LINES).unwrap_or(0);
+        let end =
+            memchr::memchr_iter(b'\n', &text[at..]).nth(NEARBY_LINES).map_or(text.len(), |end| at + end);
+        let nearby = text[start.max(at.saturating_sub(NEARBY_LINES * MAX_LINE_BYTES))
+            ..end.min(at + NEARBY_LINES * MAX_LINE_BYTES)]
+            .to_vec();
+        Call { command, place: place(at), nearby }
+    };
+    let calls = if is_about_redis { calls::calls(text).map(call).collect() } else { Vec::new() };
+    (!strings.is_empty() || !calls.is_empty()).then_some((strings, calls))
+}
+
+impl Code {
+    /// Reads what may bear on `keys` from the files under `roots`.
+    pub fn read<'k>(roots: &[PathBuf], keys: impl Iterator<Item = &'k [u8]>) -> Result<Self> {
+        let vocabulary = keys.flat_map(words).collect();
+        let files = files::read_all(roots, |path, text, syntax| read_file(path, text, syntax, &vocabulary))?;
+        let (strings, calls): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+        let strings = index_vec::IndexVec::<StringId, _>::from_iter(strings.into_iter().flatten());
+        let mut by_name = HashMap::<&[u8], Vec<&Found>>::default();
+        for found in strings.iter().filter(|found| !found.name.is_empty()) {
+            by_name.entry(&found.name).or_default().push(found);
+        }
+
+        let (mut templates, mut prefixes) = (HashMap::<_, Vec<_>>::default(), HashSet::default());
+        for (id, found) in strings.iter_enumerated() {
+            for template in
+                variants(found, &by_name, MAX_CONSTANT_DEPTH).iter().filter_map(|parts| Template::new(parts))
+            {
+                prefixes.extend(found.is_prefix.then(|| template.clone()));
+                // `CART = "cart:"` gets an id where it is used. But a mere `prefix: "app:"` may be a library's setting.
+                let is_setting = found.is_prefix && !found.name.iter().all(|byte| !byte.is_ascii_lowercase());
+                let is_start = matches!(found.parts.last(), Some(Part::Text(text)) if text.ends_with(b":") || (found.is_about_redis && text.ends_with(b"_")));
+                let template = match () {
+                    () if is_setting && found.parts.len() == 1 => continue,
+                    () if is_start => template.continued(),
+                    () if template.is_bare_word() && !found.is_about_redis => continue,
+                    () => template,
+                };
+                let word = template.words().next().unwrap_or_default().to_vec();
+                templates.entry(word).or_default().push((template, id));
+            }
+        }
+        Ok(Self { strings, templates, prefixes, calls: calls.into_iter().flatten().collect() })
+    }
+
+    /// `None` if the code does not spell `key`.
+    pub fn spelling_of(&self, key: &[u8]) -> Option<Spelt> {
+        let key = without_braces(&key[..key.len().min(MAX_KEY_BYTES)]);
+        let prefixes = Vec::from_iter(self.prefixes.iter().filter_map(|prefix| prefix.as_prefix_of(&key)));
+        let candidates = BTreeSet::from_iter(words(&key))
+            .into_iter()
+            .filter_map(|word| self.templates.get(word))
+            .flatten();
+        let mut best: Option<(usize, Spelt)> = None;
+        for (template, id) in candidates
+            .filter(|(template, id)| !(self.strings[*id].is_prefix && self.is_common_prefix(template, &key)))
+        {
+            let Some(prefix_len) = template.find_in(&key, &prefixes) else { continue };
+            best.take_if(|(len, _)| *len < template.len());
+            let (len, spelt) = best.get_or_insert((template.len(), Spelt { prefix_len, ..Spelt::default() }));
+            spelt.strings.extend((*len == template.len()).then_some(*id));
+        }
+        best.map(|(_, spelt)| spelt)
+    }
+
+    /// Whether a constant such as `PREFIX = "app:"` leaves further words of `key` unexplained.
+    fn is_common_prefix(&self, template: &Template, key: &[u8]) -> bool {
+        let rest = key.get(template.len()..).unwrap_or_default();
+        template.words().nth(1).is_none()
+            && rest.contains(&b':')
+            && self.prefixes.iter().any(|prefix| prefix.clone().continued() == *template)
+    }
+
+    /// Whether `word` is a string of the code, as the name that it gives to a queue is.
+    pub fn has_string(&self, word: &[u8]) -> bool {
+        self.strings.iter().any(|found| matches!(&found.parts[..], [Part::Text(text)] if text == word))
+    }
+
+    pub fn place(&self, id: StringId) -> &Place {
+        &self.strings[id].place
+    }
+
+    /// The calls that can cause `failure`, and are near the most of `families`, each given by its strings.
+    pub fn calls(
+        &self,
+        failure: Failure,
+        commands: &BTreeSet<&str>,
+        families: &[&BTreeSet<StringId>],
+    ) -> Vec<&Place> {
+        let is_near = |call: &Call, id: &StringId| {
+            let Found { place, name, .. } = &self.strings[*id];
+            let is_name = |word: &[u8]| word == name;
+            // A name such as `key` means something else in each function.
+            let is_shared = name.len() > "keys".len() || name.iter().any(u8::is_ascii_uppercase);
+            (place.file == call.place.file && place.line.abs_diff(call.place.line) <= NEARBY_LINES)
+                || (is_shared
+                    && call.nearby.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').any(is_name))
+        };
+        let is_on_its_line = |call: &Call, id: &StringId| self.strings[*id].place == call.place;
+        let score = |call: &Call| {
+            let near = families.iter().filter(|strings| strings.iter().any(|id| is_near(call, id))).count();
+            // A call that spells its own keys does not use those of the lines around it.
+            let has_other_keys =
+                self.strings.iter().any(|found| found.place == call.place && found.parts.len() > 1)
+                    && !families.iter().copied().flatten().any(|id| is_on_its_line(call, id));
+            if has_other_keys && call.command != "MULTI" { 0 } else { near }
+        };
+        let calls = self
+            .calls
+            .iter()
+            .filter(|call| calls::can_cause(call.command, failure, |name| commands.contains(name)));
+        let scored = Vec::from_iter(calls.map(|call| (score(call), &call.place)));
+        let most = scored.iter().map(|(score, _)| *score).max().unwrap_or(0).max(1);
+        scored.into_iter().filter(|(score, _)| *score == most).map(|(_, place)| place).collect()
+    }
+}
+
+/// The parts of `found` as they are, and with the values of the constants that they name.
+fn variants(found: &Found, by_name: &HashMap<&[u8], Vec<&Found>>, depth: usize) -> Vec<Vec<Part>> {
+    let mut all = vec![Vec::new()];
+    for part in &found.parts {
+        let mut choices = vec![vec![part.clone()]];
+        if let (Part::Value(name), 1.., true) = (part, depth, all.len() <= MAX_VALUES_OF_A_NAME) {
+            let is_global = name.first().is_some_and(u8::is_ascii_uppercase);
+            let values = by_name
+                .get(&name[..])
+                .into_iter()
+                .flatten()
+                .filter(|value| is_global || value.place.file == found.place.file);
+            choices.extend(
+                values.take(MAX_VALUES_OF_A_NAME).flat_map(|value| variants(value, by_name, depth - 1)),
+            );
+        }
+        let joined = |start: &Vec<Part>, choice: &Vec<Part>| {
+            let mut parts = start.clone();
+            for part in choice {
+                match part {
+                    Part::Text(text) => push_text(&mut parts, text),
+                    value => parts.push(value.clone()),
+                }
+            }
+            parts
+        };
+        all = all.iter().flat_map(|start| choices.iter().map(|choice| joined(start, choice))).collect();
+    }
+    all
+}
