@@ -111,6 +111,9 @@ pub fn watch(
     captures: &mut Captures<'_>,
 ) -> Result<u8> {
     let monitor = Monitor::start(server, captures)?;
+    // Otherwise the command would outlive this process.
+    let should_stop = Arc::default();
+    signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::clone(&should_stop))?;
     if monitor.is_cluster() {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
     } else if needs_stdout {
@@ -124,7 +127,8 @@ pub fn watch(
         child.stdout.take().map(|pipe| Tee::start(pipe, stdout)),
         child.stderr.take().map(|pipe| Tee::start(pipe, io::stderr())),
     ];
-    let (status, deadline) = (monitor.watch(child, captures)?, Instant::now() + LAST_OUTPUT_WAIT);
+    let (status, deadline) =
+        (monitor.watch(child, &should_stop, captures)?, Instant::now() + LAST_OUTPUT_WAIT);
     // A cluster client refuses some calls itself, and then only its error tells of them.
     for output in outputs.into_iter().flatten() {
         let Tee { copy, ended } = output?;

@@ -31,7 +31,7 @@ fn what_the_cluster_refuses_is_a_finding_although_the_command_succeeds() {
     let lines = r#"r MGET {b}1 {f}2; r SELECT 1; r EVAL "\"return redis.pcall('GET', '{a}')\"" 1 {b}
         r EVAL "\"return redis.call('GET', '{f}')\"" 1 {b}; r PSUBSCRIBE '__keyevent@*'"#;
     let report = rehearse(&["--format", "json"], &format!("{fine}; {lines}")).exits(1).json();
-    let expected = serde_json::json!({"cross_slot": 1, "commands": {"MGET": 1}, "stray_keys": 1, "other_databases": 1, "redirected": 1});
+    let expected = serde_json::json!({"cross_slot": 1, "commands": {"MGET": 1}, "stray_keys": 1, "other_databases": 1, "redirected": 1, "lost": 0});
     assert_eq!(report["refused"], expected);
     let kinds = Vec::from_iter(
         report["findings"].as_array().unwrap().iter().map(|finding| finding["kind"].as_str().unwrap()),
@@ -96,4 +96,21 @@ fn the_gate_takes_a_cluster_and_counts_only_what_happens_meanwhile() {
     gate("r GET {b}").exits(0);
     assert!(gate("r DEL {b} {f}").exits(1).out.contains("DEL (1)"));
     assert!(gate("r FCALL lone 1 {b}").exits(1).out.contains("no-cluster"));
+}
+
+#[test]
+#[ignore = "needs a Redis server: run scripts/test"]
+fn lost_commands_and_reset_counters_are_no_all_clear_and_a_tests_name_is_no_alarm() {
+    assert!(rehearse(&[], "r SET {b} 1; r SET {a}1 1; r SET {a}2 1").exits(1).out.contains("not sent again"));
+    rehearse(&["--strict"], "r GET {a}; on 2 GET {a}").exits(1);
+    assert!(
+        rehearse(&["--nodes", "1"], "r MGET a b; r CONFIG RESETSTAT").exits(2).err.contains("were reset")
+    );
+    rehearse(&["--nodes", "1"], "r GET a; echo 'ok 3 - avoids CROSSSLOT errors'").exits(0);
+    assert!(
+        rehearse(&["--nodes", "1"], "r GET a; kill $PPID; exec sleep 600")
+            .exits(137)
+            .out
+            .contains("refused nothing")
+    );
 }

@@ -151,6 +151,7 @@ impl<'a> Captures<'a> {
     /// # Errors
     /// If reading `input` fails.
     pub fn read_output(&mut self, input: impl BufRead) -> io::Result<()> {
+        self.logs.needs_wording = self.cluster.iter().all(|(_, refused)| refused.cross_slot == 0);
         Lines::default().read("", input, &mut Traffic::default(), &mut self.logs)
     }
 
@@ -229,7 +230,10 @@ impl<'a> Captures<'a> {
                 .wrong_node_local_commands
                 .iter()
                 .any(|name| !baseline.node_local_commands.contains_key(*name))
-            || (counts.sort_patterns > 0 && baseline.sort_patterns == 0)
+            || report.refused.iter().any(|refused| self.options.is_strict && refused.redirected > 0)
+            || (counts.sort_patterns > 0
+                && report.refused.iter().all(|refused| refused.failed_sorts > 0)
+                && baseline.sort_patterns == 0)
             || (self.options.is_strict && unchecked > 0);
         let draft = drafting.map(|drafting| {
             ensure!(counts.commands > 0, "a draft needs a MONITOR capture, and the input has no command");

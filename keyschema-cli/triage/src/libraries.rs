@@ -149,8 +149,13 @@ impl Library {
                 continue;
             };
             let value = |field: &str| found.name(field).map(|value| value.as_bytes().to_vec());
-            let learnt: Vec<_> =
-                self.learnt.iter().filter_map(|field| Some((field.clone(), value(field)?))).collect();
+            let learnt: Vec<_> = self
+                .learnt
+                .iter()
+                .filter_map(|field| {
+                    Some((field.clone(), self.learnt_value(field, key, found.name(field)?.range())))
+                })
+                .collect();
             // A sign without a prefix field has the text before its first field as one.
             let first_field = found.iter().skip(1).flatten().next().map_or(0, |field| field.start());
             let uses_prefix = self.patterns.iter().any(|(_, pattern)| pattern.starts_with("<prefix>"));
@@ -165,6 +170,13 @@ impl Library {
         let installed = |(prefix, learnt)| self.installed(String::from_utf8(prefix).ok()?, learnt).ok();
         // A longer prefix comes first, since the shorter would take its keys too.
         by_prefix.into_iter().rev().take(MAX_PREFIXES).filter_map(installed).collect()
+    }
+
+    /// With a setting on, the library writes its field in braces, so a key without them is another's.
+    fn learnt_value(&self, field: &str, key: &[u8], range: Range<usize>) -> Vec<u8> {
+        let is_tagged =
+            self.settings.iter().any(|setting| setting.tag == field) && key[..range.start].ends_with(b"{");
+        key[range.start - usize::from(is_tagged)..range.end].to_vec()
     }
 
     fn installed(
@@ -234,7 +246,7 @@ impl Installation {
             misses: Vec::new(),
             advice: format!("{advice}. If it has no such setting, {OTHERWISE}"),
             price: format!(
-                "{price} It needs a cluster client, or the address of that node. Its stored keys are left behind: let its queues drain first."
+                "{price} It needs a cluster client, or the address of that node. What it has stored stays under the old names."
             ),
         };
         let (prefix, mut settings) = (String::from_utf8_lossy(prefix).into_owned(), Vec::new());
@@ -292,7 +304,9 @@ impl Installation {
             let fields: Vec<_> = names.filter_map(|name| Some((name, found.name(name)?.range()))).collect();
             let is_known = |(name, range): &(&str, Range<usize>)| {
                 !self.library.learnt.iter().any(|learnt| learnt == name)
-                    || self.learnt.contains(&(name.to_string(), key[range.clone()].to_vec()))
+                    || self
+                        .learnt
+                        .contains(&(name.to_string(), self.library.learnt_value(name, key, range.clone())))
             };
             fields
                 .iter()

@@ -4,6 +4,8 @@ use std::{
     collections::HashMap,
     io::{self, BufReader, BufWriter, Read, Seek},
     process::{Child, ExitStatus},
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -11,6 +13,8 @@ use keyschema_server::{Connection, Deployment, Purpose, Server, decode};
 use redis::Value;
 
 use crate::{Captures, refusals::Counters};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The MONITOR connections.
 pub struct Monitor {
@@ -82,15 +86,23 @@ impl Monitor {
         self.counters.is_some()
     }
 
-    /// Reads until `child` has ended, and gives its exit status as a shell would.
-    pub fn watch(mut self, mut child: Child, captures: &mut Captures<'_>) -> Result<u8> {
+    /// Reads until `child` has ended, and gives its exit status as a shell would. `should_stop` ends it early.
+    pub fn watch(
+        mut self,
+        mut child: Child,
+        should_stop: &AtomicBool,
+        captures: &mut Captures<'_>,
+    ) -> Result<u8> {
         let closers =
             self.feeds.iter().map(|feed| feed.connection.closer()).collect::<io::Result<Vec<_>>>()?;
         let (echo, nodes) = (redis::cmd("ECHO").arg(&self.feeds[0].end_mark).take(), &self.nodes);
         let (first, others) = (self.feeds.remove(0), self.feeds);
         let (status, outcome) = std::thread::scope(|scope| {
             let waiter = scope.spawn(|| {
-                let status = child.wait();
+                while !should_stop.load(Ordering::Relaxed) && matches!(child.try_wait(), Ok(None)) {
+                    std::thread::sleep(POLL_INTERVAL);
+                }
+                let status = child.kill().and_then(|()| child.wait());
                 for (node, closer) in nodes.iter().zip(closers) {
                     // Without the mark, the reader would wait for ever.
                     if !node.connect().is_ok_and(|mut connection| connection.query::<()>(&echo).is_ok()) {
@@ -116,7 +128,7 @@ impl Monitor {
         });
         outcome.with_context(|| format!("cannot watch {}", nodes[0].address))?;
         if let Some(before) = self.counters {
-            captures.cluster = Some((nodes.len(), Counters::read(nodes)?.since(&before)));
+            captures.cluster = Some((nodes.len(), Counters::read(nodes)?.since(&before)?));
         }
         Ok(as_in_a_shell(status?))
     }

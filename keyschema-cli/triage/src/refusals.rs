@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use keyschema_compiler::analysis::commands::Command;
 use keyschema_server::{Connection, Info, Server};
 use serde::Serialize;
@@ -26,6 +26,11 @@ pub struct Refusals {
     pub other_databases: u64,
     /// MOVED, which a cluster client gets seldom.
     pub redirected: u64,
+    /// So many of those at least have not run on another node either, or were in a transaction.
+    pub lost: u64,
+    /// A SORT with a pattern may be refused.
+    #[serde(skip)]
+    pub failed_sorts: u64,
 }
 
 impl Counters {
@@ -41,13 +46,18 @@ impl Counters {
         nodes.iter().map(of_node).collect::<Result<_>>().map(Self)
     }
 
-    pub fn since(&self, earlier: &Self) -> Refusals {
-        let mut refusals = Refusals::default();
+    pub fn since(&self, earlier: &Self) -> Result<Refusals> {
+        // For each command, how much more often it was turned away than it ran.
+        let (mut refusals, mut shortfalls) = (Refusals::default(), BTreeMap::<_, i64>::new());
         for (now, before) in self.0.iter().zip(&earlier.0) {
             let growth = |section: usize, name: &str, part| {
                 let [now, before] = [now, before].map(|node| node[section].part(name, part).unwrap_or(0));
                 now.saturating_sub(before)
             };
+            ensure!(
+                growth(1, "cmdstat_monitor", "calls") > 0,
+                "the counters of a node were reset, so what it has refused is not known"
+            );
             let errors = |code: &str| growth(0, &format!("errorstat_{code}"), "count");
             let (cross_slot, mut rejected, mut scripts) = (errors("CROSSSLOT"), 0, 0);
             for (name, _) in now[1].fields() {
@@ -63,6 +73,13 @@ impl Counters {
                 } else if command.name.starts_with("EVAL") || command.name.starts_with("FCALL") {
                     scripts += growth(1, name, "calls");
                 }
+                if command.name.starts_with("SORT") {
+                    refusals.failed_sorts += growth(1, name, "failed_calls");
+                }
+                if !command.keys.is_empty() {
+                    *shortfalls.entry(command.name).or_default() +=
+                        times.cast_signed() - growth(1, name, "calls").cast_signed();
+                }
                 if !command.keys.is_empty() || command.name == "EXEC" {
                     rejected += times;
                 }
@@ -72,16 +89,22 @@ impl Counters {
             }
             refusals.cross_slot += cross_slot;
             refusals.redirected += errors("MOVED");
+            refusals.lost += errors("EXECABORT").min(errors("MOVED"));
             // A script's call that is turned away has no error code of its own.
             let explained = cross_slot + OTHER_REJECTIONS.map(errors).iter().sum::<u64>();
             refusals.stray_keys += if scripts > 0 { rejected.saturating_sub(explained) } else { 0 };
         }
-        refusals
+        let never_ran: u64 = shortfalls.into_values().filter_map(|times| u64::try_from(times).ok()).sum();
+        refusals.lost = refusals
+            .lost
+            .max(never_ran.saturating_sub(refusals.cross_slot + refusals.stray_keys))
+            .min(refusals.redirected);
+        Ok(refusals)
     }
 }
 
 impl Refusals {
     pub fn total(&self) -> u64 {
-        self.cross_slot + self.stray_keys + self.other_databases
+        self.cross_slot + self.stray_keys + self.other_databases + self.lost
     }
 }

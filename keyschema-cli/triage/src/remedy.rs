@@ -114,7 +114,14 @@ impl Remedy {
         };
         Self {
             kind: if library.is_known || setting.is_some() { library.remedy } else { Approach::Split },
-            advice: show(format!("{whose}, so do not rename them; {remedy}")),
+            advice: show(format!(
+                "{whose}, so do not rename them; {remedy}{}",
+                if library.is_known {
+                    ""
+                } else {
+                    ". If they are your own after all, declare them for --schema"
+                }
+            )),
             patterns: Vec::new(),
             library: library.is_known.then(|| show(&library.name)),
             namespace: (!library.is_known).then(|| show(&library.name)),

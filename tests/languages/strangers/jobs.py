@@ -20,6 +20,7 @@ async def main(name: str = "reports") -> None:
         Redis.from_url(url).exists(name)
     except MovedError as moved:
         url = f"redis://{moved.host}:{moved.port}"
+        Redis.from_url(url).exists(name)
     queue = Queue.from_url(url, name=name)
     working = asyncio.create_task(Worker(queue, functions=[double]).start())
     result = await queue.apply("double", number=21, timeout=10)

@@ -6,5 +6,7 @@ export async function nodeFor(tagged: string): Promise<{ host: string; port: num
   const redis = new Redis(url.href);
   const moved = await redis.exists(tagged).then(() => undefined, (error: Error) => error.message.split(":").pop());
   redis.disconnect();
-  return { host: url.hostname, port: Number(moved ?? url.port) };
+  const node = { host: url.hostname, port: Number(moved ?? url.port) };
+  await new Redis(node).exists(tagged);
+  return node;
 }

@@ -52,6 +52,17 @@ fn only_what_the_code_spells_is_renamed() {
             "trips.go",
             "fmt.Sprintf(\"%s:trip:%d:fare\", env, id)\nfmt.Sprintf(\"%s:trip:%d:driver\", env, id)",
         )],
+        &[(
+            "Keys.java",
+            "String APP = \"shop\", TRIP = \"trip\", SEP = \":\";\nAPP + SEP + TRIP + SEP + id + SEP + \"fare\";\nAPP + SEP + TRIP + SEP + id + SEP + \"driver\";",
+        )],
+        &[("trips.py", "make_key('shop', 'trip', id, 'fare')\nmake_key('shop', 'trip', id, 'driver')")],
+        &[("trips.go", "const ns = \"shop:trip\"\nfmt.Sprintf(\"%s:%d:%s\", ns, id, part)")],
+        &[(
+            "trips.js",
+            "new Redis({ keyPrefix: process.env.P }); mget(`trip:${id}:fare`, `trip:${id}:driver`)",
+        )],
+        &[("trips.rb", "def trip(id) = \"shop:trip:#{id}\"\nmget(trip(id) + ':fare', trip(id) + ':driver')")],
     ] {
         let noise = [
             ("node_modules/lib/a.js", other),
@@ -83,7 +94,7 @@ fn a_finding_has_its_calls_and_the_lines_that_spell_its_keys() {
     let keys = "def fare_key(id):\n    return f'trip:{id}:fare'\n\nDRIVER = 'trip:%d:driver'\n";
     let gap = "\n".repeat(20);
     let trips = format!(
-        "import redis\nr.mget(fare_key(id), DRIVER % id){gap}r.mget(f'user:{{id}}', other){gap}r.get(fare_key(id))"
+        "from keys import *\nr.mget(fare_key(id), DRIVER % id){gap}r.mget(f'user:{{id}}', other){gap}r.get(fare_key(id))"
     );
     let found = with_source(
         &for_users("MGET trip:#:fare trip:#:driver"),
@@ -142,4 +153,28 @@ fn springs_refusal_of_multi_is_never_fixed_by_tags() {
     assert!(text.contains("client.Pipelined") && !text.contains("Rust"), "{text}");
     triage(capture_of(["KEYS *"]), &["--client", "ioredis"]).exits(1);
     triage(capture_of(["KEYS *"]), &["--client", "lettuce"]).exits(0);
+}
+
+#[test]
+fn a_glance_at_a_librarys_keys_does_not_make_them_yours_nor_a_common_prefix_yours_the_librarys() {
+    let jobs = for_users(
+        "RPOPLPUSH app:mail:waiting app:mail:active; MULTI; HSET app:mail:#:data a 1; LPUSH app:mail:waiting #; EXEC",
+    );
+    for code in
+        ["cacheKey = (k) => `app:${k}`", "llen(`app:${name}:waiting`)", "new Queue({ prefix: `app:${env}` })"]
+    {
+        let found = with_source(&jobs, &[("a.js", &format!("new Queue('mail');\n{code}"))], &[]);
+        let [finding] = &found["findings"].as_array().unwrap()[..] else { panic!("{found:#}") };
+        assert!(
+            finding["owner"] == "unknown"
+                && finding["remedy"]["advice"].as_str().unwrap().contains("`{mail}`"),
+            "{code}"
+        );
+    }
+
+    let own = for_users("MGET bull:emails:sent:#:count bull:emails:sent:#:last");
+    let code = [("a.js", "mget(`bull:emails:sent:${id}:count`, `bull:emails:sent:${id}:last`)")];
+    let tagged = ["bull:emails:sent:{<id>}:count", "bull:emails:sent:{<id>}:last"];
+    assert_eq!(renames(&with_source(&(data("captures/bullmq.txt") + &own), &code, &[])), tagged);
+    assert_eq!(renames(&report(data("captures/bullmq-tagged.txt") + &own)), tagged);
 }

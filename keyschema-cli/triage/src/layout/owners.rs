@@ -9,7 +9,7 @@ use anyhow::Result;
 use petgraph::unionfind::UnionFind;
 use serde::Serialize;
 
-use super::{Family, FamilyId, Layout, SampledOp, Source};
+use super::{Family, FamilyId, KeyId, Layout, SampledOp, Source};
 use crate::{
     libraries::Installation,
     shapes::{Kind, mask::JAVA_HEADER_LEN},
@@ -18,6 +18,7 @@ use crate::{
 
 /// How many keys of a family are looked for in the code.
 const KEYS_PER_FAMILY: usize = 12;
+const MAX_PREFIXES: usize = 100;
 
 /// Whose keys an operation uses. Reports are in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -50,25 +51,53 @@ impl<'a> Layout<'a> {
     /// Notes where the code spells each family, and gives each namespace that it does not spell an owner.
     pub(super) fn find_owners(&mut self, roots: &[PathBuf]) -> Result<()> {
         let samples = |family: &Family| {
-            let keys = family.keys.iter().step_by(family.keys.len().div_ceil(KEYS_PER_FAMILY));
-            let start = if family.is_serialized() { JAVA_HEADER_LEN } else { 0 };
-            Vec::from_iter(keys.map(|&key| &self.keys[key].bytes[start..]))
+            let sample = |&key: &KeyId| {
+                let (key, start) =
+                    (&self.keys[key], if family.is_serialized() { JAVA_HEADER_LEN } else { 0 });
+                let mut text = key.bytes.to_vec();
+                // A value such as an IPv6 address is one segment.
+                for range in &key.values {
+                    text[range.clone()]
+                        .iter_mut()
+                        .filter(|byte| **byte == b':')
+                        .for_each(|byte| *byte = b'_');
+                }
+                text.split_off(start)
+            };
+            Vec::from_iter(
+                family.keys.iter().step_by(family.keys.len().div_ceil(KEYS_PER_FAMILY)).map(sample),
+            )
         };
         let samples = Vec::from_iter(self.families.iter().map(samples));
         let (code, mut own_prefixes) =
-            (Code::read(roots, samples.iter().flatten().copied())?, BTreeSet::new());
-        for (family, keys) in self.families.iter_mut().zip(samples) {
-            let spellings: Option<Vec<_>> = keys.iter().map(|key| code.spelling_of(key)).collect();
-            for (spelt, key) in spellings.into_iter().flatten().zip(keys) {
-                family.strings.extend(spelt.strings);
-                let first_segment = key.iter().position(|&byte| byte == b':').map_or(0, |colon| colon + 1);
-                own_prefixes.insert(&key[..spelt.prefix_len.max(first_segment).min(key.len())]);
+            (Code::read(roots, samples.iter().flatten().map(Vec::as_slice))?, BTreeSet::new());
+        // The second time, a prefix that one family has shown explains others.
+        for _ in 0..2 {
+            for (family, keys) in
+                self.families.iter_mut().zip(&samples).filter(|(family, _)| family.strings.is_empty())
+            {
+                let spellings: Option<Vec<_>> =
+                    keys.iter().map(|key| code.spelling_of(key, &own_prefixes)).collect();
+                for spelt in spellings.into_iter().flatten() {
+                    family.strings.extend(spelt.strings);
+                    own_prefixes.extend((own_prefixes.len() < MAX_PREFIXES).then_some(spelt.prefix));
+                }
             }
         }
+        let own = self.own_families();
+        for &id in &own {
+            let pattern = &mut self.families[id].pattern;
+            pattern.owner = None;
+            own_prefixes.extend(
+                pattern.texts[0]
+                    .split_inclusive(|&byte| byte == b':')
+                    .next()
+                    .filter(|first| first.ends_with(b":"))
+                    .map(<[u8]>::to_vec),
+            );
+        }
 
-        for Namespace { prefix, families } in
-            self.namespaces(|family| family.strings.is_empty(), &own_prefixes)
-        {
+        for Namespace { prefix, families } in self.namespaces(|id| !own.contains(&id), &own_prefixes) {
             let is_inside = |op: &&SampledOp<'_>| {
                 op.failure.is_some() && op.keys.iter().all(|&key| families.contains(&self.keys[key].family))
             };
@@ -94,11 +123,45 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
+    /// The learnt families that the code spells, but for those that it only looks at: a key that is used together with
+    /// its unspelt siblings is their owner's.
+    fn own_families(&self) -> BTreeSet<FamilyId> {
+        // A cache or a lock takes its names from the user's code, and has no setting that would rename them.
+        let may_be_own = |family: &Family| {
+            family.pattern.source == Source::Learnt
+                && family
+                    .pattern
+                    .owner
+                    .is_none_or(|owner| !self.installations[owner].library.settings.is_empty())
+        };
+        let spelt = self
+            .families
+            .iter_enumerated()
+            .filter(|(_, family)| !family.strings.is_empty() && may_be_own(family));
+        let spelt = BTreeSet::from_iter(spelt.map(|(id, _)| id));
+        let mut own = spelt.clone();
+        for op in &self.ops {
+            let is_others = |&&key: &&KeyId| {
+                !spelt.contains(&self.keys[key].family)
+                    && matches!(self.family_of(key).pattern.source, Source::Learnt | Source::Library(_))
+            };
+            let heads = BTreeSet::from_iter(
+                op.keys.iter().filter(is_others).map(|&key| head(self.keys[key].bytes, 0)),
+            );
+            for key in
+                op.keys.iter().map(|&key| &self.keys[key]).filter(|key| heads.contains(head(key.bytes, 0)))
+            {
+                own.remove(&key.family);
+            }
+        }
+        own
+    }
+
     /// The namespaces of the learnt families that are `wanted`. What the user's own keys start with names none.
     pub fn namespaces(
         &self,
-        wanted: impl Fn(&Family) -> bool,
-        own_prefixes: &BTreeSet<&[u8]>,
+        wanted: impl Fn(FamilyId) -> bool,
+        own_prefixes: &BTreeSet<Vec<u8>>,
     ) -> Vec<Namespace> {
         let head_of = |family: &Family| {
             let text = &family.pattern.texts[0];
@@ -113,12 +176,11 @@ impl<'a> Layout<'a> {
             family.pattern.source == Source::Learnt
                 && family.pattern.owner.is_none()
                 && family.pattern.texts != [b""]
-                && wanted(family)
         };
         let heads = BTreeMap::from_iter(
             self.families
                 .iter_enumerated()
-                .filter(|(_, family)| is_candidate(family))
+                .filter(|&(id, family)| is_candidate(family) && wanted(id))
                 .map(|(id, family)| (id, head_of(family))),
         );
         let (mut sets, mut first_with) = (UnionFind::new(self.families.len()), BTreeMap::new());

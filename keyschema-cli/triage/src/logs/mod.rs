@@ -23,8 +23,7 @@ static WORDINGS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     rows.map(|(pattern, problem)| (regex(&format!("(?i){pattern}")), problem)).collect()
 });
 /// A quick filter: every pattern in `WORDINGS` has one of these words, and most records have none.
-static HINT: LazyLock<Regex> =
-    LazyLock::new(|| regex("(?i-u)slot|cluster|unsafe|shard|consistency|pipelining"));
+static HINT: LazyLock<Regex> = LazyLock::new(|| regex("(?i-u)slot|cluster|unsafe|shard|consistency|pipelin"));
 /// What Compose, `kubectl --prefix`, `grep` and `kubectl --timestamps` put before a line.
 static LINE_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -65,6 +64,8 @@ enum Awaits {
 
 #[derive(Default)]
 pub struct Logs {
+    /// The bare word CROSSSLOT does not count, as it may be in the name of a test.
+    pub needs_wording: bool,
     counts: BTreeMap<(&'static str, FailedCall), u64>,
     text: String,
     first_line: u64,
@@ -128,8 +129,11 @@ impl Logs {
         let lines = Some(std::mem::take(&mut self.lines)).filter(|&lines| lines > 0)?;
         let text = std::mem::take(&mut self.text);
         self.awaits = Awaits::Nothing;
-        let wording =
-            HINT.is_match(&text).then(|| WORDINGS.iter().find(|(wording, _)| wording.is_match(&text)));
+        let wording = HINT.is_match(&text).then(|| {
+            WORDINGS[..WORDINGS.len() - usize::from(self.needs_wording)]
+                .iter()
+                .find(|(wording, _)| wording.is_match(&text))
+        });
         let Some(&(_, problem)) = wording.flatten() else {
             return Some(Record::Other { first_line: self.first_line, lines });
         };

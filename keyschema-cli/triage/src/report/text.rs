@@ -139,7 +139,7 @@ impl Report {
             let (commands, failing) =
                 (count(self.counts.commands, "command"), count(self.failing_operations, "operation"));
             let verdict = if self.refused.is_some() {
-                "ran, and would fail with other slots or nodes"
+                "among them cannot be relied on in a cluster"
             } else {
                 "would fail on a cluster"
             };
@@ -163,7 +163,7 @@ impl Report {
 
     fn refusals(&self, f: &mut Formatter<'_>) -> Result {
         let Some(refused) = &self.refused else { return Ok(()) };
-        if refused.total() == 0 {
+        if !self.has_findings {
             writeln!(f, "The cluster refused nothing.")?;
         }
         let commands = Vec::from_iter(
@@ -173,22 +173,26 @@ impl Report {
         for (number, remark) in [
             (refused.cross_slot, format!("with CROSSSLOT, among these: {commands}")),
             (refused.stray_keys, "in scripts, which used a key outside their slot".to_owned()),
+            (
+                refused.lost,
+                "with MOVED that were not sent again, as by a client that is not in cluster mode".to_owned(),
+            ),
             (refused.other_databases, "for another database than 0".to_owned()),
         ] {
             if number > 0 {
                 writeln!(f, "The cluster refused {} {remark}.", count(number, "command"))?;
             }
         }
-        if refused.total() > 0 {
+        if refused.cross_slot + refused.stray_keys > 0 {
             writeln!(
                 f,
                 "A cluster does not show their keys. To see them, run `keyschema triage --url` on a standalone server."
             )?;
         }
-        if refused.redirected > 0 {
+        if refused.redirected > refused.lost {
             writeln!(
                 f,
-                "{} went to the wrong node, which only a client in cluster mode mends.",
+                "{} got MOVED. Whether each was sent again cannot be told; --strict counts that as a finding.",
                 count(refused.redirected, "command")
             )?;
         }
@@ -227,7 +231,7 @@ impl Report {
         let unknown_count = counts.unknown_commands.values().sum();
         for (number, noun, remark) in [
             (self.ungrouped_operations, "failing operation", "could not be listed, since there were too many kinds".to_owned()),
-            (counts.sort_patterns, "SORT command", "had a BY or GET pattern, which a cluster refuses unless it has the key's tag (Redis 7: always)".to_owned()),
+            (if self.refused.iter().all(|refused| refused.failed_sorts > 0) { counts.sort_patterns } else { 0 }, "SORT command", "had a BY or GET pattern, which a cluster refuses unless it has the key's tag (Redis 7: always)".to_owned()),
             (counts.commands_in_other_databases, "command", "ran outside database 0, the only one of a Redis Cluster".to_owned()),
             (counts.node_local_commands.values().sum(), "command", format!("would see only one node of a cluster; send each to every master: {local}")),
             (unknown_count, "command", format!("could not be checked, since keyschema does not know where such a command has its keys: {unknown}")),
@@ -255,7 +259,17 @@ impl Report {
                 plan.fixed_operations - plan.fixed_by_settings,
                 format!("fixed by tags, which rename {}", count(renamed as u64, "family")),
             ),
-            (plan.fixed_by_settings, "fixed by a library's setting".to_owned()),
+            (
+                plan.fixed_by_settings,
+                format!(
+                    "fixed by a library's setting{}",
+                    if self.findings.iter().any(|row| row.owner == Owner::Unknown && row.fixed > 0) {
+                        ", if it has that"
+                    } else {
+                        ""
+                    }
+                ),
+            ),
         ];
         let remaining = (plan.remaining_operations, "left for a change of code".to_owned());
         for (number, outcome) in fixed.into_iter().filter(|(number, _)| *number > 0).chain([remaining]) {

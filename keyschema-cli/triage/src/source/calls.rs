@@ -7,8 +7,19 @@ use regex::bytes::Regex;
 
 use crate::operation::Failure;
 
-static CALL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)(?:\.|->|::)(\w+)(?:\(| do\b| \{)").expect("it is valid"));
+/// A call of a method whose name, whatever its case and underscores, is that of such a command.
+static CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let commands = Command::all().filter(|command| {
+        command.can_cross_slots() && command.name.bytes().all(|byte| byte.is_ascii_alphabetic())
+    });
+    let names = commands.map(|command| command.name.to_owned());
+    let aliases = ALIASES.iter().flat_map(|(own, aliases)| aliases.iter().chain([own]));
+    let names = Vec::from_iter(
+        names.chain(aliases.map(|alias| Vec::from_iter(alias.chars().map(String::from)).join("_?"))),
+    );
+    Regex::new(&format!(r"(?i-u)(?:\.|->|::)(?:{})(?:_?async)?(?:\(| do| \{{)", names.join("|")))
+        .expect("it is valid")
+});
 
 /// Clients' own names for commands, in capitals and without underscores.
 const ALIASES: &[(&str, &[&str])] = &[

@@ -209,12 +209,31 @@ impl Lexer<'_> {
             }
         }
         if is_key && !parts.is_empty() {
+            self.fill_in_arguments(&mut parts, end);
             found(Spelling { parts, start });
         }
         end
     }
 
-    /// Whether the line joins a list with colons.
+    /// Gives the placeholders of a format the names or the texts of the arguments that follow it at `at`.
+    fn fill_in_arguments(&self, parts: &mut [Part], mut at: usize) {
+        let mut leads: &[&str] = &[",", "% (", "%", ".format(", ".formatted("];
+        for part in parts.iter_mut().filter(|part| **part == Part::Value(Vec::new())) {
+            at = self.skip_space(at);
+            let Some(lead) = leads.iter().find(|lead| self.text[at..].starts_with(lead.as_bytes())) else {
+                return;
+            };
+            let start = self.skip_space(at + lead.len());
+            (*part, at) = match (self.literal(start), self.operand_end(start)) {
+                (Some((content, end)), _) => (Part::Text(self.text[content].to_vec()), end),
+                (_, Some(end)) => (Part::Value(last_name(&self.text[start..end]).to_vec()), end),
+                _ => return,
+            };
+            leads = &[","];
+        }
+    }
+
+    /// Whether the line joins a list with colons, or a function such as `key` gets one.
     fn is_joined_list(&self, at: usize) -> bool {
         let is_item = self.text[..at].trim_ascii_end().last().is_some_and(|byte| b"[({,".contains(byte));
         let line = || &self.text[line_around(&self.text[..self.text.len().min(at + MAX_LEN)], at)];
@@ -222,7 +241,12 @@ impl Lexer<'_> {
             memchr::memmem::find(&line()[line().len().saturating_sub(2 * MAX_LEN)..], word.as_bytes())
                 .is_some()
         };
-        is_item && (has("oin(") || has("oin ") || has("implode(")) && (has("\":\"") || has("':'"))
+        let callee = self.text[..at].strip_suffix(b"(").map_or(&[][..], last_name);
+        let ends = |word: &[u8]| {
+            callee.len() >= word.len() && callee[callee.len() - word.len()..].eq_ignore_ascii_case(word)
+        };
+        ends(b"key")
+            || (is_item && (has("oin(") || has("oin ") || has("implode(")) && (has("\":\"") || has("':'")))
     }
 
     /// The start of a literal with the letters before its quote, such as the `f` of an f-string.
@@ -370,8 +394,8 @@ mod tests {
                 r#"new StringBuilder("a:").append(id).append(":b"); String.join(":", "c", id)"#,
                 "a:<id>:b c:<id>",
             ),
-            ("go", r#"fmt.Sprintf("a:{%d}:%05s", id, b)"#, "a:{<>}:<>"),
-            ("rs", r#"fn f<'a>(x: &'a str) { format!("a:{{{id}}}:{}", x) }"#, "a:{<id>}:<>"),
+            ("go", r#"fmt.Sprintf("a:{%d}:%05s", id, b)"#, "a:{<id>}:<b>"),
+            ("rs", r#"fn f<'a>(x: &'a str) { format!("a:{{{id}}}:{}", x) }"#, "a:{<id>}:<x>"),
             (
                 "py",
                 "f\"{self.prefix}:a:{user.id!s}\" # 'no'\n\"\"\"It's 'no'\"\"\"\n':'.join(['b', id])",

@@ -59,46 +59,51 @@ impl Template {
     pub fn as_prefix_of(&self, key: &[u8]) -> Option<usize> {
         let is_between_words =
             |at: usize| !(key[at - 1].is_ascii_alphanumeric() && key[at].is_ascii_alphanumeric());
-        let end = (1..key.len()).find(|&end| is_between_words(end) && fits(&self.0, &key[..end], true))?;
+        let end = (1..key.len()).find(|&end| is_between_words(end) && fits(&self.0, &key[..end]))?;
         Some(end + usize::from(key[end] == b':'))
     }
 
-    /// The length of what stands before it in `key`: nothing, or one of the `prefixes` that the code configures.
-    pub fn find_in(&self, key: &[u8], prefixes: &[usize]) -> Option<usize> {
+    /// It may be the start of longer keys, as what a helper such as `userKey(id)` gives is.
+    pub fn is_stem(&self) -> bool {
+        matches!(&self.0[..], [first, .., last] if !first.is_empty() && last.is_empty())
+    }
+
+    /// The length of what stands before it in `key`: nothing, one of the `prefixes` that the code configures, or one of
+    /// the `stems` that it builds.
+    pub fn find_in(&self, key: &[u8], prefixes: &[usize], stems: &[usize]) -> Option<usize> {
         let mut starts = [0].into_iter().chain(prefixes.iter().copied());
         let [first, second, rest @ ..] = &self.0[..] else {
             return starts.find(|&start| {
                 key[start..] == self.0[0] && (start == 0 || !self.is_bare_word() || key[start - 1] == b':')
             });
         };
-        if !first.is_empty() {
-            return starts.find(|&start| fits(&self.0, &key[start..], true));
-        }
-        // A value at the start could be anything, so it must be a known prefix, an id, or stand before much text.
+        // A prefix may come from the environment. That could be anything, so it must stand before much text.
+        let (values, has_two_words) =
+            (self.0.len() - 1 - usize::from(first.is_empty()), self.words().nth(1).is_some());
+        let is_telling = if first.is_empty() { values > 0 || has_two_words } else { has_two_words };
+        let is_id = |text: &[u8]| {
+            first.is_empty() && text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
+        };
+        let colons = memchr::memchr_iter(b':', key).take(MAX_UNSEEN_PREFIX_SEGMENTS);
+        let unseen = colons.filter(|&colon| is_telling || is_id(&key[..colon])).map(|colon| colon + 1);
         let tail = Vec::from_iter(
             [second.strip_prefix(b":").unwrap_or(second).to_vec()].into_iter().chain(rest.iter().cloned()),
         );
-        let is_telling = !rest.is_empty() || self.words().nth(1).is_some();
-        let colons = memchr::memchr_iter(b':', key).take(MAX_UNSEEN_PREFIX_SEGMENTS);
-        let unseen = colons.filter(|&colon| {
-            is_telling || key[..colon].iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
-        });
-        starts.chain(unseen.map(|colon| colon + 1)).find(|&start| fits(&tail, &key[start..], true))
+        let texts = if first.is_empty() { &tail } else { &self.0 };
+        starts.chain(stems.iter().copied()).chain(unseen).find(|&start| fits(texts, &key[start..]))
     }
 }
 
-/// A value is within one segment, unless it is last and follows a colon. Right after a letter it is a number.
-fn fits(texts: &[Vec<u8>], key: &[u8], is_first: bool) -> bool {
+/// A value is within one segment. Right after a letter it is a number.
+fn fits(texts: &[Vec<u8>], key: &[u8]) -> bool {
     let Some(rest) = key.strip_prefix(&texts[0][..]) else { return false };
     match (&texts[1..], texts[0].last()) {
         ([], _) => rest.is_empty(),
         (_, Some(last)) if last.is_ascii_alphabetic() && !rest.first().is_some_and(u8::is_ascii_digit) => {
             false
         }
-        ([end], Some(b':')) if end.is_empty() && (is_first || texts[0].len() > 1) => !rest.is_empty(),
         (later, _) => {
-            let segment = memchr::memchr(b':', rest).unwrap_or(rest.len());
-            (1..=segment).any(|len| fits(later, &rest[len..], false))
+            (1..=memchr::memchr(b':', rest).unwrap_or(rest.len())).any(|len| fits(later, &rest[len..]))
         }
     }
 }

@@ -90,8 +90,8 @@ pub struct Code {
 pub struct Spelt {
     /// Those that spell out the most of it.
     pub strings: BTreeSet<StringId>,
-    /// The length of the configured prefix before them.
-    pub prefix_len: usize,
+    /// The configured prefix before them.
+    pub prefix: Vec<u8>,
 }
 
 fn read_file(
@@ -112,9 +112,7 @@ fn read_file(
     lexer::spellings(text, syntax, &mut |Spelling { parts, start }| {
         let mut texts =
             parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&text[..]) } else { None });
-        let has_substance = texts
-            .clone()
-            .any(|text| words(text).next().is_some() || (text.contains(&b':') && parts.len() > 1));
+        let has_substance = texts.clone().any(|text| words(text).next().is_some() || text.contains(&b':'));
         if has_substance && texts.all(|text| words(text).all(|word| vocabulary.contains(word))) {
             let before = &text[start.saturating_sub(MAX_LINE_BYTES)..start];
             let name = NAME
@@ -141,7 +139,7 @@ fn read_file(
             .to_vec();
         Call { command, place: place(at), nearby }
     };
-    let calls = if is_about_redis { calls::calls(text).map(call).collect() } else { Vec::new() };
+    let calls = Vec::from_iter(calls::calls(text).map(call));
     (!strings.is_empty() || !calls.is_empty()).then_some((strings, calls))
 }
 
@@ -179,32 +177,32 @@ impl Code {
         Ok(Self { strings, templates, prefixes, calls: calls.into_iter().flatten().collect() })
     }
 
-    /// `None` if the code does not spell `key`.
-    pub fn spelling_of(&self, key: &[u8]) -> Option<Spelt> {
+    /// `None` if the code does not spell `key`. `known_prefixes` have been found before other keys that it spells.
+    pub fn spelling_of(&self, key: &[u8], known_prefixes: &BTreeSet<Vec<u8>>) -> Option<Spelt> {
         let key = without_braces(&key[..key.len().min(MAX_KEY_BYTES)]);
-        let prefixes = Vec::from_iter(self.prefixes.iter().filter_map(|prefix| prefix.as_prefix_of(&key)));
-        let candidates = BTreeSet::from_iter(words(&key))
-            .into_iter()
-            .filter_map(|word| self.templates.get(word))
-            .flatten();
+        let known = known_prefixes.iter().filter(|prefix| key.starts_with(prefix)).map(Vec::len);
+        let prefixes =
+            Vec::from_iter(self.prefixes.iter().filter_map(|prefix| prefix.as_prefix_of(&key)).chain(known));
+        let candidates = Vec::from_iter(
+            BTreeSet::from_iter(words(&key))
+                .into_iter()
+                .filter_map(|word| self.templates.get(word))
+                .flatten(),
+        );
+        let stems = candidates.iter().filter(|(template, _)| template.is_stem());
+        let stems = Vec::from_iter(BTreeSet::from_iter(
+            stems.filter_map(|(template, _)| template.as_prefix_of(&key)),
+        ));
         let mut best: Option<(usize, Spelt)> = None;
-        for (template, id) in candidates
-            .filter(|(template, id)| !(self.strings[*id].is_prefix && self.is_common_prefix(template, &key)))
-        {
-            let Some(prefix_len) = template.find_in(&key, &prefixes) else { continue };
+        for (template, id) in candidates {
+            let Some(start) = template.find_in(&key, &prefixes, &stems) else { continue };
             best.take_if(|(len, _)| *len < template.len());
-            let (len, spelt) = best.get_or_insert((template.len(), Spelt { prefix_len, ..Spelt::default() }));
+            // What has an id in it is no prefix of other keys.
+            let prefix = if stems.contains(&start) { Vec::new() } else { key[..start].to_vec() };
+            let (len, spelt) = best.get_or_insert((template.len(), Spelt { prefix, ..Spelt::default() }));
             spelt.strings.extend((*len == template.len()).then_some(*id));
         }
         best.map(|(_, spelt)| spelt)
-    }
-
-    /// Whether a constant such as `PREFIX = "app:"` leaves further words of `key` unexplained.
-    fn is_common_prefix(&self, template: &Template, key: &[u8]) -> bool {
-        let rest = key.get(template.len()..).unwrap_or_default();
-        template.words().nth(1).is_none()
-            && rest.contains(&b':')
-            && self.prefixes.iter().any(|prefix| prefix.clone().continued() == *template)
     }
 
     /// Whether `word` is a string of the code, as the name that it gives to a queue is.
@@ -263,6 +261,10 @@ fn variants(found: &Found, by_name: &HashMap<&[u8], Vec<&Found>>, depth: usize) 
                 .into_iter()
                 .flatten()
                 .filter(|value| is_global || value.place.file == found.place.file);
+            // A constant with one value is always that.
+            if name.iter().all(|byte| !byte.is_ascii_lowercase()) && values.clone().take(2).count() == 1 {
+                choices.clear();
+            }
             choices.extend(
                 values.take(MAX_VALUES_OF_A_NAME).flat_map(|value| variants(value, by_name, depth - 1)),
             );
