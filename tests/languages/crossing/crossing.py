@@ -19,12 +19,12 @@ def run(name: str, a: str, b: str) -> object:
         case "SCAN":
             return list(cluster.scan_iter(a))
         case "MULTI":
-            with cluster.pipeline(transaction=True) as transaction:
+            with cluster.pipeline(transaction=True) as transaction:  # type: ignore[no-untyped-call]
                 transaction.set(a, "x")
                 transaction.set(b, "x")
                 return transaction.execute()
         case "WATCH":
-            with cluster.pipeline(transaction=True) as transaction:
+            with cluster.pipeline(transaction=True) as transaction:  # type: ignore[no-untyped-call]
                 transaction.execute_command("WATCH", a)
                 cluster.set(a, "x")
                 transaction.multi()
