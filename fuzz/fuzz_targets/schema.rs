@@ -4,7 +4,7 @@
 use keyschema_compiler::{
     Source, Style, check, describe,
     diff::diff,
-    emit::{docs::Reference, languages::Language, rust},
+    emit::{docs::Reference, languages::{Ids, Language}, rust},
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -27,7 +27,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Language::TypeScript,
         Language::Python,
     ] {
-        language.generate(&schemas[0]);
+        language.generate(&schemas[0], Ids::Plain);
+        language.generate(&schemas[0], Ids::Typed);
     }
     let reference = Reference::new(schemas);
     assert!(reference.html().matches("<script").count() == 2 && reference.markdown().starts_with('#'));

@@ -14,11 +14,14 @@ use crate::{Verdict, fix, input, output};
 
 /// Runs every rule on schema files, or on the schemas in folders
 #[derive(Args)]
-#[command(after_help = "Example:\n  keyschema check schemas/ --deny-warnings")]
+#[command(after_help = "Example:\n  keyschema check schemas/ --source src --deny-warnings")]
 pub struct Check {
     /// Schema files or folders
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Also find the keys that are written by hand in this folder of code
+    #[arg(long, value_name = "DIR")]
+    source: Vec<PathBuf>,
     /// `github` gives annotations for GitHub Actions
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
@@ -44,11 +47,22 @@ impl Check {
     pub fn run(self) -> Result<Verdict> {
         let sources = input::sources(&self.paths)?;
         let files = count(sources.len() as u64, "schema");
-        let (fixed, diagnostics) = if self.fix {
-            fix::fix(sources, self.rename_keys).map(|result| (result.fixed, result.left))?
+        let (fixed, mut outcome) = if self.fix {
+            (
+                fix::fix(sources, self.rename_keys)?.fixed,
+                keyschema_compiler::check(input::sources(&self.paths)?),
+            )
         } else {
-            (Vec::new(), keyschema_compiler::check(sources).diagnostics)
+            (Vec::new(), keyschema_compiler::check(sources))
         };
+        let mut diagnostics = std::mem::take(&mut outcome.diagnostics);
+        if let Some(schemas) = outcome.schemas().filter(|_| !self.source.is_empty()) {
+            diagnostics.extend(keyschema_triage::hand_written_keys(
+                schemas,
+                &outcome.script_paths,
+                &self.source,
+            )?);
+        }
         let errors = diagnostics.iter().filter(|found| found.level == Level::Error).count() as u64;
         let warnings = diagnostics.len() as u64 - errors;
         match self.format {

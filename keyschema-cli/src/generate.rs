@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use keyschema_compiler::emit::languages::Language;
+use keyschema_compiler::emit::languages::{Ids, Language};
 
 use crate::{Verdict, generated, input, output};
 
@@ -23,6 +23,9 @@ pub struct Generate {
     /// The package, in Java or Go [default: none in Java, `keys` in Go]
     #[arg(long, value_name = "NAME")]
     package: Option<String>,
+    /// Give each field a type of its own, so that an order's id does not compile as a user's
+    #[arg(long)]
+    typed_ids: bool,
     /// Write to this file, not to standard output. In Java, it names the class
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -43,6 +46,10 @@ enum Lang {
 impl Generate {
     pub fn run(self) -> Result<Verdict> {
         let package = self.package.as_deref();
+        ensure!(
+            package.is_none() || matches!(self.lang, Lang::Java | Lang::Go),
+            "--package is for Java and Go; in this language, --out names the module"
+        );
         // A device such as /dev/stdout has no class in its name.
         let source_file =
             self.out.as_ref().filter(|out| out.extension().is_some_and(|extension| extension == "java"));
@@ -77,6 +84,7 @@ impl Generate {
             output::eprint("no code was made, because the schema has errors\n");
             return Ok(Verdict::Findings);
         };
-        generated::deliver(&language.generate(schema), self.out.as_deref(), self.check, &outcome)
+        let ids = if self.typed_ids { Ids::Typed } else { Ids::Plain };
+        generated::deliver(&language.generate(schema, ids), self.out.as_deref(), self.check, &outcome)
     }
 }

@@ -19,6 +19,7 @@
   <dependencies>
     <dependency><groupId>org.springframework.session</groupId><artifactId>spring-session-data-redis</artifactId></dependency>
     <dependency><groupId>io.lettuce</groupId><artifactId>lettuce-core</artifactId></dependency>
+    <dependency><groupId>org.redisson</groupId><artifactId>redisson</artifactId><version>3.52.0</version></dependency>
     <dependency><groupId>redis.clients</groupId><artifactId>jedis</artifactId></dependency>
   </dependencies>
 </project>

@@ -26,6 +26,21 @@ fn the_real_schemas_pass_and_the_committed_docs_are_fresh() {
 }
 
 #[test]
+fn the_snippets_for_builds_are_from_the_tested_projects() {
+    let manual = fs::read_to_string("../docs/builds.md").unwrap();
+    for (language, file) in [
+        ("xml", "maven/pom.xml"),
+        ("groovy", "gradle/build.gradle"),
+        ("json", "npm/package.json"),
+        ("python", "pip/setup.py"),
+    ] {
+        let snippet = manual.split("```").find_map(|part| part.strip_prefix(language)).unwrap();
+        let project = fs::read_to_string(format!("../examples/builds/{file}")).unwrap();
+        assert!(project.contains(snippet.trim()), "docs/builds.md differs from {file}");
+    }
+}
+
+#[test]
 fn the_readme_shows_the_real_schema_and_error() {
     let (readme, schema) =
         (fs::read_to_string("../README.md").unwrap(), fs::read_to_string("../examples/user.toml").unwrap());
@@ -138,7 +153,7 @@ fn slot_and_explain() {
         keyschema(&["slot", "a", "--format", "json"]).json(),
         json!({"keys": [{"key": "a", "slot": 15495}]})
     );
-    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 22);
+    assert_eq!(keyschema(&["explain"]).exits(0).out.lines().count(), 23);
     let text = keyschema(&["explain", "missing-tag"]).exits(0).out;
     assert!(text.contains("user:<user_id>:name") && text.contains("user:{<user_id>}:name"));
 }

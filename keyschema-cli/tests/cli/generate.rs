@@ -11,17 +11,10 @@ fn the_committed_files_are_fresh_and_a_stale_one_fails() {
         ("python", "keys", "tests/languages/clients/keys.py"),
     ] {
         let check = |schema| {
-            keyschema(&[
-                "generate",
-                schema,
-                "--lang",
-                language,
-                "--package",
-                package,
-                "--out",
-                file,
-                "--check",
-            ])
+            let package = if matches!(language, "java" | "go") { &["--package", package][..] } else { &[] };
+            keyschema(
+                &[&["generate", schema, "--lang", language, "--out", file, "--check"], package].concat(),
+            )
         };
         assert_eq!(check("schemas/shop.toml").status, 0, "{file} is stale: run scripts/regenerate");
         check("schemas/asynq.toml").exits(1);
@@ -47,4 +40,13 @@ fn nothing_is_written_for_a_broken_schema_or_a_bad_name() {
         keyschema(&["generate", "schemas/shop.toml", "--lang", "java", "--out", &folder.path(name)]).exits(2);
     }
     assert_eq!(std::fs::read_to_string(out).unwrap(), "old");
+}
+
+#[test]
+fn a_package_is_an_error_where_it_means_nothing() {
+    for language in ["typescript", "python"] {
+        let run =
+            keyschema(&["generate", "schemas/shop.toml", "--lang", language, "--package", "shop"]).exits(2);
+        assert!(run.err.contains("--package is for Java and Go") && run.out.is_empty());
+    }
 }

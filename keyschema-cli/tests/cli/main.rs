@@ -5,6 +5,7 @@ mod basics;
 mod fix;
 mod frozen;
 mod generate;
+mod hand_written;
 mod migrate;
 mod rehearse;
 mod tls;

@@ -42,7 +42,9 @@ use std::{
 use anyhow::{Result, ensure};
 use keyschema_compiler::analysis::matcher::Matcher;
 
-pub use self::{baseline::Baseline, clients::Client, monitor::Monitor, report::Report};
+pub use self::{
+    baseline::Baseline, clients::Client, monitor::Monitor, report::Report, source::hand_written_keys,
+};
 use self::{
     clients::Effect,
     draft::draft,

@@ -6,6 +6,8 @@
 mod build;
 mod clashes;
 mod names;
+#[cfg(feature = "lua")]
+mod prefix_guard;
 mod scripts;
 
 use std::time::Duration;

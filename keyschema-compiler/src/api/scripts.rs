@@ -95,33 +95,43 @@ fn add_params(params: &mut Vec<Param>, parts: Vec<(String, Scalar)>, list: Optio
 pub(crate) struct Code {
     /// The script for EVAL, or the library for FUNCTION LOAD.
     pub source: String,
-    /// The SHA-1 of the file.
+    /// The SHA-1 of the script, or of the library before it is renamed.
     pub digest: String,
     /// The name for FCALL, if it is a function.
     pub function: Option<String>,
 }
 
 impl Code {
+    /// `may_get_prefix` is for a client that can put a prefix before KEYS. A library is guarded for all, so that it has
+    /// one name.
     #[cfg(feature = "lua")]
-    pub fn of(script: &Script) -> Self {
+    pub fn of(schema: &Schema, script: &Script, may_get_prefix: bool) -> Self {
+        use super::prefix_guard;
+
         /// So many digits of the digest end the names of a library and its functions.
         const VERSION_LEN: usize = 16;
+        let digest_of = |text: &str| sha1_smol::Sha1::from(text).digest().to_string();
         let file = script.code.as_ref().map_or("", |code| code.text());
-        let digest = sha1_smol::Sha1::from(file).digest().to_string();
+        let Some(name) = &script.function else {
+            let guard = prefix_guard::of(schema, script).filter(|_| may_get_prefix);
+            let source = prefix_guard::inserted(file, &guard.unwrap_or_default());
+            return Self { digest: digest_of(&source), source, function: None };
+        };
+        let siblings =
+            schema.scripts.iter().filter(|other| other.code.as_ref().is_some_and(|code| code.text() == file));
+        let guard =
+            |other: &Script| Some((other.function.as_ref()?.value.clone(), prefix_guard::of(schema, other)?));
+        let mut guards = Vec::from_iter(siblings.filter_map(guard));
+        let digest = digest_of(&prefix_guard::in_library(file, &guards));
         let version = format!("_{}", &digest[..VERSION_LEN]);
-        match &script.function {
-            None => Self { source: file.to_owned(), digest, function: None },
-            Some(name) => Self {
-                source: crate::analysis::lua::with_version(file, &version),
-                digest,
-                function: Some(name.value.clone() + &version),
-            },
-        }
+        guards.iter_mut().for_each(|(name, _)| *name += &version);
+        let source = prefix_guard::in_library(&crate::analysis::lua::with_version(file, &version), &guards);
+        Self { source, digest, function: Some(name.value.clone() + &version) }
     }
 
     /// Without the feature `lua`, no checked schema has a script.
     #[cfg(not(feature = "lua"))]
-    pub fn of(_: &Script) -> Self {
+    pub fn of(_: &Schema, _: &Script, _: bool) -> Self {
         Self::default()
     }
 }

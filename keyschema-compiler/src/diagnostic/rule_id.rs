@@ -25,6 +25,7 @@ words! {
         AmbiguousKey = "ambiguous-key",
         MissingTtl = "missing-ttl",
         WriteWithoutTtl = "write-without-ttl",
+        HandWrittenKey = "hand-written-key",
         ScriptCrossSlot = "script-cross-slot",
         ScriptUnprovenKey = "script-unproven-key",
         ScriptUnsupported = "script-unsupported",
@@ -48,6 +49,7 @@ impl RuleId {
             | OversizedTag
             | TrivialGroup
             | WriteWithoutTtl
+            | HandWrittenKey
             | ScriptUnsupported
             | ScriptWrongType
             | ScriptMissingArgument

@@ -7,6 +7,7 @@ mod clock_tag;
 mod constant_tag;
 mod failed_proof;
 mod fixes;
+mod hand_written_key;
 mod invalid_schema;
 mod key_collision;
 mod low_cardinality_tag;
@@ -105,6 +106,7 @@ impl Rule {
             RuleId::AmbiguousKey => &ambiguous_key::RULE,
             RuleId::MissingTtl => &missing_ttl::RULE,
             RuleId::WriteWithoutTtl => &write_without_ttl::RULE,
+            RuleId::HandWrittenKey => &hand_written_key::RULE,
             RuleId::ScriptCrossSlot => &script_cross_slot::RULE,
             RuleId::ScriptUnprovenKey => &script_unproven_key::RULE,
             RuleId::ScriptWrongType => &script_wrong_type::RULE,

@@ -220,6 +220,10 @@ def _split(key: str | bytes, *forms: Sequence[str | bytes | _Codec[Any]]) -> dic
     return None
 
 
+# In a class, `object` may be the name of a key.
+_Object = object
+
+
 def _duration(field: str, millis: int) -> _Codec[timedelta]:
     unit = timedelta(milliseconds=millis)
 
@@ -787,6 +791,15 @@ class ItemCard:
             f"item:{{{_glob(self._sku)}}}:review:*",
         ]
 
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, ItemCard) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"ItemCard(sku={self._sku!r})"
+
     def keys(self) -> ItemCardKeyList:
         """Starts a list of these keys, for one command."""
         return ItemCardKeyList(self)
@@ -886,6 +899,15 @@ class Redpacket:
         call.args.append(str(amount))
         return call
 
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, Redpacket) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"Redpacket(packet_id={self._packet_id!r})"
+
     def keys(self) -> RedpacketKeyList:
         """Starts a list of these keys, for one command."""
         return RedpacketKeyList(self)
@@ -984,6 +1006,15 @@ class FlashSale:
         call.args.append(_FIELD_DURATION_S.encode(hold_for))
         return call
 
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, FlashSale) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"FlashSale(sku={self._sku!r})"
+
     def keys(self) -> FlashSaleKeyList:
         """Starts a list of these keys, for one command."""
         return FlashSaleKeyList(self)
@@ -1035,6 +1066,15 @@ class User:
             f"user:{{{_glob(self._user_id)}}}:name",
             f"user:{{{_glob(self._user_id)}}}:age",
         ]
+
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, User) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"User(user_id={self._user_id!r})"
 
     def keys(self) -> UserKeyList:
         """Starts a list of these keys, for one command."""
@@ -1097,6 +1137,15 @@ class Order:
             f"order:{{{_glob(self._order_id)}}}:logistics",
             f"order:{{{_glob(self._order_id)}}}:audit",
         ]
+
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, Order) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"Order(order_id={self._order_id!r})"
 
     def keys(self) -> OrderKeyList:
         """Starts a list of these keys, for one command."""
@@ -1163,6 +1212,15 @@ class Storefront:
             f"shop:{{{_glob(self._shop_id)}}}:item:*",
         ]
 
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, Storefront) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"Storefront(shop_id={self._shop_id!r})"
+
     def keys(self) -> StorefrontKeyList:
         """Starts a list of these keys, for one command."""
         return StorefrontKeyList(self)
@@ -1210,3 +1268,12 @@ class StorefrontSpread:
             f"shop:{_glob(self._shop_id)}:info",
             f"shop:{_glob(self._shop_id)}:item:*",
         ]
+
+    def __eq__(self, other: _Object) -> bool:
+        return isinstance(other, StorefrontSpread) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        return f"StorefrontSpread(shop_id={self._shop_id!r})"

@@ -6,6 +6,9 @@
 declare const TextEncoder: new () => { encode(text: string): Uint8Array };
 declare const TextDecoder: new (label: string, options: { ignoreBOM: boolean }) => { decode(bytes: Uint8Array): string };
 
+/** Node's Buffer where there is one, since its Redis clients take no other bytes. */
+export type $Bytes = typeof globalThis extends { Buffer: { isBuffer(value: unknown): value is infer B } } ? B & Uint8Array : Uint8Array;
+
 /** A key is bytes if its family has a `raw` field. */
 export type RedisKey = string | Uint8Array;
 
@@ -204,7 +207,13 @@ const Support = {
     };
   },
 
-  bytes(...parts: RedisKey[]): Uint8Array {
+  bytes(...parts: RedisKey[]): $Bytes {
+    const joined = Support.joined(parts);
+    const node = globalThis as { Buffer?: { from(bytes: ArrayBufferLike): Uint8Array } };
+    return (node.Buffer?.from(joined.buffer) ?? joined) as $Bytes;
+  },
+
+  joined(parts: RedisKey[]): Uint8Array {
     const pieces = parts.map((part) => (typeof part === "string" ? UTF8_ENCODER.encode(part) : part));
     const joined = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
     pieces.reduce((at, piece) => (joined.set(piece, at), at + piece.length), 0);
@@ -222,7 +231,7 @@ const Support = {
 
   /** The bytes of each field, if the key has one of the forms. Each field gets the longest value with which the rest matches. */
   split(whole: RedisKey, ...forms: (RedisKey | { accepts(bytes: Uint8Array): boolean })[][]): Map<unknown, Uint8Array> | undefined {
-    const key = Support.bytes(whole);
+    const key = Support.joined([whole]);
     const found = new Map<unknown, Uint8Array>();
     const hasForm = (written: (typeof forms)[number]) => {
       const form = written.map((part) => (typeof part === "string" ? UTF8_ENCODER.encode(part) : part));
@@ -706,6 +715,15 @@ export class ItemCard {
     ];
   }
 
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof ItemCard && this._sku === other._sku;
+  }
+
+  toString(): string {
+    return "ItemCard(sku=" + this._sku + ")";
+  }
+
   /** Starts a list of these keys, for one command. */
   keys(): ItemCardKeyList {
     return new ItemCardKeyList(this);
@@ -814,6 +832,15 @@ export class Redpacket {
     return call;
   }
 
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof Redpacket && this._packetId === other._packetId;
+  }
+
+  toString(): string {
+    return "Redpacket(packetId=" + this._packetId + ")";
+  }
+
   /** Starts a list of these keys, for one command. */
   keys(): RedpacketKeyList {
     return new RedpacketKeyList(this);
@@ -920,6 +947,15 @@ export class FlashSale {
     return call;
   }
 
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof FlashSale && this._sku === other._sku;
+  }
+
+  toString(): string {
+    return "FlashSale(sku=" + this._sku + ")";
+  }
+
   /** Starts a list of these keys, for one command. */
   keys(): FlashSaleKeyList {
     return new FlashSaleKeyList(this);
@@ -980,6 +1016,15 @@ export class User {
       "user:{" + Support.glob(this._userId) + "}:name",
       "user:{" + Support.glob(this._userId) + "}:age",
     ];
+  }
+
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof User && this._userId === other._userId;
+  }
+
+  toString(): string {
+    return "User(userId=" + this._userId + ")";
   }
 
   /** Starts a list of these keys, for one command. */
@@ -1054,6 +1099,15 @@ export class Order {
       "order:{" + Support.glob(this._orderId) + "}:logistics",
       "order:{" + Support.glob(this._orderId) + "}:audit",
     ];
+  }
+
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof Order && this._orderId === other._orderId;
+  }
+
+  toString(): string {
+    return "Order(orderId=" + this._orderId + ")";
   }
 
   /** Starts a list of these keys, for one command. */
@@ -1133,6 +1187,15 @@ export class Storefront {
     ];
   }
 
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof Storefront && this._shopId === other._shopId;
+  }
+
+  toString(): string {
+    return "Storefront(shopId=" + this._shopId + ")";
+  }
+
   /** Starts a list of these keys, for one command. */
   keys(): StorefrontKeyList {
     return new StorefrontKeyList(this);
@@ -1188,5 +1251,14 @@ export class StorefrontSpread {
       "shop:" + Support.glob(this._shopId) + ":info",
       "shop:" + Support.glob(this._shopId) + ":item:*",
     ];
+  }
+
+  /** Whether the two give the same keys. */
+  equals(other: unknown): boolean {
+    return other instanceof StorefrontSpread && this._shopId === other._shopId;
+  }
+
+  toString(): string {
+    return "StorefrontSpread(shopId=" + this._shopId + ")";
   }
 }

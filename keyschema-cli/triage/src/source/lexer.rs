@@ -13,8 +13,8 @@ pub enum Part {
 /// A string that has no white space, and so may be a key.
 pub struct Spelling {
     pub parts: Vec<Part>,
-    /// Where its expression starts in the file.
-    pub start: usize,
+    /// Where its expression is in the file.
+    pub span: Range<usize>,
 }
 
 /// What the search needs to know of a language.
@@ -26,7 +26,7 @@ pub struct Syntax {
     /// `'` starts a character, or a lifetime.
     has_characters: bool,
     /// Values need no quotes.
-    is_settings: bool,
+    pub is_settings: bool,
 }
 
 const LUA: Syntax = Syntax { comments: &["--"], joins: &[".."], has_characters: false, is_settings: false };
@@ -88,13 +88,14 @@ pub fn spellings(text: &[u8], syntax: Syntax, found: &mut dyn FnMut(Spelling)) {
         } else if let Some((content, end)) = lexer.literal(at) {
             if memchr::memmem::find(&text[content.clone()], b"redis.call").is_some() {
                 spellings(&text[content.clone()], LUA, &mut |spelling| {
-                    found(Spelling { start: content.start + spelling.start, ..spelling })
+                    let span = content.start + spelling.span.start..content.start + spelling.span.end;
+                    found(Spelling { span, ..spelling })
                 });
             }
             at = lexer.expression(floor, at, found).max(end);
             floor = at;
         } else {
-            at += 1;
+            at = lexer.regex_end(at).unwrap_or(at + 1);
         }
     }
 }
@@ -112,7 +113,7 @@ fn settings(text: &[u8], found: &mut dyn FnMut(Spelling)) {
         {
             let mut parts = Vec::new();
             fill(&mut parts, value);
-            found(Spelling { parts, start: end - line.len() + sign + 1 });
+            found(Spelling { parts, span: end - line.len() + sign + 1..end });
         }
     }
 }
@@ -126,8 +127,34 @@ impl Lexer<'_> {
     fn comment_end(&self, at: usize) -> Option<usize> {
         let rest = &self.text[at..];
         let opening = self.syntax.comments.iter().find(|opening| rest.starts_with(opening.as_bytes()))?;
-        let closing = if *opening == "/*" { "*/" } else { "\n" };
-        Some(at + memchr::memmem::find(rest, closing.as_bytes()).map_or(rest.len(), |end| end + 1))
+        if *opening != "/*" {
+            return Some(at + memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1));
+        }
+        // `src/*` in the text of a page opens no comment.
+        let is_path = self.text[..at].last().is_some_and(|&byte| is_name_byte(byte));
+        let rest = if is_path { &rest[line_around(rest, 0)] } else { rest };
+        Some(at + memchr::memmem::find(rest, b"*/")? + 2)
+    }
+
+    /// The end of a regular expression such as `/["/]/`, whose quotes and slashes start nothing.
+    fn regex_end(&self, at: usize) -> Option<usize> {
+        let is_operand =
+            self.text[..at].trim_ascii_end().last().is_some_and(|byte| b"(,=:[!&|?".contains(byte));
+        if self.text[at] != b'/' || self.syntax.has_characters || !is_operand {
+            return None;
+        }
+        let (mut end, mut is_in_class) = (at + 1, false);
+        loop {
+            match *self.text.get(end).filter(|_| end < at + MAX_LEN)? {
+                b'\\' => end += 1,
+                b'\n' => return None,
+                b'[' => is_in_class = true,
+                b']' => is_in_class = false,
+                b'/' if !is_in_class => return Some(end + 1),
+                _ => {}
+            }
+            end += 1;
+        }
     }
 
     /// The content of the literal whose quote is at `at`, and where it ends.
@@ -162,8 +189,15 @@ impl Lexer<'_> {
         self.text[at..].iter().take(MAX_LEN).take_while(|&&byte| byte != b'\n').any(|&byte| byte == b'}')
     }
 
-    fn skip_space(&self, at: usize) -> usize {
-        self.text.len() - self.text[at..].trim_ascii_start().len()
+    /// Comments count as space.
+    fn skip_space(&self, mut at: usize) -> usize {
+        loop {
+            at = self.text.len() - self.text[at..].trim_ascii_start().len();
+            match self.comment_end(at) {
+                Some(end) => at = end,
+                None => return at,
+            }
+        }
     }
 
     /// Reads the expression around the literal at `first`, which starts no earlier than `floor`. Returns its end.
@@ -210,7 +244,7 @@ impl Lexer<'_> {
         }
         if is_key && !parts.is_empty() {
             self.fill_in_arguments(&mut parts, end);
-            found(Spelling { parts, start });
+            found(Spelling { parts, span: start..end });
         }
         end
     }
@@ -267,11 +301,30 @@ impl Lexer<'_> {
             || b"$@&".contains(&byte)
             || is_in(b"->")
             || is_in(b"::")
+            || text[at..].starts_with(b"?.")
+            || text[at..].starts_with(b"!.")
             || (byte == b'.' && !self.syntax.joins.contains(&".") && !is_in(b".."))
     }
 
     /// The end of a variable, a path or a call.
     fn operand_end(&self, start: usize) -> Option<usize> {
+        let mut end = self.word_end(start + usize::from(self.text[start..].starts_with(b"*")))?;
+        let is_cast = self.text[start] == b'(' && self.text[end..].starts_with(b" ");
+        if is_cast && self.text.get(end + 1).is_some_and(|&byte| is_name_byte(byte)) {
+            end = self.word_end(end + 1)?;
+        }
+        // A chain of calls may be wrapped before a dot.
+        loop {
+            let next = self.skip_space(end);
+            match self.word_end(next).filter(|_| self.text[next] == b'.') {
+                Some(after) => end = after,
+                None => return Some(end),
+            }
+        }
+    }
+
+    /// The end of a path or a call that has white space only between its brackets.
+    fn word_end(&self, start: usize) -> Option<usize> {
         let mut depth = 0_u32;
         let is_inside = |&at: &usize| {
             match self.text[at] {
@@ -320,8 +373,11 @@ pub fn push_text(parts: &mut Vec<Part>, text: &[u8]) {
 
 /// Adds a literal's text and placeholders to `parts`. Returns whether its text is free of white space.
 fn fill(parts: &mut Vec<Part>, mut rest: &[u8]) -> bool {
+    // Without a `{0}`, `{7}` is a hash tag.
+    let is_numbered = rest.windows(2).any(|pair| pair == b"{0");
     while let Some(&byte) = rest.first() {
         let (len, text) = match (placeholder(rest), rest) {
+            (_, [b'{', b'1'..=b'9', ..]) if !is_numbered => (1, Some(byte)),
             (Some((len, name)), _) => {
                 parts.push(Part::Value(name.to_vec()));
                 (len, None)
@@ -404,6 +460,9 @@ mod tests {
             ("ts", "`a:{${user.id}}:${pick(\"x\")}`; [\"b\", id, \"c\"].join(\":\")", "a:{<id>}:<> b:<id>:c"),
             ("rb", "\"a:#{params[\"id\"]}:b\"", "a:<>:b"),
             ("php", "'a:' . $user->id . ':b'; \"c:$id:{$x}\"", "a:<id>:b c:<id>:<x>"),
+            ("ts", "s.replace(/\\/*$/, x); s.split(/[/`]/); <p>src/* x</p>\n'a:' + u?.id + ':b'", "a:<id>:b"),
+            ("java", "\"a:\" + (long) id + \":\" + user\n.id() // c\n+ \":b\"", "a:<id>:<>:b"),
+            ("go", r#""a:" + *id + ":{7}""#, "a:<id>:{7}"),
             ("cs", "$\"a:{id}\"", "a:<id>"),
             ("kt", "val s = \"\"\"\nreturn redis.call('get', 'a:' .. ARGV[1])\"\"\"", "get a:<>"),
             ("yml", "redis:\n  prefix: \"shop:\" # x\n# a: b", "shop:"),

@@ -1,12 +1,14 @@
 //! Searches the user's code for the strings that spell keys, and for the calls that use them.
 
 mod calls;
-pub mod files;
-pub mod lexer;
+mod files;
+mod hand_written;
+mod lexer;
 mod matching;
 
 use std::{
     collections::BTreeSet,
+    ops::Range,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -17,6 +19,7 @@ use keyschema_compiler::text::show;
 use regex::bytes::Regex;
 use serde::Serialize;
 
+pub use self::hand_written::hand_written_keys;
 use self::{
     lexer::{Part, Spelling, Syntax, line_around, push_text},
     matching::{Template, without_braces, words},
@@ -42,7 +45,7 @@ static KEY: LazyLock<Regex> = LazyLock::new(|| regex("(?i-u)key"));
 /// The name that the text before an expression gives to it: a variable's, a setting's or a function's.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r#"(?-u)(?:(\w+)["']?\s*(?::[ \w&']+)?(?::=|=>|=|:)|(\w+)\s*=?\s*\([^()]*\)[^;()]*?(?:return|=>|=|\{))\s*(?:[\w.!]+\()?$"#,
+        r#"(?-u)(?:(\w+)["']?\s*(?::[ \w&'\[\]]+)?(?::=|=>|=|:)|(\w+)\s*=?\s*\([^()]*\)[^;()]*?(?:return|=>|=|\{))\s*(?:[\w.!]+\()?$"#,
     )
 });
 
@@ -54,9 +57,11 @@ pub struct Place {
     pub text: String,
 }
 
-/// A string that has only words which keys have.
+/// A string that may be a part of a key.
 struct Found {
     parts: Vec<Part>,
+    path: PathBuf,
+    span: Range<usize>,
     place: Place,
     /// The variable or function that it is the value of.
     name: Vec<u8>,
@@ -94,79 +99,101 @@ pub struct Spelt {
     pub prefix: Vec<u8>,
 }
 
-fn read_file(
-    path: &Path,
-    text: &[u8],
-    syntax: Syntax,
-    vocabulary: &HashSet<&[u8]>,
-) -> Option<(Vec<Found>, Vec<Call>)> {
-    let (mut strings, mut counted) = (Vec::new(), (0, 1));
-    let mut place = |at: usize| {
+impl Found {
+    /// `prefix: "app:"` may be the setting of a library, or of the client.
+    fn is_setting(&self) -> bool {
+        self.is_prefix && self.parts.len() == 1 && self.name.iter().any(u8::is_ascii_lowercase)
+    }
+
+    /// `CART = "cart:"` gets an id where it is used.
+    fn is_start(&self) -> bool {
+        let ends_open = |text: &[u8]| text.ends_with(b":") || (self.is_about_redis && text.ends_with(b"_"));
+        matches!(self.parts.last(), Some(Part::Text(text)) if ends_open(text))
+    }
+}
+
+/// Gives the place of each position in a file, which is quick if they come in order.
+fn places(path: &Path, text: &[u8]) -> impl FnMut(usize) -> Place {
+    let mut counted = (0, 1);
+    move |at| {
         counted = if at < counted.0 { (0, 1) } else { counted };
         counted = (at, counted.1 + memchr::memchr_iter(b'\n', &text[counted.0..at]).count());
         let line = text[line_around(text, at)].trim_ascii();
         let text = show(String::from_utf8_lossy(&line[..line.len().min(MAX_LINE_BYTES)]).as_bytes());
         Place { file: show(path.to_string_lossy().as_bytes()), line: counted.1, text }
-    };
-    let is_about_redis = REDIS.is_match(text);
-    lexer::spellings(text, syntax, &mut |Spelling { parts, start }| {
-        let mut texts =
+    }
+}
+
+/// Tells by its words whether a string is worth keeping.
+type Filter<'f> = &'f dyn Fn(&mut dyn Iterator<Item = &[u8]>) -> bool;
+
+fn strings_in(path: &Path, text: &[u8], syntax: Syntax, keeps: Filter<'_>) -> Vec<Found> {
+    let (mut strings, mut place, mut speaks_of_redis) = (Vec::new(), places(path, text), None);
+    lexer::spellings(text, syntax, &mut |Spelling { parts, span }| {
+        let texts =
             parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&text[..]) } else { None });
         let has_substance = texts.clone().any(|text| words(text).next().is_some() || text.contains(&b':'));
-        if has_substance && texts.all(|text| words(text).all(|word| vocabulary.contains(word))) {
-            let before = &text[start.saturating_sub(MAX_LINE_BYTES)..start];
+        if has_substance && keeps(&mut texts.flat_map(words)) {
+            let before = &text[span.start.saturating_sub(MAX_LINE_BYTES)..span.start];
             let name = NAME
                 .captures(before)
                 .and_then(|found| found.get(1).or(found.get(2)))
-                .map(|name| name.as_bytes().to_vec());
+                .map_or(Vec::new(), |name| name.as_bytes().to_vec());
             let line = &before[line_around(before, before.len()).start..];
-            let (is_prefix, is_about_redis) = (PREFIX.is_match(line), is_about_redis || KEY.is_match(line));
-            strings.push(Found {
-                parts,
-                place: place(start),
-                name: name.unwrap_or_default(),
-                is_prefix,
-                is_about_redis,
-            });
+            let is_about_redis =
+                *speaks_of_redis.get_or_insert_with(|| REDIS.is_match(text)) || KEY.is_match(line);
+            let (path, place, is_prefix) = (path.to_owned(), place(span.start), PREFIX.is_match(line));
+            strings.push(Found { parts, path, span, place, name, is_prefix, is_about_redis });
         }
     });
+    strings
+}
+
+fn calls_in(path: &Path, text: &[u8]) -> Vec<Call> {
+    let mut place = places(path, text);
     let call = |(command, at): (&'static str, usize)| {
         let start = memchr::memrchr_iter(b'\n', &text[..at]).nth(NEARBY_LINES).unwrap_or(0);
         let end =
             memchr::memchr_iter(b'\n', &text[at..]).nth(NEARBY_LINES).map_or(text.len(), |end| at + end);
-        let nearby = text[start.max(at.saturating_sub(NEARBY_LINES * MAX_LINE_BYTES))
-            ..end.min(at + NEARBY_LINES * MAX_LINE_BYTES)]
-            .to_vec();
-        Call { command, place: place(at), nearby }
+        let reach = NEARBY_LINES * MAX_LINE_BYTES;
+        Call {
+            command,
+            place: place(at),
+            nearby: text[start.max(at.saturating_sub(reach))..end.min(at + reach)].to_vec(),
+        }
     };
-    let calls = Vec::from_iter(calls::calls(text).map(call));
-    (!strings.is_empty() || !calls.is_empty()).then_some((strings, calls))
+    calls::calls(text).map(call).collect()
+}
+
+/// For each string, its parts as they are and with the values of the constants that they name.
+fn with_constants(strings: &[Found]) -> impl Iterator<Item = Vec<Vec<Part>>> {
+    let mut by_name = HashMap::<&[u8], Vec<&Found>>::default();
+    for found in strings.iter().filter(|found| !found.name.is_empty()) {
+        by_name.entry(&found.name).or_default().push(found);
+    }
+    strings.iter().map(move |found| variants(found, &by_name, MAX_CONSTANT_DEPTH))
 }
 
 impl Code {
     /// Reads what may bear on `keys` from the files under `roots`.
     pub fn read<'k>(roots: &[PathBuf], keys: impl Iterator<Item = &'k [u8]>) -> Result<Self> {
-        let vocabulary = keys.flat_map(words).collect();
-        let files = files::read_all(roots, |path, text, syntax| read_file(path, text, syntax, &vocabulary))?;
+        let vocabulary: HashSet<_> = keys.flat_map(words).collect();
+        let files = files::read_all(roots, |path, text, syntax| {
+            let has_only_known_words = |mut words: &mut dyn Iterator<Item = &[u8]>| {
+                (&mut words).all(|word| vocabulary.contains(word))
+            };
+            Some((strings_in(path, text, syntax, &has_only_known_words), calls_in(path, text)))
+        })?;
         let (strings, calls): (Vec<_>, Vec<_>) = files.into_iter().unzip();
         let strings = index_vec::IndexVec::<StringId, _>::from_iter(strings.into_iter().flatten());
-        let mut by_name = HashMap::<&[u8], Vec<&Found>>::default();
-        for found in strings.iter().filter(|found| !found.name.is_empty()) {
-            by_name.entry(&found.name).or_default().push(found);
-        }
 
         let (mut templates, mut prefixes) = (HashMap::<_, Vec<_>>::default(), HashSet::default());
-        for (id, found) in strings.iter_enumerated() {
-            for template in
-                variants(found, &by_name, MAX_CONSTANT_DEPTH).iter().filter_map(|parts| Template::new(parts))
-            {
+        for ((id, found), variants) in strings.iter_enumerated().zip(with_constants(&strings.raw)) {
+            for template in variants.iter().filter_map(|parts| Template::new(parts)) {
                 prefixes.extend(found.is_prefix.then(|| template.clone()));
-                // `CART = "cart:"` gets an id where it is used. But a mere `prefix: "app:"` may be a library's setting.
-                let is_setting = found.is_prefix && !found.name.iter().all(|byte| !byte.is_ascii_lowercase());
-                let is_start = matches!(found.parts.last(), Some(Part::Text(text)) if text.ends_with(b":") || (found.is_about_redis && text.ends_with(b"_")));
                 let template = match () {
-                    () if is_setting && found.parts.len() == 1 => continue,
-                    () if is_start => template.continued(),
+                    () if found.is_setting() => continue,
+                    () if found.is_start() => template.continued(),
                     () if template.is_bare_word() && !found.is_about_redis => continue,
                     () => template,
                 };

@@ -167,7 +167,7 @@ fn script<'a>(schema: &'a Checked, script: &'a model::Script) -> Script<'a> {
         name: &script.name.value,
         file: &script.file.value,
         function: script.function.as_ref().map(|name| name.value.as_str()),
-        loaded_as: script.function.as_ref().and_then(|_| Code::of(script).function),
+        loaded_as: script.function.as_ref().and_then(|_| Code::of(schema, script, false).function),
         returns: script.returns.as_ref().map(|returns| Returned::new(schema, returns)),
         group: script.group.map(|id| schema[id].name.value.as_str()),
         doc: script.doc.as_deref(),

@@ -4,6 +4,7 @@
 //! its `Syntax`, a template for the file, and the support code that every generated file carries.
 
 mod go;
+mod hand_written;
 mod java;
 mod names;
 mod python;
@@ -11,7 +12,9 @@ mod syntax;
 mod typescript;
 mod view;
 
-use crate::rules::Checked;
+pub use self::hand_written::{HandWritten, Match, Symbol};
+use self::view::{View, view};
+use crate::{analysis::Description, rules::Checked};
 
 /// A language, with the names that its file needs.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +24,16 @@ pub enum Language<'a> {
     Go { package: &'a str },
     TypeScript,
     Python,
+}
+
+/// What a field's value is in the generated code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ids {
+    /// The language's own number or string.
+    #[default]
+    Plain,
+    /// A type of its own.
+    Typed,
 }
 
 impl Language<'_> {
@@ -44,13 +57,23 @@ impl Language<'_> {
     }
 
     /// One source file that needs only the language's standard library.
-    pub fn generate(self, schema: &Checked) -> String {
+    pub fn generate(self, schema: &Checked, ids: Ids) -> String {
+        let view = self.view(schema, ids);
         let text = match self {
-            Self::Java { package, class } => java::file(schema, package, class),
-            Self::Go { package } => go::file(schema, package),
-            Self::TypeScript => typescript::file(schema),
-            Self::Python => python::file(schema),
+            Self::Java { package, class } => java::file(view, package, class),
+            Self::Go { package } => go::file(view, package),
+            Self::TypeScript => typescript::file(view),
+            Self::Python => python::file(view),
         };
         text.trim_end().to_owned() + "\n"
+    }
+
+    fn view(self, schema: &Description, ids: Ids) -> View {
+        match self {
+            Self::Java { class, .. } => view(schema, &java::Java { class }, ids),
+            Self::Go { .. } => view(schema, &go::Go, ids),
+            Self::TypeScript => view(schema, &typescript::TypeScript, ids),
+            Self::Python => view(schema, &python::Python, ids),
+        }
     }
 }

@@ -38,9 +38,20 @@ pub struct Codec<'a> {
     /// The field's name in the schema, or the argument's type.
     pub label: &'a str,
     pub encoding: Encoding<'a>,
+    /// With typed ids, the name of the field's own type.
+    pub id: Option<String>,
 }
 
 impl Codec<'_> {
+    pub fn is_u64(&self) -> bool {
+        matches!(self.encoding, Encoding::Integer(integer) if integer.max == u64::MAX.into())
+    }
+
+    /// `value` as the field's own type, in a language where that is a call.
+    pub fn wrapped(&self, value: String) -> String {
+        self.id.as_ref().map_or_else(|| value.clone(), |id| format!("{id}({value})"))
+    }
+
     pub fn is_raw(&self) -> bool {
         matches!(self.encoding, Encoding::Raw)
     }
@@ -71,12 +82,32 @@ pub trait Syntax {
     /// `text` made safe for a doc comment of one line.
     fn comment(&self, text: &str) -> String;
 
+    /// Like `value_type`, but never a typed id.
+    fn plain_type(&self, codec: &Codec<'_>) -> String;
+
+    /// Like `boxed_type`, but never a typed id.
+    fn plain_boxed_type(&self, codec: &Codec<'_>) -> String {
+        self.plain_type(codec)
+    }
+
     /// The type of a value that a caller gives.
-    fn value_type(&self, codec: &Codec<'_>) -> String;
+    fn value_type(&self, codec: &Codec<'_>) -> String {
+        codec.id.clone().unwrap_or_else(|| self.plain_type(codec))
+    }
 
     /// The type of a value that `parse` gives, or that stands in a list.
     fn boxed_type(&self, codec: &Codec<'_>) -> String {
-        self.value_type(codec)
+        codec.id.clone().unwrap_or_else(|| self.plain_boxed_type(codec))
+    }
+
+    /// The expression for the plain value of a typed id.
+    fn unwrapped(&self, _codec: &Codec<'_>, id: &str) -> String {
+        id.to_owned()
+    }
+
+    /// The expression for a field's value, once a key has been split into `found`.
+    fn parsed(&self, codec: &Codec<'_>) -> String {
+        codec.wrapped(format!("{}.in(found)", codec.name))
     }
 
     /// The type of a list parameter. An item is the only one of `parts`, or else a tuple or the type `record` of

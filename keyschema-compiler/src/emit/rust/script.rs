@@ -29,7 +29,7 @@ impl Writer<'_> {
         });
         let keys = keys.iter().map(|key| self.script_input(function, key, quote!(#call.key)));
         let args = args.iter().map(|arg| self.script_input(function, arg, quote!(#call.arg)));
-        let Code { source, digest, function: name } = Code::of(script);
+        let Code { source, digest, function: name } = Code::of(self.schema, script, false);
         let name = name.map_or(quote!(#runtime::None), |name| quote!(#runtime::Some(#name)));
         let finished = match &script.returns {
             None => quote!(#call.finish()),

@@ -473,6 +473,11 @@ func (group ItemCard) ScanPatterns() []string {
 	}
 }
 
+// String gives its values, for logs.
+func (group ItemCard) String() string {
+	return "ItemCard(sku=" + group.sku + ")"
+}
+
 // Keys starts a list of these keys, for one command.
 func (group ItemCard) Keys() *ItemCardKeyList {
 	return &ItemCardKeyList{group: group}
@@ -574,6 +579,11 @@ func (group Redpacket) Grab(userId uint64, amount uint64) ScriptCall {
 	call.addArg(string(digits(userId)))
 	call.addArg(string(digits(amount)))
 	return call
+}
+
+// String gives its values, for logs.
+func (group Redpacket) String() string {
+	return "Redpacket(packetId=" + group.packetId + ")"
 }
 
 // Keys starts a list of these keys, for one command.
@@ -678,6 +688,11 @@ func (group FlashSale) Refund(userId uint64, holdFor time.Duration) FunctionCall
 	return call
 }
 
+// String gives its values, for logs.
+func (group FlashSale) String() string {
+	return "FlashSale(sku=" + group.sku + ")"
+}
+
 // Keys starts a list of these keys, for one command.
 func (group FlashSale) Keys() *FlashSaleKeyList {
 	return &FlashSaleKeyList{group: group}
@@ -737,6 +752,11 @@ func (group User) ScanPatterns() []string {
 		"user:{" + glob(group.userId) + "}:name",
 		"user:{" + glob(group.userId) + "}:age",
 	}
+}
+
+// String gives its values, for logs.
+func (group User) String() string {
+	return "User(userId=" + group.userId + ")"
 }
 
 // Keys starts a list of these keys, for one command.
@@ -810,6 +830,11 @@ func (group Order) ScanPatterns() []string {
 		"order:{" + glob(group.orderId) + "}:logistics",
 		"order:{" + glob(group.orderId) + "}:audit",
 	}
+}
+
+// String gives its values, for logs.
+func (group Order) String() string {
+	return "Order(orderId=" + group.orderId + ")"
 }
 
 // Keys starts a list of these keys, for one command.
@@ -898,6 +923,11 @@ func (group Storefront) ScanPatterns() []string {
 	}
 }
 
+// String gives its values, for logs.
+func (group Storefront) String() string {
+	return "Storefront(shopId=" + group.shopId + ")"
+}
+
 // Keys starts a list of these keys, for one command.
 func (group Storefront) Keys() *StorefrontKeyList {
 	return &StorefrontKeyList{group: group}
@@ -950,6 +980,11 @@ func (group StorefrontSpread) ScanPatterns() []string {
 		"shop:" + glob(group.shopId) + ":info",
 		"shop:" + glob(group.shopId) + ":item:*",
 	}
+}
+
+// String gives its values, for logs.
+func (group StorefrontSpread) String() string {
+	return "StorefrontSpread(shopId=" + group.shopId + ")"
 }
 
 func durationCodec(unit time.Duration) *codec[time.Duration] {

@@ -1,10 +1,12 @@
 //! Generated code, compiled and run.
 
+mod bytes_and_prefixes;
 mod cases;
 mod clients;
 mod conformance;
 mod drivers;
 mod names;
+mod typed_ids;
 
 use std::process::Command;
 
@@ -34,6 +36,10 @@ fn shell(folder: &str, script: &str) -> String {
 
 /// Writes the code for `schema` in each language, as the module `name`.
 fn generate(schema: &str, folder: &Folder, name: &str) {
+    generate_with(schema, folder, name, &[]);
+}
+
+fn generate_with(schema: &str, folder: &Folder, name: &str, options: &[&str]) {
     folder.write("go.mod", "module generated\ngo 1.21\n");
     let files = [
         format!("{}.java", name.to_uppercase()),
@@ -44,7 +50,8 @@ fn generate(schema: &str, folder: &Folder, name: &str) {
     for (language, file) in ["java", "go", "typescript", "python"].into_iter().zip(files) {
         let package = if language == "go" { &["--package", name][..] } else { &[] };
         keyschema(
-            &[&["generate", schema, "--lang", language, "--out", &folder.path(&file)], package].concat(),
+            &[&["generate", schema, "--lang", language, "--out", &folder.path(&file)], package, options]
+                .concat(),
         )
         .exits(0);
     }

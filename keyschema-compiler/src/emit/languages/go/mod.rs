@@ -5,9 +5,9 @@ use askama::Template;
 use super::{
     names::{camel_case, has},
     syntax::{Codec, Encoding, Part, Role, Syntax, operands, quoted},
-    view::{Body, Function, Param, View, view},
+    view::{Body, Function, Param, View},
 };
-use crate::{analysis::Description, text::pascal_case};
+use crate::text::pascal_case;
 
 pub const KEYWORDS: &str = "break case chan const continue default defer else fallthrough for func go goto if import interface map \
     package range return select struct switch type var";
@@ -26,8 +26,8 @@ struct File<'a> {
     support_code: &'a str,
 }
 
-pub fn file(schema: &Description, package: &str) -> String {
-    File { view: view(schema, &Go), package, support_code: include_str!("support.go.txt") }.to_string()
+pub fn file(view: View, package: &str) -> String {
+    File { view, package, support_code: include_str!("support.go.txt") }.to_string()
 }
 
 fn declared(params: &[Param]) -> String {
@@ -60,7 +60,7 @@ fn about(name: &str, doc: &str) -> String {
     format!("// {name}: {doc}")
 }
 
-struct Go;
+pub struct Go;
 
 impl Syntax for Go {
     fn spell(&self, role: Role, name: &str) -> String {
@@ -114,7 +114,7 @@ impl Syntax for Go {
         comment
     }
 
-    fn value_type(&self, codec: &Codec<'_>) -> String {
+    fn plain_type(&self, codec: &Codec<'_>) -> String {
         match &codec.encoding {
             Encoding::Integer(integer) => match (integer.bits(), integer.signed) {
                 (128, true) => "Int128",
@@ -133,6 +133,10 @@ impl Syntax for Go {
         .to_owned()
     }
 
+    fn unwrapped(&self, codec: &Codec<'_>, id: &str) -> String {
+        format!("{}({id})", self.plain_type(codec))
+    }
+
     fn list_type(&self, parts: &[&Codec<'_>], record: &str) -> String {
         format!("[]{}", if let [only] = parts { self.value_type(only) } else { record.to_owned() })
     }
@@ -142,7 +146,7 @@ impl Syntax for Go {
     }
 
     fn codec(&self, codec: &Codec<'_>) -> String {
-        let of_type = self.value_type(codec);
+        let of_type = self.plain_type(codec);
         match &codec.encoding {
             Encoding::Integer(integer) if integer.bits() == 128 => {
                 format!("{}Codec({})", of_type.to_ascii_lowercase(), integer.pad)

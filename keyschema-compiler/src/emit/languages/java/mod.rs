@@ -5,9 +5,8 @@ use askama::Template;
 use super::{
     names::{camel_case, constant_case, has},
     syntax::{Codec, Encoding, Part, Role, Syntax, operands, quoted},
-    view::{Body, Function, Param, View, view},
+    view::{Body, Function, Param, View},
 };
-use crate::analysis::Description;
 
 pub const KEYWORDS: &str = "abstract assert boolean break byte case catch char class const continue default do double else enum \
     extends false final finally float for goto if implements import instanceof int interface long native new null package permits \
@@ -27,9 +26,9 @@ struct File<'a> {
     support_code: String,
 }
 
-pub fn file(schema: &Description, package: Option<&str>, class: &str) -> String {
+pub fn file(view: View, package: Option<&str>, class: &str) -> String {
     let support_code = SUPPORT.replace("Support", &format!("{class}Support"));
-    File { view: view(schema, &Java { class }), package, class, support_code }.to_string()
+    File { view, package, class, support_code }.to_string()
 }
 
 /// Whether the generated file needs a type of this name, which its own class would hide.
@@ -69,8 +68,8 @@ fn utf16(character: char) -> String {
     character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
 }
 
-struct Java<'a> {
-    class: &'a str,
+pub struct Java<'a> {
+    pub class: &'a str,
 }
 
 impl Syntax for Java<'_> {
@@ -117,15 +116,15 @@ impl Syntax for Java<'_> {
         text.chars().map(spell).collect::<String>().replace("*/", "*&#47;")
     }
 
-    fn value_type(&self, codec: &Codec<'_>) -> String {
-        match self.boxed_type(codec).as_str() {
+    fn plain_type(&self, codec: &Codec<'_>) -> String {
+        match self.plain_boxed_type(codec).as_str() {
             "Integer" => "int".to_owned(),
             boxed @ ("Long" | "Double" | "Boolean") => boxed.to_ascii_lowercase(),
             other => other.to_owned(),
         }
     }
 
-    fn boxed_type(&self, codec: &Codec<'_>) -> String {
+    fn plain_boxed_type(&self, codec: &Codec<'_>) -> String {
         match &codec.encoding {
             Encoding::Integer(integer) if integer.max <= i32::MAX as u128 => "Integer",
             Encoding::Integer(integer) if integer.bits() <= 64 => "Long",
@@ -140,6 +139,19 @@ impl Syntax for Java<'_> {
             Encoding::Raw => "byte[]",
         }
         .to_owned()
+    }
+
+    fn unwrapped(&self, _: &Codec<'_>, id: &str) -> String {
+        format!("{id}.value()")
+    }
+
+    fn parsed(&self, codec: &Codec<'_>) -> String {
+        let value = format!("{}.in(found)", codec.name);
+        match &codec.id {
+            Some(id) if codec.is_u64() => format!("{id}.ofUnsigned({value})"),
+            Some(id) => format!("new {id}({value})"),
+            None => value,
+        }
     }
 
     fn list_type(&self, parts: &[&Codec<'_>], record: &str) -> String {

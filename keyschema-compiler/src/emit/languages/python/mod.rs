@@ -5,9 +5,8 @@ use askama::Template;
 use super::{
     names::{constant_case, has},
     syntax::{Codec, Encoding, Part, Role, Syntax, operands, quoted},
-    view::{Body, Function, Param, View, view},
+    view::{Body, Function, Param, View},
 };
-use crate::analysis::Description;
 
 /// Keywords, the built-ins that annotations and bodies use, and a name that linters take for a digit.
 const RESERVED_NAMES: &str = "and as assert async await break class continue def del elif else except finally for from global if import in is \
@@ -21,8 +20,8 @@ struct File {
     support_code: &'static str,
 }
 
-pub fn file(schema: &Description) -> String {
-    File { view: view(schema, &Python), support_code: include_str!("support.py.txt") }.to_string()
+pub fn file(view: View) -> String {
+    File { view, support_code: include_str!("support.py.txt") }.to_string()
 }
 
 /// `first` is `self`, or nothing.
@@ -54,7 +53,7 @@ fn is_plain_integer(codec: &Codec<'_>) -> bool {
     matches!(codec.encoding, Encoding::Integer(integer) if integer.pad == 0)
 }
 
-struct Python;
+pub struct Python;
 
 impl Syntax for Python {
     fn spell(&self, role: Role, name: &str) -> String {
@@ -90,7 +89,7 @@ impl Syntax for Python {
         text.replace('\\', "\\\\").replace('"', "\\\"")
     }
 
-    fn value_type(&self, codec: &Codec<'_>) -> String {
+    fn plain_type(&self, codec: &Codec<'_>) -> String {
         match &codec.encoding {
             Encoding::Integer(_) => "int",
             Encoding::Float => "float",
@@ -103,6 +102,10 @@ impl Syntax for Python {
             Encoding::Raw => "bytes",
         }
         .to_owned()
+    }
+
+    fn parsed(&self, codec: &Codec<'_>) -> String {
+        codec.wrapped(format!("{}.value_in(found)", codec.name))
     }
 
     fn list_type(&self, parts: &[&Codec<'_>], _: &str) -> String {

@@ -5,9 +5,8 @@ use askama::Template;
 use super::{
     names::{camel_case, has},
     syntax::{Codec, Encoding, Part, Role, Syntax, operands, quoted},
-    view::{Body, Function, Param, View, view},
+    view::{Body, Function, Param, View},
 };
-use crate::analysis::Description;
 
 const KEYWORDS: &str = "arguments await break case catch class const continue debugger default delete do else enum eval export extends \
     false finally for function if implements import in instanceof interface let new null package private protected public return \
@@ -22,8 +21,8 @@ struct File {
     support_code: &'static str,
 }
 
-pub fn file(schema: &Description) -> String {
-    File { view: view(schema, &TypeScript), support_code: include_str!("support.ts") }.to_string()
+pub fn file(view: View) -> String {
+    File { view, support_code: include_str!("support.ts") }.to_string()
 }
 
 fn declared(params: &[Param]) -> String {
@@ -31,7 +30,7 @@ fn declared(params: &[Param]) -> String {
 }
 
 fn text_type(is_binary: &bool) -> &'static str {
-    if *is_binary { "Uint8Array" } else { "string" }
+    if *is_binary { "$Bytes" } else { "string" }
 }
 
 fn result_type(function: &Function) -> String {
@@ -53,7 +52,7 @@ fn result_type(function: &Function) -> String {
     }
 }
 
-struct TypeScript;
+pub struct TypeScript;
 
 impl Syntax for TypeScript {
     fn spell(&self, role: Role, name: &str) -> String {
@@ -88,12 +87,12 @@ impl Syntax for TypeScript {
         text.replace("*/", "*\\/").replace('@', "\\@")
     }
 
-    fn value_type(&self, codec: &Codec<'_>) -> String {
-        let parsed = self.boxed_type(codec);
+    fn plain_type(&self, codec: &Codec<'_>) -> String {
+        let parsed = self.plain_boxed_type(codec);
         if parsed == "bigint" { "bigint | number".to_owned() } else { parsed }
     }
 
-    fn boxed_type(&self, codec: &Codec<'_>) -> String {
+    fn plain_boxed_type(&self, codec: &Codec<'_>) -> String {
         match &codec.encoding {
             Encoding::Integer(integer) if integer.bits() > 32 => "bigint",
             Encoding::Integer(_) | Encoding::Float | Encoding::Duration(_) => "number",

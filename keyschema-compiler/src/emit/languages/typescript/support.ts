@@ -2,6 +2,9 @@
 declare const TextEncoder: new () => { encode(text: string): Uint8Array };
 declare const TextDecoder: new (label: string, options: { ignoreBOM: boolean }) => { decode(bytes: Uint8Array): string };
 
+/** Node's Buffer where there is one, since its Redis clients take no other bytes. */
+export type $Bytes = typeof globalThis extends { Buffer: { isBuffer(value: unknown): value is infer B } } ? B & Uint8Array : Uint8Array;
+
 /** A key is bytes if its family has a `raw` field. */
 export type RedisKey = string | Uint8Array;
 
@@ -200,7 +203,13 @@ const Support = {
     };
   },
 
-  bytes(...parts: RedisKey[]): Uint8Array {
+  bytes(...parts: RedisKey[]): $Bytes {
+    const joined = Support.joined(parts);
+    const node = globalThis as { Buffer?: { from(bytes: ArrayBufferLike): Uint8Array } };
+    return (node.Buffer?.from(joined.buffer) ?? joined) as $Bytes;
+  },
+
+  joined(parts: RedisKey[]): Uint8Array {
     const pieces = parts.map((part) => (typeof part === "string" ? UTF8_ENCODER.encode(part) : part));
     const joined = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
     pieces.reduce((at, piece) => (joined.set(piece, at), at + piece.length), 0);
@@ -218,7 +227,7 @@ const Support = {
 
   /** The bytes of each field, if the key has one of the forms. Each field gets the longest value with which the rest matches. */
   split(whole: RedisKey, ...forms: (RedisKey | { accepts(bytes: Uint8Array): boolean })[][]): Map<unknown, Uint8Array> | undefined {
-    const key = Support.bytes(whole);
+    const key = Support.joined([whole]);
     const found = new Map<unknown, Uint8Array>();
     const hasForm = (written: (typeof forms)[number]) => {
       const form = written.map((part) => (typeof part === "string" ? UTF8_ENCODER.encode(part) : part));

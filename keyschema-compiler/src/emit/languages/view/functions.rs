@@ -74,7 +74,7 @@ impl Writer<'_> {
                 (false, Body::Slot(self.text(hashed, &operands, self.is_binary(hashed, &operands))))
             }
             Action::Script { script, keys, args } => {
-                let Code { source, digest, function: name } = Code::of(script);
+                let Code { source, digest, function: name } = Code::of(self.schema, script, true);
                 let (source, library) = match name {
                     None => (self.lines(&source), None),
                     Some(name) => (Vec::new(), Some((self.library(&source, &digest), name))),
@@ -106,7 +106,7 @@ impl Writer<'_> {
             let spelt = self.local(&mut scope, Role::Parameter, &param.name);
             let of_type = match &param.of {
                 &ParamType::One(scalar) => {
-                    given.insert(param.name.clone(), (spelt.clone(), scalar));
+                    given.insert(param.name.clone(), (self.plain(scalar, &spelt), scalar));
                     self.syntax.value_type(self.codec(scalar))
                 }
                 ParamType::Choice(choice) => self.types[choice].clone(),
@@ -122,6 +122,12 @@ impl Writer<'_> {
             Signature { name, doc, params, can_fail: function.can_fail(self.schema), guards },
             Operands { held, given },
         )
+    }
+
+    /// The expression for `value` as its codec takes it.
+    fn plain(&self, scalar: Scalar, value: &str) -> String {
+        let codec = self.codec(scalar);
+        if codec.id.is_some() { self.syntax.unwrapped(codec, value) } else { value.to_owned() }
     }
 
     fn guards<'v>(&self, values: impl Iterator<Item = &'v (String, Scalar)>) -> Vec<Guard> {
@@ -199,7 +205,7 @@ impl Writer<'_> {
             parsed.push(Definition {
                 name: self.local(&mut scope, Role::Parameter, &field.name),
                 of_type: self.syntax.boxed_type(codec),
-                value: codec.name.clone(),
+                value: self.syntax.parsed(codec),
             });
         }
         let operand = |segment: &Segment| match segment {
@@ -226,14 +232,12 @@ impl Writer<'_> {
             let (mut operands, mut items) = (operands.clone(), Vec::new());
             if let Some(ParamType::Many(parts)) = input.for_each.map(|index| &function.params[index].of) {
                 for (index, (spelt, (name, scalar))) in self.part_names(parts).iter().zip(parts).enumerate() {
-                    let item = (
-                        if parts.len() == 1 {
-                            item.to_owned()
-                        } else {
-                            self.syntax.part_of_item(item, index, spelt)
-                        },
-                        *scalar,
-                    );
+                    let value = if parts.len() == 1 {
+                        item.to_owned()
+                    } else {
+                        self.syntax.part_of_item(item, index, spelt)
+                    };
+                    let item = (self.plain(*scalar, &value), *scalar);
                     operands.given.insert(name.clone(), item.clone());
                     items.push(item);
                 }

@@ -9,6 +9,7 @@ pub struct View {
     /// The schema's file, without its folder, safe for a comment.
     pub source: String,
     pub codecs: Vec<Definition>,
+    pub ids: Vec<Id>,
     pub enums: Vec<Enum>,
     pub families: Vec<Family>,
     /// The prefix, groups and spread groups.
@@ -38,6 +39,15 @@ pub struct Definition {
     pub name: String,
     pub of_type: String,
     pub value: String,
+}
+
+/// A field's own type.
+pub struct Id {
+    pub name: String,
+    /// The field's name in the schema.
+    pub field: String,
+    pub plain_type: String,
+    pub is_u64: bool,
 }
 
 pub struct Enum {
@@ -72,6 +82,11 @@ pub struct Holder {
 impl Holder {
     pub fn key_methods(&self) -> impl Iterator<Item = &Function> {
         self.methods.iter().filter(|method| matches!(method.body, Body::Key(_)))
+    }
+
+    /// Whether a key or a script has taken this name.
+    pub fn has_method(&self, name: &str) -> bool {
+        self.methods.iter().any(|method| method.signature.name == name)
     }
 
     pub fn has_binary_keys(&self) -> bool {
@@ -151,7 +166,7 @@ pub enum Body {
 pub struct Parse {
     /// For each pattern, its literals and codecs as a comma-separated list.
     pub forms: Vec<String>,
-    /// Each `value` is the name of the field's codec.
+    /// Each `value` is the expression that reads the field.
     pub fields: Vec<Definition>,
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{
     super::{
+        Ids,
         names::Scope,
         syntax::{Codec, Encoding, Role, Syntax},
     },
-    Definition, Enum, FUNCTION_CALL, Family, Held, Holder, Library, Placement, Record, View,
+    Definition, Enum, FUNCTION_CALL, Family, Held, Holder, Id, Library, Placement, Record, View,
 };
 use crate::{
     analysis::Description,
@@ -41,6 +42,9 @@ enum CodecKey {
     Plain(&'static str),
 }
 
+/// What Python makes typed ids with.
+const NEW_TYPE: &str = "NewType";
+
 /// Go's `time.Duration` counts nanoseconds in an `int64`, which ends at 292 years.
 const MAX_TTL_MILLIS: u128 = i64::MAX as u128 / 1_000_000;
 
@@ -52,7 +56,7 @@ fn codec_key(scalar: Scalar) -> CodecKey {
     }
 }
 
-pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
+pub fn view(schema: &Description, syntax: &dyn Syntax, ids: Ids) -> View {
     let mut types = api::types(schema);
     types.retain(|api_type| !matches!(api_type.subject, Subject::Owner(_)));
     let comments = Comments { schema, prose: str::to_owned };
@@ -67,6 +71,9 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
         records: Vec::new(),
         libraries: Vec::new(),
     };
+    if ids == Ids::Typed {
+        writer.global(NEW_TYPE.to_owned());
+    }
     // Only then, so that a family of this name keeps it in other schemas.
     if schema.scripts.iter().any(|script| script.function.is_some()) {
         writer.global(FUNCTION_CALL.to_owned());
@@ -75,7 +82,7 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
         let name = writer.global(api_type.name.text.clone());
         writer.types.insert(api_type.name.text.clone(), name);
     }
-    writer.add_codecs(&types);
+    writer.add_codecs(&types, ids);
 
     let is_enum = |api_type: &&Type<'_>| matches!(api_type.subject, Subject::Enum(_) | Subject::Choice(_));
     let enums = types.iter().filter(is_enum).map(|api_type| writer.enumeration(api_type)).collect();
@@ -89,13 +96,22 @@ pub fn view(schema: &Description, syntax: &dyn Syntax) -> View {
     }
     let definition = |codec: &Codec<'_>| Definition {
         name: codec.name.clone(),
-        of_type: syntax.boxed_type(codec),
+        of_type: syntax.plain_boxed_type(codec),
         value: syntax.codec(codec),
+    };
+    let id = |codec: &Codec<'_>| {
+        Some(Id {
+            name: codec.id.clone()?,
+            field: codec.label.to_owned(),
+            plain_type: syntax.plain_type(codec),
+            is_u64: codec.is_u64(),
+        })
     };
     let file = schema.file().rsplit(['/', '\\']).next().unwrap_or_default();
     View {
         source: writer.doc(file),
         codecs: writer.codecs.values().map(definition).collect(),
+        ids: writer.codecs.values().filter_map(id).collect(),
         enums,
         families,
         holders,
@@ -130,7 +146,7 @@ impl<'a> Writer<'a> {
         &self.codecs[&codec_key(scalar)]
     }
 
-    fn add_codecs(&mut self, types: &[Type<'_>]) {
+    fn add_codecs(&mut self, types: &[Type<'_>], ids: Ids) {
         let params = types.iter().flat_map(functions).flat_map(|(_, function)| {
             let parsed = if let Action::Parse { fields, .. } = &function.action { &fields[..] } else { &[] };
             function.params.iter().chain(parsed)
@@ -144,7 +160,12 @@ impl<'a> Writer<'a> {
                 CodecKey::Plain(type_name) => type_name,
             };
             let name = self.local(&mut scope, Role::Codec, label);
-            self.codecs.insert(key, Codec { name, label, encoding: self.encoding(scalar) });
+            let encoding = self.encoding(scalar);
+            // An enum has a type already, and the others are no ids.
+            let is_id = matches!(key, CodecKey::Field(_))
+                && !matches!(encoding, Encoding::Enum(_) | Encoding::Ip | Encoding::Raw);
+            let id = (ids == Ids::Typed && is_id).then(|| self.global(type_name(label)));
+            self.codecs.insert(key, Codec { name, label, encoding, id });
         }
     }
 

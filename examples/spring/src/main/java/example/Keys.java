@@ -133,7 +133,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<String> parse(String key) {
-            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:base")).map(Codecs.SKU::in);
+            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:base")).map(found -> Codecs.SKU.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -156,7 +156,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<String> parse(String key) {
-            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:price")).map(Codecs.SKU::in);
+            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:price")).map(found -> Codecs.SKU.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -176,7 +176,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<String> parse(String key) {
-            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:stock")).map(Codecs.SKU::in);
+            return KeysSupport.split(key, List.of("item:{", Codecs.SKU, "}:stock")).map(found -> Codecs.SKU.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -227,7 +227,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("redpacket:{", Codecs.PACKET_ID, "}:stock")).map(Codecs.PACKET_ID::in);
+            return KeysSupport.split(key, List.of("redpacket:{", Codecs.PACKET_ID, "}:stock")).map(found -> Codecs.PACKET_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -250,7 +250,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("redpacket:{", Codecs.PACKET_ID, "}:users")).map(Codecs.PACKET_ID::in);
+            return KeysSupport.split(key, List.of("redpacket:{", Codecs.PACKET_ID, "}:users")).map(found -> Codecs.PACKET_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -273,7 +273,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<String> parse(String key) {
-            return KeysSupport.split(key, List.of("sale:{", Codecs.SKU, "}:stock")).map(Codecs.SKU::in);
+            return KeysSupport.split(key, List.of("sale:{", Codecs.SKU, "}:stock")).map(found -> Codecs.SKU.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -296,7 +296,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<String> parse(String key) {
-            return KeysSupport.split(key, List.of("sale:{", Codecs.SKU, "}:orders")).map(Codecs.SKU::in);
+            return KeysSupport.split(key, List.of("sale:{", Codecs.SKU, "}:orders")).map(found -> Codecs.SKU.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -316,7 +316,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("user:{", Codecs.USER_ID, "}:name")).map(Codecs.USER_ID::in);
+            return KeysSupport.split(key, List.of("user:{", Codecs.USER_ID, "}:name")).map(found -> Codecs.USER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -336,7 +336,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("user:{", Codecs.USER_ID, "}:age")).map(Codecs.USER_ID::in);
+            return KeysSupport.split(key, List.of("user:{", Codecs.USER_ID, "}:age")).map(found -> Codecs.USER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -359,7 +359,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:items")).map(Codecs.ORDER_ID::in);
+            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:items")).map(found -> Codecs.ORDER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -382,7 +382,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:status")).map(Codecs.ORDER_ID::in);
+            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:status")).map(found -> Codecs.ORDER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -405,7 +405,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:logistics")).map(Codecs.ORDER_ID::in);
+            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:logistics")).map(found -> Codecs.ORDER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -428,7 +428,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:audit")).map(Codecs.ORDER_ID::in);
+            return KeysSupport.split(key, List.of("order:{", Codecs.ORDER_ID, "}:audit")).map(found -> Codecs.ORDER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -446,7 +446,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("shop:{", Codecs.SHOP_ID, "}:info"), List.of("shop:", Codecs.SHOP_ID, ":info")).map(Codecs.SHOP_ID::in);
+            return KeysSupport.split(key, List.of("shop:{", Codecs.SHOP_ID, "}:info"), List.of("shop:", Codecs.SHOP_ID, ":info")).map(found -> Codecs.SHOP_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -492,7 +492,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("profile:", Codecs.USER_ID)).map(Codecs.USER_ID::in);
+            return KeysSupport.split(key, List.of("profile:", Codecs.USER_ID)).map(found -> Codecs.USER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -512,7 +512,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Long> parse(String key) {
-            return KeysSupport.split(key, List.of("friends:", Codecs.USER_ID)).map(Codecs.USER_ID::in);
+            return KeysSupport.split(key, List.of("friends:", Codecs.USER_ID)).map(found -> Codecs.USER_ID.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -532,7 +532,7 @@ public final class Keys {
 
         /** The values in `key`, in the pattern's order, if it is a key of this family. */
         public static Optional<Window> parse(String key) {
-            return KeysSupport.split(key, List.of("leaderboard:", Codecs.WINDOW)).map(Codecs.WINDOW::in);
+            return KeysSupport.split(key, List.of("leaderboard:", Codecs.WINDOW)).map(found -> Codecs.WINDOW.in(found));
         }
 
         /** A pattern for `SCAN \u2026 MATCH` that matches every key of the family. It may match others too; `parse` tells. */
@@ -586,6 +586,21 @@ public final class Keys {
                 "item:{" + KeysSupport.glob(this.sku) + "}:price",
                 "item:{" + KeysSupport.glob(this.sku) + "}:stock",
                 "item:{" + KeysSupport.glob(this.sku) + "}:review:*");
+        }
+
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof ItemCard that && java.util.Objects.deepEquals(this.sku, that.sku);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "ItemCard(sku=" + this.sku + ")";
         }
 
         /** Starts a list of these keys, for one command. */
@@ -696,6 +711,21 @@ public final class Keys {
                 "131cb31d213a3a84c93daa7731085248c99f5bb4", List.copyOf(keys), List.copyOf(args));
         }
 
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof Redpacket that && java.util.Objects.deepEquals(this.packetId, that.packetId);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "Redpacket(packetId=" + this.packetId + ")";
+        }
+
         /** Starts a list of these keys, for one command. */
         public RedpacketKeyList keys() {
             return new RedpacketKeyList(this);
@@ -803,6 +833,21 @@ public final class Keys {
             return new FunctionCall<>(LUA_LIBRARY_1, "refund_e9480111a41df339", List.copyOf(keys), List.copyOf(args));
         }
 
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof FlashSale that && java.util.Objects.deepEquals(this.sku, that.sku);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "FlashSale(sku=" + this.sku + ")";
+        }
+
         /** Starts a list of these keys, for one command. */
         public FlashSaleKeyList keys() {
             return new FlashSaleKeyList(this);
@@ -867,6 +912,21 @@ public final class Keys {
             return List.of(
                 "user:{" + KeysSupport.glob(this.userId) + "}:name",
                 "user:{" + KeysSupport.glob(this.userId) + "}:age");
+        }
+
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof User that && java.util.Objects.deepEquals(this.userId, that.userId);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "User(userId=" + this.userId + ")";
         }
 
         /** Starts a list of these keys, for one command. */
@@ -945,6 +1005,21 @@ public final class Keys {
                 "order:{" + KeysSupport.glob(this.orderId) + "}:status",
                 "order:{" + KeysSupport.glob(this.orderId) + "}:logistics",
                 "order:{" + KeysSupport.glob(this.orderId) + "}:audit");
+        }
+
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof Order that && java.util.Objects.deepEquals(this.orderId, that.orderId);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "Order(orderId=" + this.orderId + ")";
         }
 
         /** Starts a list of these keys, for one command. */
@@ -1032,6 +1107,21 @@ public final class Keys {
                 "shop:{" + KeysSupport.glob(this.shopId) + "}:item:*");
         }
 
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof Storefront that && java.util.Objects.deepEquals(this.shopId, that.shopId);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "Storefront(shopId=" + this.shopId + ")";
+        }
+
         /** Starts a list of these keys, for one command. */
         public StorefrontKeyList keys() {
             return new StorefrontKeyList(this);
@@ -1086,6 +1176,21 @@ public final class Keys {
             return List.of(
                 "shop:" + KeysSupport.glob(this.shopId) + ":info",
                 "shop:" + KeysSupport.glob(this.shopId) + ":item:*");
+        }
+
+        @Override
+        public boolean equals(java.lang.Object other) {
+            return other instanceof StorefrontSpread that && java.util.Objects.deepEquals(this.shopId, that.shopId);
+        }
+
+        @Override
+        public int hashCode() {
+            return toString().hashCode();
+        }
+
+        @Override
+        public String toString() {
+            return "StorefrontSpread(shopId=" + this.shopId + ")";
         }
     }
 

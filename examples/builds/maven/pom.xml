@@ -1,0 +1,31 @@
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>com.example</groupId>
+  <artifactId>trips</artifactId>
+  <version>1</version>
+  <properties>
+    <maven.compiler.release>17</maven.compiler.release>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+  </properties>
+
+  <pluginRepositories>
+    <pluginRepository><id>keyschema</id><url>${project.baseUri}../dist/maven</url></pluginRepository>
+  </pluginRepositories>
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>keyschema</groupId>
+        <artifactId>keyschema-maven-plugin</artifactId>
+        <version>0.1.0</version>
+        <configuration>
+          <className>com.example.Keys</className>
+          <denyWarnings>true</denyWarnings>
+        </configuration>
+        <executions>
+          <execution><goals><goal>generate</goal><goal>check</goal></goals></execution>
+        </executions>
+      </plugin>
+      <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.14.1</version></plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,3 @@
+import { Fare } from "./keys.js";
+
+console.log(Fare.key(7));

@@ -1,0 +1,3 @@
+from .keys import Fare
+
+print(Fare.key(7))
