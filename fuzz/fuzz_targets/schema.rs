@@ -4,7 +4,11 @@
 use keyschema_compiler::{
     Source, Style, check, describe,
     diff::diff,
-    emit::{docs::Reference, languages::{Ids, Language}, rust},
+    emit::{
+        docs::Reference,
+        languages::{Ids, Language},
+        rust,
+    },
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
