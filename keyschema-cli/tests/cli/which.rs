@@ -66,3 +66,22 @@ fn a_schema_that_breaks_rules_still_answers_and_names_every_family_that_fits() {
         json!(["meta", ["job"], {"id": "a:b"}])
     );
 }
+
+#[test]
+fn the_family_with_the_most_literal_text_answers_for_a_key_as_a_log_has_it() {
+    for text in [
+        "friends:9041",
+        "friends:9041,",
+        "b'friends:9041',",
+        r#"1798218739.1 [0 [::1]:5] "SADD" "friends:9041" "7""#,
+        r#"1798218739.1 [0 lua] "EVALSHA" "ab" "2" "a\" " "friends:9041""#,
+    ] {
+        let report = keyschema(&["which", "schemas", text, "--format", "json"]).exits(0).json();
+        assert_eq!(
+            json!([report["keys"][0]["key"], report["keys"][0]["family"]]),
+            json!(["friends:9041", "friends"]),
+            "{text}"
+        );
+    }
+    assert!(keyschema(&["which", "schemas", "price"]).out.contains("no fixed text, so this is a guess"));
+}

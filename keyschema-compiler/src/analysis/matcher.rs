@@ -1,6 +1,6 @@
 //! Tells which family a live key belongs to.
 
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range};
 
 use keyschema_runtime::__private::{Greed, Part, split_into};
 
@@ -10,7 +10,7 @@ use crate::model::{Family, FieldId, Piece, fields_of};
 /// The families of some schemas, ready to be matched against keys.
 pub struct Matcher<'a> {
     families: Vec<&'a Family>,
-    /// Sorted by number of fields, so that the first match is the most specific.
+    /// The most specific first: that with the most literal text, and then with the fewest fields.
     pub(crate) forms: Vec<Form<'a>>,
     index: Index,
 }
@@ -58,8 +58,10 @@ impl<'a> Matcher<'a> {
                 families.push(family);
             }
         }
-        // Where a waived collision lets two families match, the more specific one wins.
-        forms.sort_by_key(|(_, _, pattern)| fields_of(pattern).len());
+        // Two families can match if they are in different schemas, or if their collision is waived.
+        forms.sort_by_cached_key(|(_, _, pattern)| {
+            (Reverse(pattern.iter().filter(|atom| atom.field().is_none()).count()), fields_of(pattern).len())
+        });
         let mut index = Index::new();
         let forms = (0..).zip(forms).map(|(entry, (schema, family, pattern))| {
             schema.add_to_index(&mut index, &pattern, entry);
@@ -144,6 +146,11 @@ impl<'a> Matcher<'a> {
 }
 
 impl Form<'_> {
+    /// How many bytes of a key are fixed.
+    pub(crate) fn text_len(&self) -> usize {
+        self.pieces.iter().map(|piece| if let Piece::Text(text) = piece { text.len() } else { 0 }).sum()
+    }
+
     /// The value of each of `fields` in `key`, if it is a key of this form.
     fn split<'k>(&self, key: &'k [u8], greed: Greed) -> Option<Vec<Option<&'k [u8]>>> {
         let parts = self.pieces.iter().map(|piece| match piece {

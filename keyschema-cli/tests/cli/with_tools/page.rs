@@ -173,6 +173,9 @@ fn a_pasted_key_gets_the_answer_that_which_gives() {
         " friends:100 ",
         "12) \"friends:100\"",
         "'profile:1'",
+        "b'friends:\\x31',",
+        "friends:100,",
+        r#"1.5 [0 lua] "evalsha" "a" "1" "x\" " "friends:7""#,
         "\"\"",
     ]
     .map(String::from);
@@ -197,7 +200,8 @@ fn a_pasted_key_gets_the_answer_that_which_gives() {
         let probe = format!(
             r##"return {}.map((key) => {{
                 search(key);
-                const rows = [...page.querySelectorAll("#answer dt")].map((label) => `  ${{label.textContent.padEnd(9)}}  ${{label.nextSibling.textContent}}\n`);
+                const plain = (row) => [...row.childNodes].map((part) => part.localName == "code" ? "`" + part.textContent + "`" : part.textContent).join("");
+                const rows = [...page.querySelectorAll("#answer dt")].map((label) => `  ${{label.textContent.padEnd(9)}}  ${{plain(label.nextSibling)}}\n`);
                 return page.querySelector("#answer h3").textContent + "\n" + rows.join("");
             }});"##,
             json!(keys)
@@ -292,6 +296,55 @@ fn links_owners_and_history_among_640_families_in_two_files_of_one_name() {
             "contents": [["billing/keys", "search/keys"], "billing/keys: Keys in no group", true], "byHeading": "0 1 found",
             "stale": [["?q=billing17:#keys-key-search300", "billing17:", 2, ["search300"]], true, ["waives clock-tag reason 300"]],
             "linked": linked, "owned": [owned, ["owner team-1"]], "reloaded": owned, "back": linked, "withoutScripts": [640, 0, "solid"],
+        })
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium: run scripts/test --all"]
+fn only_a_whole_key_gets_an_answer_and_what_is_hidden_or_gone_is_said() {
+    let probe = r##"
+        const answered = ["price", "order:", "order:{<order_id>}:status", "friends:9041"].map((text) => (search(text), texts("#answer a")[0] ?? null));
+        await open("?q=item_price&owner=checkout");
+        const hidden = [texts("#withheld"), shown("#answer, #nothing").length];
+        await open("#shop-key-no_such");
+        return { answered, hidden, gone: texts("#gone") };"##;
+    assert_eq!(
+        in_browser("schemas", 800, &[], probe),
+        json!({
+            "answered": [null, null, null, "friends"], "hidden": [["The owner filter hides 1 that matches."], 0],
+            "gone": ["This page has nothing for the link #shop-key-no_such. It may have been renamed or removed."],
+        })
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium: run scripts/test --all"]
+fn owners_can_be_chosen_and_back_returns_to_a_family() {
+    let family = |at| format!("keys.k{at} = {{ pattern = 'k{at}:<id>', owner = 'team-{}' }}\n", at % 20);
+    let folder = Folder::new();
+    let schema =
+        folder.write("keys.toml", format!("fields.id = 'u64'\n{}", String::from_iter((0..200).map(family))));
+    let probe = r##"
+        const list = () => page.getElementById("owner");
+        const typed = search("team-1").length;
+        const button = shown(".owner").at(-1), height = button.getBoundingClientRect().height;
+        button.click();
+        const clicked = [view.location.search, page.activeElement.id, list().value];
+        list().value = "team-12";
+        list().dispatchEvent(new view.Event("change"));
+        const chosen = [list().options[3].text, texts(".key b")[0]];
+        await open("#keys-key-k150");
+        await after(frame, "load", () => view.location.reload());
+        search("k7");
+        await after(view, "popstate", () => view.history.back());
+        await new Promise((done) => setTimeout(done, 500));
+        return { typed, isBig: height >= 24, clicked, chosen, back: [isInView(page.querySelector(".target")), page.activeElement.id] };"##;
+    assert_eq!(
+        in_browser(&schema, 340, &[], probe),
+        json!({
+            "typed": 10, "isBig": true, "clicked": ["?owner=team-1", "owner", "team-1"], "chosen": ["team-2", "k12"],
+            "back": [true, "keys-key-k150"],
         })
     );
 }

@@ -4,8 +4,9 @@
 //! checks that both give the same answers.
 
 mod near;
+mod pasted;
 
-use std::collections::BTreeSet;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 pub use near::Near;
 
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     model::{Family, RedisType, Script, ScriptKey},
-    text::{show, unescape_into},
+    text::show,
 };
 
 /// Looks up keys in the families of one or more schemas.
@@ -33,6 +34,9 @@ pub struct Facts<'a> {
     pub pattern: Option<String>,
     /// Whether this is the spread pattern (without braces) that hot tenants use.
     pub spread: bool,
+    /// The pattern has no literal text.
+    #[serde(skip)]
+    pub is_catch_all: bool,
     pub groups: Vec<&'a str>,
     #[serde(rename = "type")]
     pub type_name: Option<&'a str>,
@@ -68,7 +72,7 @@ pub struct Answer<'a> {
     pub facts: Facts<'a>,
     /// Field names and decoded values, in the pattern's order.
     pub fields: Vec<(&'a str, String)>,
-    /// Other families that can also produce the key.
+    /// Other families that can also produce the key, the most specific first.
     pub also: Vec<&'a str>,
     /// Similar families, the nearest first. Empty for a declared key.
     pub nearest: Vec<Near<'a>>,
@@ -80,11 +84,11 @@ impl<'a> Lookup<'a> {
         Self { matcher: Matcher::new(schemas, true) }
     }
 
-    /// `text` is a key as someone pasted it: bare, or in quotes as `redis-cli` lists it.
+    /// `text` is a key as someone pasted it: bare, in quotes, or in a line of MONITOR.
     pub fn answer(&self, text: &[u8]) -> Answer<'a> {
-        let spellings =
-            unquoted(text).map_or([text.to_vec(), text.trim_ascii().to_vec()], |key| [key, text.to_vec()]);
-        let key = spellings.iter().find(|key| self.matcher.family_of(key).is_some()).unwrap_or(&spellings[0]);
+        let spellings = pasted::spellings(text);
+        let text_len = |key: &[u8]| self.matcher.matches(key).next().map(|(form, _)| form.text_len());
+        let key = spellings.iter().min_by_key(|key| Reverse(text_len(key))).unwrap_or(&spellings[0]);
         let mut matches = self.matcher.matches(key);
         let Some((form, values)) = matches.next() else {
             return Answer {
@@ -102,9 +106,9 @@ impl<'a> Lookup<'a> {
                 if str::from_utf8(value).is_ok() { field.kind.decode(value) } else { show(value) },
             )
         });
-        let others =
-            BTreeSet::from_iter(matches.map(|(other, _)| other.family).filter(|&other| other != form.family));
-        let also = others.into_iter().map(|other| self.matcher.families()[other].name()).collect();
+        let mut seen = BTreeSet::from([form.family]);
+        let others = matches.map(|(other, _)| other.family).filter(|&other| seen.insert(other));
+        let also = others.map(|other| self.matcher.families()[other].name()).collect();
         Answer {
             key: key.clone(),
             facts: self.facts(form),
@@ -140,6 +144,7 @@ impl<'a> Lookup<'a> {
             file: Some(schema.file()),
             pattern: Some(self.pattern(form)),
             spread: form.is_spread,
+            is_catch_all: form.text_len() == 0,
             groups: family.groups.iter().map(|&id| schema[id].name.value.as_str()).collect(),
             type_name: family.redis_type.map(RedisType::name),
             value: family.value.as_ref().map(|value| Held::new(schema, value)),
@@ -155,6 +160,10 @@ impl Facts<'_> {
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let rows = [
             ("pattern", self.pattern.clone()),
+            (
+                "note",
+                self.is_catch_all.then(|| "the pattern has no fixed text, so this is a guess".to_owned()),
+            ),
             ("placement", self.spread.then(|| "a hot tenant's, spread over all slots".to_owned())),
             ("groups", (!self.groups.is_empty()).then(|| self.groups.join(", "))),
             ("type", self.type_name.map(str::to_owned)),
@@ -168,21 +177,5 @@ impl Facts<'_> {
             ("doc", self.doc.map(|doc| Vec::from_iter(doc.split_whitespace()).join(" "))),
         ];
         rows.into_iter().filter_map(|(label, text)| Some((label, show(text?)))).collect()
-    }
-}
-
-/// The key inside double quotes, single quotes or backticks, after an optional `redis-cli` list number such
-/// as `12)`. `None` if `text` is not quoted.
-fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
-    let text = text.trim_ascii();
-    let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    match text[digits..].strip_prefix(b") ").filter(|_| digits > 0).unwrap_or(text) {
-        [b'"', escaped @ .., b'"'] => {
-            let mut key = Vec::new();
-            unescape_into(escaped, &mut key);
-            Some(key)
-        }
-        [b'\'', key @ .., b'\''] | [b'`', key @ .., b'`'] => Some(key.to_vec()),
-        _ => None,
     }
 }

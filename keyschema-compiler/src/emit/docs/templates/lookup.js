@@ -7,7 +7,8 @@
  *   | {kind: "uuid" | "ip" | "escaped" | "raw"}} Format
  * @typedef {{title: string, separator: string, fields: {name: string, type: string, format: Format}[]}} Schema
  * @typedef {{schema: number, family: number, name: string, id: string, pieces: (string | number)[], rows: [string, string][]}} Form
- * @typedef {{label: string, text: string, form?: Form}} Row A row that has a form starts with that family's name.
+ * @typedef {{label: string, text: string | string[], form?: Form}} Row A row that has a form starts with that family's name.
+ *   In a list, prose and code take turns.
  */
 
 /** @type {{schemas: Schema[], forms: Form[]}} */
@@ -121,13 +122,11 @@ const endsAValue = (form, byte) => byte === "{" || byte === "}" || (byte < "\x80
 /** @type {(form: Form, key: string) => number | undefined} */
 function distance(form, key) {
   const costs = Array.from({ length: key.length + 1 }, (_, at) => at);
-  let textLength = 0;
   for (const piece of form.pieces) {
     if (typeof piece === "number") {
       for (let at = 0; at < key.length; at++) costs[at + 1] = Math.min(costs[at + 1], costs[at] + Number(endsAValue(form, key[at])));
       continue;
     }
-    textLength += piece.length;
     for (const wanted of piece) {
       let diagonal = costs[0]++;
       for (let at = 0; at < key.length; at++) {
@@ -137,19 +136,19 @@ function distance(form, key) {
       }
     }
   }
-  return 2 * costs[key.length] <= textLength ? costs[key.length] : undefined;
+  return 2 * costs[key.length] <= textLength(form) ? costs[key.length] : undefined;
 }
 
-/** @type {(form: Form, key: string) => {at: number, expected: string}} */
+/** @type {(form: Form, key: string) => {at: number, expected: string[]}} */
 function departure(form, key) {
-  let [starts, furthest] = [[0], { at: 0, expected: "" }];
-  /** @type {(at: number, expected: string) => void} */
-  const leaves = (at, expected) => void (furthest = at >= furthest.at ? { at, expected } : furthest);
+  let [starts, furthest] = [[0], { at: 0, expected: [""] }];
+  /** @type {(at: number, ...expected: string[]) => void} */
+  const leaves = (at, ...expected) => void (furthest = at >= furthest.at ? { at, expected } : furthest);
   form.pieces.forEach((piece, place) => {
     const ends = starts.flatMap((start) => {
       if (typeof piece === "string") {
         const some = Array.from(piece).findIndex((wanted, offset) => wanted !== key[start + offset]);
-        if (some >= 0) leaves(start + some, `\`${show(piece.slice(some))}\``);
+        if (some >= 0) leaves(start + some, "", show(piece.slice(some)));
         return some < 0 ? [start + piece.length] : [];
       }
       const [next, field] = [form.pieces[place + 1], schemas[form.schema].fields[piece]];
@@ -178,32 +177,49 @@ function nearest(key) {
   close.sort((one, other) => one.edits - other.edits || other.at - one.at);
   // A family has at most two forms.
   return oncePerFamily(close.slice(0, 6)).slice(0, 3).map(({ form, at, expected }) => {
-    const place = at === 0 ? "at the start" : `after \`${show(key.slice(0, at))}\``;
-    return { label: "near", form, text: `, ${form.rows[0][1]}: ${place} it needs ${expected}` };
+    const [pattern, [needed, ...code]] = [`, ${form.rows[0][1]}: `, expected];
+    const start = at === 0 ? [`${pattern}at the start it needs ${needed}`] : [`${pattern}after `, show(key.slice(0, at)), ` it needs ${needed}`];
+    return { label: "near", form, text: [...start, ...code] };
   });
 }
 
-/** The keys that a pasted text may mean, the likelier first. @type {(text: string) => string[]} */
-function spellings(text) {
-  const trimmed = text.replace(/^[\t\n\f\r ]+|[\t\n\f\r ]+$/g, "");
-  const [, quote, inner] = /^(?:\d+\) )?(["'`])(.*)\1$/s.exec(trimmed) ?? [];
-  if (quote === undefined) return [text, trimmed];
+/** @type {(text: string) => string} */
+function unescaped(text) {
   /** @type {Record<string, string>} */
   const named = { n: "\n", r: "\r", t: "\t", a: "\x07", b: "\b" };
-  const unescaped = inner.replace(/\\(?:x([0-9a-fA-F]{2})|(.))/gs, (_, hex, sign) => (hex ? String.fromCharCode(parseInt(hex, 16)) : (named[sign] ?? sign)));
-  return [quote === '"' ? unescaped : inner, text];
+  return text.replace(/\\(?:x([0-9a-fA-F]{2})|(.))/gs, (_, hex, sign) => (hex ? String.fromCharCode(parseInt(hex, 16)) : (named[sign] ?? sign)));
 }
 
+/** The keys that a pasted text may mean, the likelier first. @type {(text: string) => {keys: string[], isQuoted: boolean}} */
+function spellings(text) {
+  const trimmed = text.replace(/^[\t\n\f\r ]+|[\t\n\f\r ]+$/g, "");
+  const monitored = /^\+?\d.*?\]( ".*)$/s.exec(trimmed)?.[1] ?? "";
+  const words = Array.from(monitored.matchAll(/ "((?:\\.|[^"\\])*)"/gsy), ([, word]) => unescaped(word));
+  const keys = words.slice(/^(EVAL|FCALL)/i.test(words[0] ?? "") ? 3 : 1);
+  if (keys.length > 0) return { keys, isQuoted: true };
+  const bare = trimmed.replace(/,$/, "");
+  const [, label, quote, inner] = /^(?:\d+\) )?(b(?!`)|)(["'`])(.*)\2$/s.exec(bare) ?? [];
+  if (quote === undefined) return { keys: [text, trimmed, bare], isQuoted: false };
+  return { keys: [label || quote === '"' ? unescaped(inner) : inner, text], isQuoted: true };
+}
+
+/** How many bytes of a key are fixed, or -1 without a form. @type {(form?: Form) => number} */
+const textLength = (form) => form?.pieces.filter((piece) => typeof piece === "string").join("").length ?? -1;
+
 /* exported lookUp */
-/** @type {(text: string) => {key: string, form?: Form, rows: Row[], looksLikeAKey: boolean}} */
+/**
+ * `isCertain` means that the key has the fixed text of a family.
+ * @type {(text: string) => {key: string, form?: Form, rows: Row[], looksLikeAKey: boolean, isCertain: boolean}}
+ */
 function lookUp(text) {
-  const keys = spellings(toBytes(text));
-  const key = keys.find((each) => forms.some((form) => split(form, each))) ?? keys[0];
+  const { keys, isQuoted } = spellings(toBytes(text));
+  const lengths = keys.map((each) => textLength(forms.find((form) => split(form, each))));
+  const key = keys[lengths.indexOf(Math.max(...lengths))];
   const [first, ...others] = oncePerFamily(forms.map((form) => ({ form, values: split(form, key) })).filter(({ values }) => values));
   const slotRow = { label: "slot", text: `${slot(key)}` };
+  const looksLikeAKey = isQuoted || schemas.some(({ separator }) => text.includes(separator));
   if (!first?.values) {
-    const looksLikeAKey = keys[1] === toBytes(text) && keys[0] !== keys[1] || schemas.some(({ separator }) => text.includes(separator));
-    return { key: show(key), rows: [{ label: "family", text: "none: it is undeclared" }, slotRow, ...nearest(key)], looksLikeAKey };
+    return { key: show(key), rows: [{ label: "family", text: "none: it is undeclared" }, slotRow, ...nearest(key)], looksLikeAKey, isCertain: false };
   }
   const [{ form }, schema] = [first, schemas[first.form.schema]];
   const rows = [
@@ -212,7 +228,7 @@ function lookUp(text) {
     ...Array.from(first.values, ([field, bytes]) => ({ label: "field", text: `${schema.fields[field].name} = ${show(toBytes(valueOf(form, field, bytes) ?? ""))}` })),
     slotRow,
     ...form.rows.map(([label, text]) => ({ label, text })),
-    ...others.sort((one, other) => one.form.family - other.form.family).map((other) => ({ label: "also fits", text: "", form: other.form })),
+    ...others.map((other) => ({ label: "also fits", text: "", form: other.form })),
   ];
-  return { key: show(key), form, rows, looksLikeAKey: true };
+  return { key: show(key), form, rows, looksLikeAKey, isCertain: textLength(form) > 0 };
 }

@@ -12,14 +12,22 @@ function element(tag, ...children) {
 }
 
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
-const [bar, ownerFilter, found, answer, nothing, contents] = ["search", "#owner", "#found", "#answer", "#nothing", "nav"].map((selector) => all(document, selector)[0]);
+const ownerFilter = /** @type {HTMLSelectElement} */ (document.getElementById("owner"));
+const [bar, found, answer, nothing, withheld, gone, contents] = ["search", "#found", "#answer", "#nothing", "#withheld", "#gone", "nav"].map((selector) => all(document, selector)[0]);
+
+const owners = [...new Set(all(document, ".owner").map((button) => button.textContent ?? ""))].sort(new Intl.Collator("en", { numeric: true }).compare);
+ownerFilter.append(...owners.map((owner) => new Option(owner, owner)));
+ownerFilter.hidden = owners.length === 0;
 
 /** An item is also found by its section's heading, and by the head of its card. */
 const sections = all(document, "section").map((section) => ({
   section,
   cards: all(section, ".card").map((card) => {
     const context = [section.firstElementChild, ...all(card, ".head > :not(small)")].map((part) => part?.textContent).join(" ");
-    const items = all(card, ".item").map((item) => ({ item, owner: all(item, ".owner")[0]?.textContent, text: `${context} ${item.textContent}`.toLowerCase() }));
+    const items = all(card, ".item").map((item) => {
+      const owner = all(item, ".owner").at(0)?.textContent ?? "";
+      return { item, owner, text: `${context} ${item.textContent}`.replace(`owner ${owner}`, "owner ").toLowerCase() };
+    });
     return { card, items, more: all(card, ".more").at(0) };
   }),
 }));
@@ -39,24 +47,36 @@ function findTarget(url) {
 function showAnswer({ key, rows }) {
   const lines = rows.flatMap(({ label, text, form }) => {
     const link = form ? [Object.assign(element("a", form.name), { href: `#${form.id}` })] : [];
-    return [element("dt", label), element("dd", ...link, text)];
+    return [element("dt", label), element("dd", ...link, ...[text].flat().map((part, place) => (place % 2 ? element("code", part) : part)))];
   });
   answer.replaceChildren(element("h3", element("code", key)), element("dl", ...lines));
+}
+
+/** A word that is one owner's whole name does not find the owners whose names are longer. @type {(word: string) => (item: {owner: string, text: string}) => boolean} */
+function finder(word) {
+  const isOwner = owners.some((owner) => owner.toLowerCase() === word);
+  return ({ owner, text }) => text.includes(word) || (isOwner ? owner.toLowerCase() === word : owner.toLowerCase().includes(word));
 }
 
 /** Makes the page show what an address says, and gives the target. @type {(url: URL) => HTMLElement | undefined} */
 function render(url) {
   const [query, owner, target] = [url.searchParams.get("q") ?? "", url.searchParams.get("owner"), findTarget(url)];
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const result = words.length ? lookUp(query) : undefined;
-  let matches = 0;
+  const finders = words.map(finder);
+  const withWords = new Set(sections.flatMap(({ cards }) => cards.flatMap(({ items }) => items)).filter((item) => finders.every((finds) => finds(item))));
+  // A name, a pattern or the start of one is no key, though a family without fixed text may fit it.
+  const looked = words.length ? lookUp(query) : undefined;
+  const isKey = looked?.isCertain || (withWords.size === 0 && (looked?.looksLikeAKey || words.length === 1) && !/:\s*$|<\w+>/.test(query));
+  const result = isKey ? looked : undefined;
+  let [matches, ofOthers] = [0, 0];
   for (const { section, cards } of sections) {
     for (const { card, items, more } of cards) {
-      for (const { item, owner: own, text } of items) {
-        const isFamily = result?.form !== undefined && item.dataset.family === result.form.id;
-        const isMatch = isFamily || (words.every((word) => text.includes(word)) && (owner === null || own === owner));
+      for (const each of items) {
+        const isFamily = result?.form !== undefined && each.item.dataset.family === result.form.id;
+        const isMatch = isFamily || (withWords.has(each) && (owner === null || each.owner === owner));
         matches += Number(isMatch);
-        item.hidden = !isMatch && !target?.contains(item);
+        ofOthers += Number(!isMatch && withWords.has(each));
+        each.item.hidden = !isMatch && !target?.contains(each.item);
       }
       const hidden = items.filter(({ item }) => item.hidden).length;
       card.hidden = hidden === items.length;
@@ -65,12 +85,16 @@ function render(url) {
     section.hidden = cards.every(({ card }) => card.hidden);
   }
   const isFiltered = words.length > 0 || owner !== null;
-  if (result) showAnswer(result);
-  answer.hidden = !result || !(result.looksLikeAKey || (matches === 0 && words.length === 1));
-  nothing.hidden = !isFiltered || matches > 0;
+  if (looked) showAnswer(looked);
+  answer.hidden = !result;
+  withheld.hidden = words.length === 0 || ofOthers === 0;
+  withheld.textContent = `The owner filter hides ${ofOthers} that ${ofOthers === 1 ? "matches" : "match"}.`;
+  nothing.hidden = !isFiltered || matches > 0 || !withheld.hidden;
+  gone.hidden = url.hash === "" || target !== undefined;
+  gone.textContent = `This page has nothing for the link ${url.hash}. It may have been renamed or removed.`;
   contents.hidden = isFiltered;
   found.textContent = isFiltered ? `${matches} found` : "";
-  Object.assign(ownerFilter, { hidden: owner === null, textContent: `× owner ${owner}` });
+  ownerFilter.value = owner ?? "";
   if (search.value !== query) search.value = query;
   // Beside the answer, another key's slot would mislead.
   document.body.classList.toggle("declared", result?.form !== undefined);
@@ -82,29 +106,39 @@ function render(url) {
 /** Whether the newest entry in the history is a search that is still being typed. */
 let isTyping = false;
 
-/** @type {(name: string, value: string, isTyped: boolean) => void} */
-function setParameter(name, value, isTyped) {
+/** @type {(parameters: Record<string, string>, isTyped: boolean) => void} */
+function setParameters(parameters, isTyped) {
   const url = new URL(location.href);
   url.hash = "";
-  if (value) url.searchParams.set(name, value);
-  else url.searchParams.delete(name);
-  render(url);
-  scrollTo(0, 0);
-  // Last, since browsers refuse this when it comes too often.
-  history[isTyping && isTyped ? "replaceState" : "pushState"](null, "", url);
-  isTyping = isTyped;
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  // First, so that the old entry keeps its scroll position. Browsers refuse it when it comes too often.
+  try {
+    history[isTyping && isTyped ? "replaceState" : "pushState"](null, "", url);
+    isTyping = isTyped;
+  } finally {
+    render(url);
+    scrollTo(0, 0);
+  }
 }
 
 function followAddress() {
   isTyping = false;
-  render(new URL(location.href))?.scrollIntoView();
+  const target = render(new URL(location.href));
+  target?.scrollIntoView();
+  target?.setAttribute("tabindex", "-1");
+  target?.focus({ preventScroll: true });
 }
 
-search.addEventListener("input", () => setParameter("q", search.value, true));
-ownerFilter.addEventListener("click", () => setParameter("owner", "", false));
+search.addEventListener("input", () => setParameters({ q: search.value }, true));
+ownerFilter.addEventListener("change", () => setParameters({ owner: ownerFilter.value }, false));
 document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element && target.closest(".owner");
-  if (button) setParameter("owner", button.textContent ?? "", false);
+  if (!button) return;
+  setParameters({ owner: button.textContent ?? "", q: "" }, false);
+  ownerFilter.focus();
 });
 addEventListener("popstate", followAddress);
 addEventListener("hashchange", followAddress);
