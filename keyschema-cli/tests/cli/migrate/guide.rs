@@ -1,4 +1,4 @@
-//! `docs/migration.md`, step by step: a shop at work on one server ends on three masters.
+//! `docs/moving-to-a-cluster.md`, step by step: a shop at work on one server ends on three masters.
 
 use std::{
     io::Write,
@@ -34,7 +34,7 @@ fn visit(con: &mut dyn ConnectionLike, id: u64, name: &dyn Fn(String) -> String)
 
 /// The guide's line that starts so, as arguments.
 fn step(start: &str, values: &[(&str, &str)]) -> Vec<String> {
-    let guide = std::fs::read_to_string("../docs/migration.md").unwrap();
+    let guide = std::fs::read_to_string("../docs/moving-to-a-cluster.md").unwrap();
     let line = guide
         .lines()
         .find(|line| line.starts_with(start))
