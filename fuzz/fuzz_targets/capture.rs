@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|capture: &[u8]| {
         let mut captures = Captures::new(&no_schema, Options { drafting, ..Options::default() }).unwrap();
         // One command more, since a draft needs one.
         captures.read("capture", &[capture, b"\n1.0 [0 client] \"PING\""].concat()[..]).unwrap();
-        captures.conclude()
+        captures.conclude().unwrap()
     };
     let report = conclusion(None).report.to_string();
     assert!(!report.contains(|found: char| found.is_control() && found != '\n'), "{report:?}");
