@@ -3,7 +3,7 @@
 use std::sync::{Mutex, atomic::AtomicBool};
 
 use anyhow::{Result, bail, ensure};
-use keyschema_server::{Deployment, Purpose};
+use keyschema_server::{Deployment, Fault, Purpose};
 
 use crate::{
     Event, Migration, Mode, Observer, Plan, Report,
@@ -76,11 +76,13 @@ impl<'a> Migration<'a> {
         } else {
             let work = || {
                 job.refuse_own_lock_at_source()?;
-                job.work(mode, &survey, &admission, self.should_finish).inspect_err(|error| {
-                    if !error.is::<Surprise>() {
-                        notify(Event::StoppedEarly { needs_resume: !admission.policy.is_merge });
-                    }
-                })
+                job.work(mode, &survey, &admission, self.should_finish)
+                    .map_err(|error| job.name_demotion(error))
+                    .inspect_err(|error| {
+                        if !error.is::<Surprise>() {
+                            notify(Event::StoppedEarly { needs_resume: !admission.policy.is_merge });
+                        }
+                    })
             };
             job.lock.hold(&admission.identity, admission.earlier.as_ref(), work)?
         };
@@ -89,6 +91,16 @@ impl<'a> Migration<'a> {
 }
 
 impl Job<'_> {
+    /// A write may meet a failover before the guard has seen it.
+    fn name_demotion(&self, error: anyhow::Error) -> anyhow::Error {
+        let target = &self.route.target;
+        let is_standalone = !self.route.is_in_place() && target.topology().is_none();
+        if is_standalone && error.downcast_ref().is_some_and(Fault::is_read_only) {
+            return Surprise::TargetDemoted(target.seed.address.clone()).into();
+        }
+        error
+    }
+
     /// What a run would find in its way at the target.
     fn preview(&self, survey: Survey, Admission { start, policy, found, .. }: Admission) -> Result<Outcome> {
         let mut outcome = match start {

@@ -54,6 +54,11 @@ impl Fault {
         if let Self::Refused(code, _) = self { Some(code) } else { None }
     }
 
+    /// Whether a write has met a replica.
+    pub fn is_read_only(&self) -> bool {
+        self.code() == Some("READONLY")
+    }
+
     /// Whether a key has gone or changed its type between two commands that read it.
     pub fn is_changed_key(&self) -> bool {
         matches!(self, Self::Refused(code, rest)

@@ -187,11 +187,14 @@ impl Deployment {
 
     /// Runs `work` again from its start after a transient fault, so `work` must be safe to repeat.
     pub fn with_retries<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        // Only a cluster can name the new master.
+        let may_pass =
+            |fault: &Fault| fault.is_transient() && (!fault.is_read_only() || self.topology().is_some());
         let mut first_fault = None;
         loop {
             match work() {
                 Err(error)
-                    if error.downcast_ref().is_some_and(Fault::is_transient)
+                    if error.downcast_ref().is_some_and(may_pass)
                         && first_fault.get_or_insert_with(Instant::now).elapsed() < self.retry_limit() =>
                 {
                     tracing::debug!("trying again: {error:#}");

@@ -164,9 +164,16 @@ fn expiry_at_a_replica_is_no_mass_deletion() {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_target_that_fails_over_is_resumed_at_its_new_master() {
-    let (source, target, change) = (filled(100), Server::standalone(&[]), Change::of_things());
-    let (replica, running) = (replica_of(&target), change.follow(&ends(&source, &target)));
-    target.run::<()>("FAILOVER").unwrap();
-    assert_stopped(running.end(), "Name its master in --to");
-    change.run(&format!("{} --apply --resume --waive replicas", ends(&source, &replica))).exits(0);
+    for holds_a_write in [false, true] {
+        let (source, target, change) = (filled(100), Server::standalone(&[]), Change::of_things());
+        let (replica, running) = (replica_of(&target), change.follow(&ends(&source, &target)));
+        if holds_a_write {
+            // The lock's lease runs out, so the run is waiting to renew it when the target changes its role.
+            target.run::<()>("CLIENT PAUSE 2500 WRITE").unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(1500));
+        }
+        target.run::<()>("FAILOVER").unwrap();
+        assert_stopped(running.end(), "Name its master in --to");
+        change.run(&format!("{} --apply --resume --waive replicas", ends(&source, &replica))).exits(0);
+    }
 }
