@@ -4,8 +4,8 @@ use std::{cell::OnceCell, ops::Range, sync::Arc};
 
 use super::{Language, view::Body};
 use crate::{
-    Diagnostic, RuleId, Source,
     api::type_name,
+    diagnostic::{Diagnostic, RuleId, Source},
     model::{Atom, Family, fields_of},
     rules::Checked,
 };
