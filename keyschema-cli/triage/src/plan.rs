@@ -13,6 +13,7 @@ use super::{
     layout::{Family, FamilyId, Id, IdIndex, InstallationId, KeyId, Layout, Namespace, SampledOp, Source},
     libraries::Setting,
     operation::{Failure, Substitute},
+    source::without_braces,
 };
 use crate::shapes::{Kind, mask::is_separator};
 
@@ -369,10 +370,6 @@ fn makes_a_tag(id: &Id, layout: &Layout<'_>) -> bool {
     let is_poor =
         id.fields.iter().any(|&(family, field)| layout.families[family].pattern.fields[field].makes_poor_tag);
     id.is_shared && !id.is_constant && !id.follows_clock && !is_poor && id.kind < Kind::Bytes
-}
-
-fn without_braces(text: &[u8]) -> Vec<u8> {
-    text.iter().copied().filter(|byte| !b"{}".contains(byte)).collect()
 }
 
 /// The candidate tags for `id`: those that a family already has, its whole segment (`{u<id>}`), and `{<id>}`.

@@ -15,10 +15,7 @@ use keyschema_compiler::{
 use regex::bytes::Regex;
 
 use super::{
-    Found, files,
-    lexer::{Part, line_around},
-    matching::words,
-    regex, strings_in, with_constants,
+    Found, files, lexer::line_around, literal::Part, matching::words, regex, strings_in, with_constants,
 };
 
 /// A generated file says so near its top.

@@ -2,13 +2,7 @@
 
 use std::ops::Range;
 
-/// A piece of a string that code builds.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Text(Vec<u8>),
-    /// A value, with the name of its variable if it has one.
-    Value(Vec<u8>),
-}
+use super::literal::{Part, fill, is_name_byte, last_name, push_text};
 
 /// A string that has no white space, and so may be a key.
 pub struct Spelling {
@@ -58,15 +52,6 @@ impl Syntax {
             _ => like_c,
         })
     }
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-/// The last name in an expression such as `Keys.CART` or `$this->prefix`. None for a call.
-pub fn last_name(expression: &[u8]) -> &[u8] {
-    &expression[expression.iter().rposition(|&byte| !is_name_byte(byte)).map_or(0, |at| at + 1)..]
 }
 
 pub fn line_around(text: &[u8], at: usize) -> Range<usize> {
@@ -325,16 +310,26 @@ impl Lexer<'_> {
 
     /// The end of a path or a call that has white space only between its brackets.
     fn word_end(&self, start: usize) -> Option<usize> {
+        self.last_in_word(start..self.text.len().min(start + MAX_LEN), b"([", b")]").map(|last| last + 1)
+    }
+
+    /// The last of `positions` that is still in a path or a call. Read backwards, closing brackets open.
+    fn last_in_word(
+        &self,
+        positions: impl Iterator<Item = usize>,
+        opening: &[u8],
+        closing: &[u8],
+    ) -> Option<usize> {
         let mut depth = 0_u32;
         let is_inside = |&at: &usize| {
             match self.text[at] {
-                b'(' | b'[' => depth += 1,
-                b')' | b']' if depth > 0 => depth -= 1,
+                byte if opening.contains(&byte) => depth += 1,
+                byte if closing.contains(&byte) && depth > 0 => depth -= 1,
                 _ => return depth > 0 || self.is_path_byte(at),
             }
             true
         };
-        (start..self.text.len().min(start + MAX_LEN)).take_while(is_inside).last().map(|last| last + 1)
+        positions.take_while(is_inside).last()
     }
 
     /// The variable, path or call that is joined to what starts at `next`.
@@ -347,80 +342,8 @@ impl Lexer<'_> {
                 .find_map(|join| before.strip_suffix(join.as_bytes()))?
                 .trim_ascii_end()
                 .len();
-        let mut depth = 0_u32;
-        let is_inside = |&at: &usize| {
-            match self.text[at] {
-                b')' | b']' => depth += 1,
-                b'(' | b'[' if depth > 0 => depth -= 1,
-                _ => return depth > 0 || self.is_path_byte(at),
-            }
-            true
-        };
-        (floor.max(end.saturating_sub(MAX_LEN))..end)
-            .rev()
-            .take_while(is_inside)
-            .last()
+        self.last_in_word((floor.max(end.saturating_sub(MAX_LEN))..end).rev(), b")]", b"([")
             .map(|start| start..end)
-    }
-}
-
-pub fn push_text(parts: &mut Vec<Part>, text: &[u8]) {
-    match parts.last_mut() {
-        Some(Part::Text(last)) => last.extend_from_slice(text),
-        _ => parts.push(Part::Text(text.to_vec())),
-    }
-}
-
-/// Adds a literal's text and placeholders to `parts`. Returns whether its text is free of white space.
-fn fill(parts: &mut Vec<Part>, mut rest: &[u8]) -> bool {
-    // Without a `{0}`, `{7}` is a hash tag.
-    let is_numbered = rest.windows(2).any(|pair| pair == b"{0");
-    while let Some(&byte) = rest.first() {
-        let (len, text) = match (placeholder(rest), rest) {
-            (_, [b'{', b'1'..=b'9', ..]) if !is_numbered => (1, Some(byte)),
-            (Some((len, name)), _) => {
-                parts.push(Part::Value(name.to_vec()));
-                (len, None)
-            }
-            (_, [b'{', b'{', ..] | [b'}', b'}', ..] | [b'%', b'%', ..]) => (2, Some(byte)),
-            _ if byte.is_ascii_whitespace() => return false,
-            _ => (1, Some(byte)),
-        };
-        text.into_iter().for_each(|byte| push_text(parts, &[byte]));
-        rest = &rest[len..];
-    }
-    true
-}
-
-/// The length of the placeholder at the start of `text`, and its variable.
-fn placeholder(text: &[u8]) -> Option<(usize, &[u8])> {
-    let through = |start: usize, closing: u8| {
-        let len = text[start..].iter().position(|&byte| byte == closing)?;
-        // A format such as `:>8` or `!r` may follow the name.
-        let expression = &text[start..start + len];
-        Some((start + len + 1, last_name(expression.split(|byte| b":!".contains(byte)).next()?)))
-    };
-    match text {
-        [b'$' | b'#', b'{', ..] => through(2, b'}'),
-        [b'\\', b'(', ..] => through(2, b')'),
-        [b'{', b'$', next, ..] if is_name_byte(*next) => through(2, b'}'),
-        [b'{', next, ..] if is_name_byte(*next) || b"}:".contains(next) => through(1, b'}'),
-        [b'<', next, ..] if is_name_byte(*next) => through(1, b'>'),
-        [b'$', next, ..] if next.is_ascii_alphabetic() => {
-            let len = (1..text.len())
-                .take_while(|&at| {
-                    is_name_byte(text[at]) || text[at..].starts_with(b"->") || text[..=at].ends_with(b"->")
-                })
-                .count();
-            Some((1 + len, last_name(&text[..=len])))
-        }
-        [b'%', b'(', ..] => through(2, b')').map(|(len, name)| (text.len().min(len + 1), name)),
-        [b'%', rest @ ..] => {
-            let flags =
-                rest.iter().take_while(|byte| byte.is_ascii_digit() || b"$.-l[]".contains(byte)).count();
-            b"sdvxXiuf".contains(rest.get(flags)?).then_some((flags + 2, &[][..]))
-        }
-        _ => None,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells whether a string of the code can be a key. Braces are left out of both, since in code they may be a tag or a
 //! placeholder.
 
-use super::lexer::Part;
+use super::literal::Part;
 
 /// A string with more values than this is not searched, which bounds the backtracking.
 const MAX_VALUES: usize = 8;

@@ -4,6 +4,7 @@ mod calls;
 mod files;
 mod hand_written;
 mod lexer;
+mod literal;
 mod matching;
 
 use std::{
@@ -19,10 +20,11 @@ use keyschema_compiler::text::show;
 use regex::bytes::Regex;
 use serde::Serialize;
 
-pub use self::hand_written::hand_written_keys;
+pub use self::{hand_written::hand_written_keys, matching::without_braces};
 use self::{
-    lexer::{Part, Spelling, Syntax, line_around, push_text},
-    matching::{Template, without_braces, words},
+    lexer::{Spelling, Syntax, line_around},
+    literal::{Part, push_text},
+    matching::{Template, words},
 };
 use crate::operation::Failure;
 
