@@ -32,11 +32,15 @@ fn a_full_target_never_passes_for_a_whole_one() {
         }
         assert!(snapshot([&target]).is_empty());
         assert_ne!(change.run(&format!("{options} --apply --waive memory")).status, 0);
-        let running = change.start(&format!("{options} --apply --follow --resume --waive memory"));
         let scans = source.calls_of("scan");
+        let running = change.start(&format!("{options} --apply --follow --resume --waive memory"));
         wait_until("it has begun", || source.calls_of("scan") > scans);
         assert_ne!(running.finish().status, 0);
         target.run::<()>("CONFIG SET maxmemory 0").unwrap();
+        // This policy may evict the lock too. No run then takes what is left for its own.
+        if policy == "allkeys-random" && target.run("EXISTS keyschema:migrate") == Ok(false) {
+            target.run::<()>("FLUSHALL").unwrap();
+        }
         change.run(&format!("{options} --apply --resume")).exits(0);
         assert_eq!(target.run("LLEN thing:{list}:data"), Ok(11000));
     }
