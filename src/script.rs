@@ -43,7 +43,7 @@ impl<Reply> ScriptCall<Reply> {
         self.call.source
     }
 
-    /// The SHA-1 of the Lua file, by which EVALSHA knows a script.
+    /// The SHA-1 by which EVALSHA knows a script, or that gives a library its version.
     #[must_use]
     pub fn digest(&self) -> &'static str {
         self.call.digest
@@ -60,7 +60,7 @@ impl<Reply> ScriptCall<Reply> {
         self.call.keys.iter().map(|key| &**key)
     }
 
-    /// ARGV.
+    /// ARGV. For a function it ends in the first key, which the library checks and takes away.
     pub fn args(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.call.args.iter().map(|arg| &**arg)
     }
@@ -158,6 +158,11 @@ impl ScriptBuilder {
 
     pub fn arg(&mut self, parts: &[&[u8]]) {
         self.0.args.push(Bytes::concat(parts));
+    }
+
+    /// A library checks with this that no client has put a prefix before KEYS.
+    pub fn repeat_first_key(&mut self) {
+        self.0.args.extend(self.0.keys.first().cloned());
     }
 
     pub fn finish(self) -> ScriptCall {

@@ -4,7 +4,10 @@ use super::{
     Action, Function, InputText, Member, MemberKind, Name, Param, ParamType, Scalar, ScriptInput, Segment,
     Subject, Type, build::Scope, names::choice_name, type_name,
 };
-use crate::model::{ArgValue, Atom, FamilyId, KeySource, Schema, Script, ScriptArg, ScriptKey};
+use crate::{
+    analysis::Description,
+    model::{ArgValue, Atom, FamilyId, KeySource, Schema, Script, ScriptArg, ScriptKey},
+};
 
 /// A type for each `one_of` of `script`.
 pub(super) fn choices<'a>(schema: &'a Schema, script: &'a Script) -> impl Iterator<Item = Type<'a>> {
@@ -99,13 +102,15 @@ pub(crate) struct Code {
     pub digest: String,
     /// The name for FCALL, if it is a function.
     pub function: Option<String>,
+    /// The first key must be sent again as the last argument, for the check against a client's own prefix.
+    pub is_guarded: bool,
 }
 
 impl Code {
     /// `may_get_prefix` is for a client that can put a prefix before KEYS. A library is guarded for all, so that it has
     /// one name.
     #[cfg(feature = "lua")]
-    pub fn of(schema: &Schema, script: &Script, may_get_prefix: bool) -> Self {
+    pub fn of(schema: &Description, script: &Script, may_get_prefix: bool) -> Self {
         use super::prefix_guard;
 
         /// So many digits of the digest end the names of a library and its functions.
@@ -113,25 +118,19 @@ impl Code {
         let digest_of = |text: &str| sha1_smol::Sha1::from(text).digest().to_string();
         let file = script.code.as_ref().map_or("", |code| code.text());
         let Some(name) = &script.function else {
-            let guard = prefix_guard::of(schema, script).filter(|_| may_get_prefix);
-            let source = prefix_guard::inserted(file, &guard.unwrap_or_default());
-            return Self { digest: digest_of(&source), source, function: None };
+            let is_guarded = may_get_prefix && prefix_guard::is_needed(schema, script, file);
+            let source = if is_guarded { prefix_guard::in_script(file) } else { file.to_owned() };
+            return Self { digest: digest_of(&source), source, function: None, is_guarded };
         };
-        let siblings =
-            schema.scripts.iter().filter(|other| other.code.as_ref().is_some_and(|code| code.text() == file));
-        let guard =
-            |other: &Script| Some((other.function.as_ref()?.value.clone(), prefix_guard::of(schema, other)?));
-        let mut guards = Vec::from_iter(siblings.filter_map(guard));
-        let digest = digest_of(&prefix_guard::in_library(file, &guards));
+        let digest = digest_of(&prefix_guard::in_library(file));
         let version = format!("_{}", &digest[..VERSION_LEN]);
-        guards.iter_mut().for_each(|(name, _)| *name += &version);
-        let source = prefix_guard::in_library(&crate::analysis::lua::with_version(file, &version), &guards);
-        Self { source, digest, function: Some(name.value.clone() + &version) }
+        let source = prefix_guard::in_library(&crate::analysis::lua::with_version(file, &version));
+        Self { source, digest, function: Some(name.value.clone() + &version), is_guarded: true }
     }
 
     /// Without the feature `lua`, no checked schema has a script.
     #[cfg(not(feature = "lua"))]
-    pub fn of(_: &Schema, _: &Script, _: bool) -> Self {
+    pub fn of(_: &Description, _: &Script, _: bool) -> Self {
         Self::default()
     }
 }

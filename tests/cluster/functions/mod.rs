@@ -121,7 +121,9 @@ fn without_the_right_to_load_nothing_runs_until_someone_has() -> Result {
     assert_eq!((error.code(), error.outcome()), (Some("NOPERM"), Outcome::NotRun));
     redis::cmd("FUNCTION").arg("LOAD").arg(call.source()).exec(&mut server.connect())?;
     assert_eq!(call.invoke(con)?, 100);
-    assert_eq!(server.run::<i64>(&format!("FCALL {} 1 total:{{1}}", call.function().unwrap()))?, 200);
+    let (keys, args) = (Vec::from_iter(call.keys()), Vec::from_iter(call.args()));
+    let by_hand = redis::cmd("FCALL").arg((call.function(), keys.len(), keys, args)).clone();
+    assert_eq!(by_hand.query::<i64>(&mut server.connect())?, 200);
     Ok(())
 }
 

@@ -253,8 +253,11 @@ class FunctionCall(NamedTuple):
 
 
 _LUA_LIBRARY_1 = (
-    "#!lua name=sale_e9480111a41df339\n"
-    "local function refund(keys, args)\n"
+    "#!lua name=sale_c02591f866351acb\n"
+    "local function keyschema_register(first, callback) local entry = callback and { function_name = first, callback = callback } or first local body = entry.callback entry.callback = function(KEYS, ARGV) "
+    "if not KEYS[1] then return redis.error_reply('ERR a script needs at least one key to reach its node') elseif KEYS[1] ~= table.remove(ARGV) then return redis.error_reply('ERR the client puts a prefix b"
+    "efore KEYS, which the keys that a script builds would lack. Take it off the client, and set `prefix` in the schema') end return body(KEYS, ARGV) end redis.register_function(entry) end local function r"
+    "efund(keys, args)\n"
     "  local stock, orders = keys[1], keys[2]\n"
     "  local user, hold_for = args[1], args[2]\n"
     "\n"
@@ -273,7 +276,7 @@ _LUA_LIBRARY_1 = (
     "  return quantity\n"
     "end\n"
     "\n"
-    "redis.register_function('refund_e9480111a41df339', refund)\n"
+    "keyschema_register('refund_c02591f866351acb', refund)\n"
 )
 
 
@@ -999,11 +1002,12 @@ class FlashSale:
         """Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`."""
         if type(user_id) is not int or not 0 <= user_id <= 18446744073709551615:
             _FIELD_USER_ID.refuse()
-        call = FunctionCall(_LUA_LIBRARY_1, "refund_e9480111a41df339", [], [])
+        call = FunctionCall(_LUA_LIBRARY_1, "refund_c02591f866351acb", [], [])
         call.keys.append(f"sale:{{{self._sku}}}:stock")
         call.keys.append(f"sale:{{{self._sku}}}:orders")
         call.args.append(str(user_id))
         call.args.append(_FIELD_DURATION_S.encode(hold_for))
+        call.args.extend(call.keys[:1])
         return call
 
     def __eq__(self, other: _Object) -> bool:

@@ -132,7 +132,11 @@ pub(super) fn run<'a>(
             };
         }
     }
-    Findings { keys_escape: interpreter.tables[KEYS.0].escape, ..interpreter.findings }
+    Findings {
+        keys_escape: interpreter.tables[KEYS.0].escape,
+        spells_key: interpreter.slot.spells_key.get(),
+        ..interpreter.findings
+    }
 }
 
 impl<'a> Interpreter<'a> {

@@ -1,7 +1,7 @@
 //! Models strings as keys: what KEYS and ARGV hold, what concatenation makes of them, and whether the result
 //! is in the script's slot.
 
-use std::rc::Rc;
+use std::{cell::Cell, rc::Rc};
 
 use keyschema_runtime::slot;
 
@@ -28,6 +28,8 @@ pub(super) struct ScriptSlot<'a> {
     hashed: Option<Vec<Fragment>>,
     /// What KEYS may hold.
     declared: Vec<(Case, Role)>,
+    /// Set once the script has made a string of the slot that does not start with an entry of KEYS or ARGV.
+    pub spells_key: Cell<bool>,
 }
 
 /// The part of a string that Redis hashes.
@@ -43,7 +45,8 @@ impl<'a> ScriptSlot<'a> {
         let bound = script
             .group
             .map_or_else(|| fields_of(&home_family.pattern), |group| schema.bound_by(&schema[group]));
-        let mut this = Self { schema, script, bound, hashed: None, declared: Vec::new() };
+        let mut this =
+            Self { schema, script, bound, hashed: None, declared: Vec::new(), spells_key: Cell::new(false) };
         this.hashed =
             Instability::of(schema, home_family).is_none().then(|| this.fragments(home_family.hashed()));
         for (index, key) in script.keys.iter().enumerate() {
@@ -177,7 +180,7 @@ impl<'a> ScriptSlot<'a> {
             let (start, end): (Rc<[Fragment]>, _) = (left.fragments()?, right.fragments()?);
             let cannot_open_tag = !start.contains(&Fragment::Any) && !start.contains(&Fragment::Byte(b'{'));
             let joined = [&start[..], &end[..]].concat();
-            Some(match (left, right) {
+            let joined = match (left, right) {
                 (Case::Tagged { .. } | Case::OnlyKey, _) if end.is_empty() => left.clone(),
                 (_, Case::Tagged { .. } | Case::OnlyKey) if start.is_empty() => right.clone(),
                 (&Case::Tagged { may_steer, may_hold_nul, role }, _) => {
@@ -195,7 +198,14 @@ impl<'a> ScriptSlot<'a> {
                     role: Role::Other,
                 },
                 _ => self.text(joined, Role::Other),
-            })
+            };
+            if matches!(joined, Case::Tagged { .. })
+                && !matches!(left, Case::Tagged { .. })
+                && !start.is_empty()
+            {
+                self.spells_key.set(true);
+            }
+            Some(joined)
         };
         left.cases().flat_map(|left| right.cases().filter_map(move |right| join(left, right))).collect()
     }
@@ -305,6 +315,9 @@ impl<'a> ScriptSlot<'a> {
             Hashed::Unknown => return Some(Problem::UnknownKey),
         };
         if hashed == expected {
+            if self.role_of(case) == Role::Other {
+                self.spells_key.set(true);
+            }
             return None;
         }
         if may_match_slot && hashed.iter().any(|fragment| matches!(fragment, Fragment::Free(_))) {

@@ -128,6 +128,8 @@ pub(crate) struct Findings {
     pub keys_escape: Option<Span>,
     /// A `string.format` whose `%s` may truncate a key at a NUL byte, if there is one.
     pub cut_by_nul: Option<Span>,
+    /// Whether the script writes the start of a key of its slot itself.
+    pub spells_key: bool,
 }
 
 pub(crate) fn analyse(schema: &Description, script: &Script, code: &str) -> Result<Findings, Refusal> {

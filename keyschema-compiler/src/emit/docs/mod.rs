@@ -277,8 +277,13 @@ impl Script<'_> {
             (index("ARGV", at, arg.many), arg.name, what)
         });
         let function = self.function.zip(self.loaded_as.as_ref());
-        let function =
-            function.map(|(name, loaded)| ("FCALL".to_owned(), name, format!("loaded as {loaded}")));
+        let function = function.map(|(name, loaded)| {
+            (
+                "FCALL".to_owned(),
+                name,
+                format!("loaded as {loaded}; the first key goes again after the last argument"),
+            )
+        });
         let reply =
             self.returns.as_ref().map(|returns| ("return".to_owned(), "reply", returns.words.clone()));
         function.into_iter().chain(keys).chain(args).chain(reply).collect()

@@ -29,8 +29,9 @@ impl Writer<'_> {
         });
         let keys = keys.iter().map(|key| self.script_input(function, key, quote!(#call.key)));
         let args = args.iter().map(|arg| self.script_input(function, arg, quote!(#call.arg)));
-        let Code { source, digest, function: name } = Code::of(self.schema, script, false);
+        let Code { source, digest, function: name, is_guarded } = Code::of(self.schema, script, false);
         let name = name.map_or(quote!(#runtime::None), |name| quote!(#runtime::Some(#name)));
+        let guard = is_guarded.then(|| quote!(#call.repeat_first_key();));
         let finished = match &script.returns {
             None => quote!(#call.finish()),
             Some(returns) => {
@@ -45,6 +46,7 @@ impl Writer<'_> {
             let mut #call = #runtime::ScriptBuilder::new(#source, #digest, #name, #family);
             #(#keys)*
             #(#args)*
+            #guard
             #end
         }
     }

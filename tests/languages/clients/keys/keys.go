@@ -680,11 +680,14 @@ func (group FlashSale) Deduct(userId uint64, quantity uint32) ScriptCall {
 
 // Refund: Puts a user's units back on sale for at least `hold_for`, and gives how many they were. A call of the function `refund` of `shop/sale.lua`. KEYS: `sale_stock`, `sale_orders`. ARGV: `user_id`, `hold_for`. Returns: `u32, or nil`.
 func (group FlashSale) Refund(userId uint64, holdFor time.Duration) FunctionCall {
-	call := FunctionCall{Source: luaLibrary1, Name: "refund_e9480111a41df339"}
+	call := FunctionCall{Source: luaLibrary1, Name: "refund_c02591f866351acb"}
 	call.addKey("sale:{" + group.sku + "}:stock")
 	call.addKey("sale:{" + group.sku + "}:orders")
 	call.addArg(string(digits(userId)))
 	call.addArg(durationSField.encode(holdFor))
+	if len(call.Keys) > 0 {
+		call.addArg(call.Keys[0])
+	}
 	return call
 }
 
@@ -1025,8 +1028,11 @@ func (call *FunctionCall) addArg(arg string) {
 	call.Args = append(call.Args, arg)
 }
 
-const luaLibrary1 = "#!lua name=sale_e9480111a41df339\n" +
-	"local function refund(keys, args)\n" +
+const luaLibrary1 = "#!lua name=sale_c02591f866351acb\n" +
+	"local function keyschema_register(first, callback) local entry = callback and { function_name = first, callback = callback } or first local body = entry.callback entry.callback = function(KEYS, ARGV) " +
+	"if not KEYS[1] then return redis.error_reply('ERR a script needs at least one key to reach its node') elseif KEYS[1] ~= table.remove(ARGV) then return redis.error_reply('ERR the client puts a prefix b" +
+	"efore KEYS, which the keys that a script builds would lack. Take it off the client, and set `prefix` in the schema') end return body(KEYS, ARGV) end redis.register_function(entry) end local function r" +
+	"efund(keys, args)\n" +
 	"  local stock, orders = keys[1], keys[2]\n" +
 	"  local user, hold_for = args[1], args[2]\n" +
 	"\n" +
@@ -1045,7 +1051,7 @@ const luaLibrary1 = "#!lua name=sale_e9480111a41df339\n" +
 	"  return quantity\n" +
 	"end\n" +
 	"\n" +
-	"redis.register_function('refund_e9480111a41df339', refund)\n"
+	"keyschema_register('refund_c02591f866351acb', refund)\n"
 
 var skuField = strCodec("sku", 1, 64, []rune{0x0, 0x39, 0x3b, 0x7a, 0x7c, 0x7c, 0x7e, 0xd7ff, 0xe000, 0x10ffff}, []string{})
 var reviewIdField = integerCodec[uint64](0)

@@ -51,21 +51,58 @@ fn bytes_arrive_as_they_are_and_a_clients_prefix_stops_a_script_before_it_writes
 
 #[test]
 #[ignore = "needs Python: run scripts/test --all"]
-fn a_prefix_is_seen_before_a_field_that_the_argument_lacks() {
+fn any_prefix_stops_any_script_whose_keys_would_lack_it() {
     let (folder, server) = (Folder::new(), Server::standalone(&[]));
-    folder.write("put.lua", "redis.call('SET', KEYS[1], 1) return redis.call('SET', ARGV[1] .. '7', 1)");
-    let schema = "fields = { env = 'str', queue = 'str', id = 'u64' }
-        keys = { last = '<env>:x.y:{<queue>}:last', task = 'y:{<queue>}:task:<id>' }
-        groups.line.keys = ['last', 'task']
-        scripts.put = { file = 'put.lua', group = 'line', keys = ['last'], args = [{ name = 'tasks', prefix_of = 'task' }] }";
-    generate(&folder.write("keys.toml", schema), &folder, "keys");
-    let program = "import sys, redis, keys_keys
-call = keys_keys.Line('q').put('test')
-try: redis.Redis(port=int(sys.argv[1])).eval(call.source, 1, sys.argv[2] + call.keys[0], *call.args)
+    let scripts = [
+        ("after_field", "['last']", "{ name = 'tasks', prefix_of = 'task' }", "ARGV[1] .. #ARGV"),
+        (
+            "chosen",
+            "[{ one_of = ['short', 'long'], as = 'from' }]",
+            "{ name = 'tasks', prefix_of = 'task' }",
+            "ARGV[1] .. 1",
+        ),
+        (
+            "listed",
+            "[{ key = 'task', many = true }]",
+            "{ name = 'base', pattern = 'y:{<queue>}:' }",
+            "ARGV[1] .. 'task:1'",
+        ),
+        ("spelt", "['short']", "{ field = 'queue' }", "'y:{' .. ARGV[1] .. '}:task:1'"),
+        ("extended", "['short']", "{ field = 'queue' }", "KEYS[1] .. ':1'"),
+    ];
+    let mut schema = "fields = { env = 'str', queue = 'str', id = 'u64' }
+        keys = { last = '<env>:x:{<queue>}:last', task = 'y:{<queue>}:task:<id>', short = '{<queue>}:s', long = 'app_{<queue>}:l' }
+        groups.line.keys = ['last', 'task', 'short', 'long']\n"
+        .to_owned();
+    for (name, keys, argument, key) in scripts {
+        folder.write(&format!("{name}.lua"), &format!("return redis.call('SET', {key}, 1)"));
+        schema += &format!(
+            "scripts.{name} = {{ file = '{name}.lua', group = 'line', keys = {keys}, args = [{argument}] }}\n"
+        );
+    }
+    generate(&folder.write("keys.toml", &schema), &folder, "keys");
+    let program = "import sys, redis, keys_keys as keys
+call = eval('keys.Line(\"q\").' + sys.argv[2])
+try: redis.Redis(port=int(sys.argv[1])).eval(call.source, len(call.keys), *[sys.argv[3] + key for key in call.keys], *call.args)
 except redis.ResponseError as error: print(error)";
     folder.write("main.py", program);
-    for (prefix, keys) in [("app:", 0), ("", 2)] {
-        let printed = shell(&folder.path(""), &format!("python main.py {} '{prefix}'", server.port));
-        assert_eq!((printed.contains("set `prefix`"), server.run("DBSIZE")), (keys == 0, Ok(keys)));
+    let run = |call: &str, prefix: &str| {
+        server.run::<()>("FLUSHALL").unwrap();
+        let printed = shell(&folder.path(""), &format!("python main.py {} '{call}' '{prefix}'", server.port));
+        (printed, server.run::<Vec<String>>("KEYS *").unwrap())
+    };
+    let mut wrong = Vec::new();
+    for call in ["after_field(\"test\")", "chosen(keys.ChosenFrom.SHORT)", "listed([7])", "spelt()"] {
+        assert_eq!(run(call, ""), (String::new(), vec!["y:{q}:task:1".to_owned()]), "{call}");
+        for prefix in ["app:", "app_", "{q}:"] {
+            let (printed, written) = run(call, prefix);
+            if !printed.contains("set `prefix`") || !written.is_empty() {
+                wrong.push((call, prefix));
+            }
+        }
     }
+    assert_eq!(wrong, []);
+    let (printed, written) = run("listed([])", "app:");
+    assert!(printed.contains("needs at least one key") && written.is_empty(), "{printed}");
+    assert_eq!(run("extended()", "app:").1, ["app:{q}:s:1"]);
 }

@@ -46,7 +46,8 @@ fn each_runs_an_mget_a_transaction_a_script_and_a_function() -> redis::RedisResu
             let log: Vec<(u64, u64, u64, Vec<String>, String, String)> =
                 cluster.owner(sale.slot()).run("SLOWLOG GET -1")?;
             let call = log.iter().map(|entry| &entry.3).find(|words| words[0].eq_ignore_ascii_case("FCALL"));
-            assert_eq!(call.unwrap()[5..], [user.to_string(), "601".into()], "{command}");
+            let arguments = [user.to_string(), "601".into(), sale.sale_stock().to_string()];
+            assert_eq!(call.unwrap()[5..], arguments, "{command}");
         }
         let order = keys::Order::new(user);
         let written: (String, u64, u64) = (

@@ -74,7 +74,7 @@ impl Writer<'_> {
                 (false, Body::Slot(self.text(hashed, &operands, self.is_binary(hashed, &operands))))
             }
             Action::Script { script, keys, args } => {
-                let Code { source, digest, function: name } = Code::of(self.schema, script, true);
+                let Code { source, digest, function: name, is_guarded } = Code::of(self.schema, script, true);
                 let (source, library) = match name {
                     None => (self.lines(&source), None),
                     Some(name) => (Vec::new(), Some((self.library(&source, &digest), name))),
@@ -82,7 +82,7 @@ impl Writer<'_> {
                 let inputs: Vec<_> =
                     keys.iter().map(|key| (true, key)).chain(args.iter().map(|arg| (false, arg))).collect();
                 let (is_binary, inputs) = self.inputs(&inputs, function, &signature, &operands);
-                (is_binary, Body::Script(Script { source, digest, function: library, inputs }))
+                (is_binary, Body::Script(Script { source, digest, function: library, inputs, is_guarded }))
             }
             Action::Construct(_) | Action::Place { .. } | Action::Owned { .. } => return None,
         };

@@ -185,6 +185,8 @@ pub struct Script {
     /// For a function, in place of those: the name of its library's constant, and its own name on a server.
     pub function: Option<(String, String)>,
     pub inputs: Vec<Input>,
+    /// The first key is sent again as the last argument.
+    pub is_guarded: bool,
 }
 
 /// An entry of KEYS or ARGV.

@@ -79,8 +79,11 @@ public final class Keys {
     }
 
     private static final String LUA_LIBRARY_1 =
-        "#!lua name=sale_e9480111a41df339\n"
-        + "local function refund(keys, args)\n"
+        "#!lua name=sale_c02591f866351acb\n"
+        + "local function keyschema_register(first, callback) local entry = callback and { function_name = first, callback = callback } or first local body = entry.callback entry.callback = function(KEYS, ARGV) "
+        + "if not KEYS[1] then return redis.error_reply('ERR a script needs at least one key to reach its node') elseif KEYS[1] ~= table.remove(ARGV) then return redis.error_reply('ERR the client puts a prefix b"
+        + "efore KEYS, which the keys that a script builds would lack. Take it off the client, and set `prefix` in the schema') end return body(KEYS, ARGV) end redis.register_function(entry) end local function r"
+        + "efund(keys, args)\n"
         + "  local stock, orders = keys[1], keys[2]\n"
         + "  local user, hold_for = args[1], args[2]\n"
         + "\n"
@@ -99,7 +102,7 @@ public final class Keys {
         + "  return quantity\n"
         + "end\n"
         + "\n"
-        + "redis.register_function('refund_e9480111a41df339', refund)\n";
+        + "keyschema_register('refund_c02591f866351acb', refund)\n";
 
     /** How far back a leaderboard looks. The values of the field `window`. */
     public enum Window {
@@ -830,7 +833,8 @@ public final class Keys {
             keys.add("sale:{" + this.sku + "}:orders");
             args.add(Codecs.USER_ID.encode(userId));
             args.add(Codecs.DURATION_S.encode(holdFor));
-            return new FunctionCall<>(LUA_LIBRARY_1, "refund_e9480111a41df339", List.copyOf(keys), List.copyOf(args));
+            keys.stream().limit(1).forEach(args::add);
+            return new FunctionCall<>(LUA_LIBRARY_1, "refund_c02591f866351acb", List.copyOf(keys), List.copyOf(args));
         }
 
         @Override
