@@ -1,6 +1,10 @@
 //! What generated code needs. None of it is public API.
 
-pub use core::option::Option::{self, None, Some};
+pub use core::{
+    clone::Clone,
+    fmt::{Debug, Formatter, Result as Formatted},
+    option::Option::{self, None, Some},
+};
 
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 pub use keyschema_macros::call;
@@ -16,12 +20,16 @@ pub use crate::call::{arguments::*, bounds::*, held::*, lists::*, queue::*, slot
 pub use crate::fred::values::{Fred, FredValues, from_fred_reply};
 #[cfg(feature = "redis-sync")]
 pub use crate::redis::{give_up::*, optimistic::Reads, values::from_redis_reply};
-#[cfg(feature = "lua")]
-pub use crate::script::{ScriptBuilder, ScriptCall};
 pub use crate::{__argument as argument, __enum_field as enum_field, __fred_argument as fred_argument};
 pub use crate::{
+    AnyKey, Family, Key, OwnedKeys, Placement,
     owned::{Form, owned_keys},
     value::*,
+};
+#[cfg(feature = "lua")]
+pub use crate::{
+    Returns,
+    script::{ScriptBuilder, ScriptCall},
 };
 #[cfg(feature = "fred")]
 pub use ::fred::{
@@ -36,6 +44,35 @@ pub use ::redis::{
 #[cfg(feature = "redis-sync")]
 pub type Redis = ::redis::Cmd;
 pub type Result<T> = core::result::Result<T, crate::KeyError>;
+
+/// A name for this module that generated text can use, whatever the crate is called.
+pub mod short_name {
+    pub use crate::__private as __keyschema;
+}
+
+/// What a call site imports, in one `use`, since rustc counts each as an item: the short name, and the
+/// traits among whose methods its checks choose. These come without their names, which could hide the caller's own.
+#[cfg(any(feature = "redis-sync", feature = "fred"))]
+pub mod call_site {
+    pub use super::short_name::*;
+    pub use super::{
+        AnyLevel as _, AnyType as _, AnyValue as _, NoDuration as _, ProbeAny as _, ProbeSingle as _,
+        WriteParts as _, WriteWhole as _,
+    };
+    #[cfg(feature = "redis-sync")]
+    pub use super::{AsClientError as _, AsOtherError as _, AsOwnError as _};
+}
+
+/// `clone` for a type that holds encoded values.
+#[inline]
+pub fn cloned<const N: usize>(values: &[Bytes; N]) -> [Bytes; N] {
+    values.clone()
+}
+
+/// `Debug` for such a type.
+pub fn debug(f: &mut Formatter<'_>, name: &str, values: &[Bytes]) -> Formatted {
+    f.debug_tuple(name).field(&values).finish()
+}
 
 /// The traits of a generated enum.
 #[doc(hidden)]

@@ -84,7 +84,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 
 /// The median of each side. They take turns, so that a busy spell of the machine slows both.
 fn medians(one: impl Fn() -> f64, other: impl Fn() -> f64) -> [f64; 2] {
-    const TURNS: usize = 7;
+    const TURNS: usize = 11;
     let times: (Vec<_>, Vec<_>) = (0..TURNS).map(|_| (one(), other())).unzip();
     <[_; 2]>::from(times).map(stats::median)
 }
@@ -117,11 +117,11 @@ impl Service {
         [Self::new("service", &format!("{dependencies}\nkeys.path = {:?}", library.0.path()), ""), library]
     }
 
-    fn cargo(&self, args: &[&str]) -> String {
+    fn cargo(&self, args: &[&str], is_incremental: bool) -> String {
         let output = Command::new(env!("CARGO"))
             .args(args)
             .current_dir(self.0.path())
-            .env("CARGO_INCREMENTAL", "0")
+            .env("CARGO_INCREMENTAL", if is_incremental { "1" } else { "0" })
             .env("CARGO_TARGET_DIR", self.0.path().join("target"))
             .output()
             .unwrap();
@@ -130,52 +130,85 @@ impl Service {
     }
 
     fn dependency_count(&self) -> usize {
-        self.cargo(&["tree", "--prefix", "none", "--no-dedupe"]).lines().collect::<BTreeSet<_>>().len() - 1
+        let tree = self.cargo(&["tree", "--prefix", "none", "--no-dedupe"], false);
+        tree.lines().collect::<BTreeSet<_>>().len() - 1
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::write(self.0.path().join(file), text).unwrap();
     }
 
     fn seconds_to_build(&self, code: &str) -> f64 {
-        fs::write(self.0.path().join("lib.rs"), code).unwrap();
-        seconds(|| drop(self.cargo(&["build"])))
+        self.write("lib.rs", code);
+        seconds(|| drop(self.cargo(&["build"], false)))
+    }
+
+    /// Each call changes a number in a function after `code`.
+    fn seconds_to_check_an_edit(&self, code: &str) -> f64 {
+        self.write("lib.rs", &format!("{code}pub fn edited() -> u64 {{ {} }}\n", fastrand::u64(..)));
+        seconds(|| drop(self.cargo(&["check"], true)))
     }
 }
 
+/// The features that keyschema turns on, so that cargo looks over as many crates on both sides.
+const CLIENT: &str = "redis = { version = '1', default-features = false, features = ['cluster', 'connection-manager', 'tokio-comp'] }";
+const INCLUDE: &str = "keyschema::include_schema!(\"keys.toml\");\n";
+
+fn keyschema_with(features: &str) -> String {
+    format!("keyschema = {{ path = {ROOT:?}, features = [{features}] }}")
+}
+
 fn main() {
-    let (Workload { schema, typed_calls, functions, calls_by_hand }, large_schema) =
-        (Workload::new(1000), Workload::new(10_000).schema);
+    let with_client = format!("{}\n{CLIENT}", keyschema_with("'redis', 'lua'"));
+    let (typed, plain) = (Service::new("service", &with_client, ""), Service::new("service", CLIENT, ""));
+    let Workload { schema, typed_calls, functions, calls_by_hand } = Workload::new(1000);
+    let [typed_apart, _keys] = Service::with_keys_apart(&with_client, &schema, INCLUDE);
+    let [plain_apart, _functions] = Service::with_keys_apart(CLIENT, "", &functions);
+    let apart = [(&typed_apart, typed_calls), (&plain_apart, calls_by_hand)];
+    let apart = apart.map(|(service, calls)| (service, format!("use keys::*; {calls}")));
+    let together = |families| {
+        let Workload { schema, typed_calls, functions, calls_by_hand } = Workload::new(families);
+        typed.write("keys.toml", &schema);
+        [(&typed, format!("{INCLUDE}{typed_calls}")), (&plain, functions + &calls_by_hand)]
+    };
+
+    println!("| Service | `cargo check` after an edit | By hand | Ratio |\n|---|---|---|---|");
+    compare_edits("100 families, 50 call sites", &together(100));
+    compare_edits("1,000 families, 500 call sites", &together(1000));
+    compare_edits("the same, with the keys in another crate", &apart);
+
+    println!(
+        "\n| What is rebuilt | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|"
+    );
+    let alone = [Service::new("service", &keyschema_with(""), &schema), Service::new("service", "", "")];
+    compare_builds("keys alone", &[(&alone[0], INCLUDE.to_owned()), (&alone[1], functions)]);
+    compare_builds("keys and call sites", &together(1000));
+    compare_builds("call sites, with the keys in another crate", &apart);
+
+    let large_schema = Workload::new(10_000).schema;
     let [small, large] = medians(|| seconds_to_check(&schema), || seconds_to_check(&large_schema));
     println!(
-        "all rules: 1,000 families {:.1} ms, 10,000 families {:.1} ms, {:.1} times as long\n",
+        "\nall rules: 1,000 families {:.1} ms, 10,000 families {:.1} ms, {:.1} times as long",
         small * 1e3,
         large * 1e3,
         large / small
     );
-
-    let client = "redis = { version = '1', default-features = false }";
-    let keyschema = |features: &str| format!("keyschema = {{ path = {ROOT:?}, features = [{features}] }}");
-    let with_client = format!("{}\n{client}", keyschema("'redis', 'lua'"));
-    let include = "keyschema::include_schema!(\"keys.toml\");";
-    println!("| Service | Crates | Cold build | Rebuild | By hand | Ratio |\n|---|---|---|---|---|---|");
-    compare(
-        "keys alone",
-        (&Service::new("service", &keyschema(""), &schema), include),
-        (&Service::new("service", "", ""), &functions),
-    );
-    compare(
-        "keys and call sites",
-        (&Service::new("service", &with_client, &schema), &format!("{include}{typed_calls}")),
-        (&Service::new("service", client, ""), &format!("{functions}{calls_by_hand}")),
-    );
-    let [typed, _keys] = Service::with_keys_apart(&with_client, &schema, include);
-    let [plain, _functions] = Service::with_keys_apart(client, "", &functions);
-    compare(
-        "call sites, with the keys in another crate",
-        (&typed, &format!("use keys::*; {typed_calls}")),
-        (&plain, &format!("use keys::*; {calls_by_hand}")),
-    );
 }
 
-/// Prints a row of the table, for two services and their code.
-fn compare(row: &str, (typed, typed_code): (&Service, &str), (plain, plain_code): (&Service, &str)) {
+/// A service with keyschema and one without, each with its code.
+type Sides<'a> = [(&'a Service, String); 2];
+
+fn compare_edits(row: &str, sides: &Sides<'_>) {
+    let [typed, plain] = sides.each_ref().map(|(service, code)| {
+        // The first run fills the incremental cache.
+        service.seconds_to_check_an_edit(code);
+        || service.seconds_to_check_an_edit(code)
+    });
+    let [check, by_hand] = medians(typed, plain);
+    println!("| {row} | {check:.2} s | {by_hand:.2} s | {:.1}× |", check / by_hand);
+}
+
+fn compare_builds(row: &str, [(typed, typed_code), (plain, plain_code)]: &Sides<'_>) {
     let (crates, cold) = (typed.dependency_count(), typed.seconds_to_build(""));
     let [rebuild, by_hand] =
         medians(|| typed.seconds_to_build(typed_code), || plain.seconds_to_build(plain_code));

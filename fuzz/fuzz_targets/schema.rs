@@ -21,10 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     checked.declared_types();
     let Some(schemas) = checked.schemas() else { return };
-    rust::generate(
-        &schemas[0],
-        &rust::Target { keyschema: quote::quote!(keyschema), commands: true, json: true, uuid: true },
-    );
+    rust::generate(&schemas[0], rust::Target { commands: true, json: true, uuid: true });
     for language in [
         Language::Java { package: None, class: "Keys" },
         Language::Go { package: "keys" },

@@ -4,8 +4,15 @@ use std::fmt::{Display, Write};
 
 /// `bytes` on one line and safe for a terminal: whatever is invisible or not UTF-8 is escaped.
 pub fn show(bytes: impl AsRef<[u8]>) -> String {
+    let bytes = bytes.as_ref();
+    // Most text is plain, and a macro runs this unoptimised for each family.
+    if let Ok(text) = str::from_utf8(bytes)
+        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
+    {
+        return text.to_owned();
+    }
     let mut shown = String::new();
-    for chunk in bytes.as_ref().utf8_chunks() {
+    for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
             let _ = match character {
                 _ if !is_invisible(character) => shown.write_char(character),
@@ -113,15 +120,16 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// `item_price` as `ItemPrice`.
 pub(crate) fn pascal_case(name: &str) -> String {
-    let capitalised = |word: &str| {
-        let (first, rest) = word.split_at(1);
-        let is_all_caps = !rest.contains(|letter: char| letter.is_ascii_lowercase());
-        first.to_ascii_uppercase() + &if is_all_caps { rest.to_ascii_lowercase() } else { rest.to_owned() }
-    };
-    name.split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(capitalised)
-        .collect()
+    let mut spelt = String::with_capacity(name.len());
+    for word in name.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()) {
+        let [first, rest @ ..] = word else { continue };
+        let is_all_caps = !rest.iter().any(u8::is_ascii_lowercase);
+        spelt.push(char::from(first.to_ascii_uppercase()));
+        for byte in rest {
+            spelt.push(char::from(if is_all_caps { byte.to_ascii_lowercase() } else { *byte }));
+        }
+    }
+    spelt
 }
 
 /// Prose for Markdown and rustdoc, on one line. Only code spans keep their meaning.
@@ -159,6 +167,9 @@ pub(crate) fn markdown(text: &str) -> String {
 /// A Markdown code span, whatever `bytes` holds.
 pub(crate) fn code_span(bytes: impl AsRef<[u8]>) -> String {
     let text = show(bytes);
+    if !(text.is_empty() || text.contains('`') || text.contains(' ')) {
+        return format!("`{text}`");
+    }
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
     let needs_margin = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);

@@ -41,20 +41,19 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
 
     let outcome = keyschema_compiler::check([source]);
     let target = Target {
-        keyschema,
         commands: cfg!(feature = "commands"),
         json: cfg!(feature = "json"),
         uuid: cfg!(feature = "uuid"),
     };
     let schema = outcome.schemas().and_then(<[_]>::first);
-    let missing = schema.and_then(|schema| rust::missing_feature(schema, &target));
+    let missing = schema.and_then(|schema| rust::missing_feature(schema, target));
     let (errors, warnings): (Vec<_>, Vec<_>) =
         outcome.diagnostics.iter().chain(&missing).partition(|found| found.level == Level::Error);
 
     let mut code: TokenStream =
         outcome.script_paths.iter().chain([&path]).filter_map(|path| track(path)).collect();
     match schema {
-        Some(schema) if errors.is_empty() => code.extend(rust::generate(schema, &target)),
+        Some(schema) if errors.is_empty() => code.extend(tokens(&keyschema, &rust::generate(schema, target))),
         _ => code.extend(errors_with_stubs(
             span,
             errors.iter().map(|error| error.render(Style::Rustc)),
@@ -63,6 +62,16 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
     }
     code.extend(warnings.into_iter().map(|found| warning(span, found)));
     code
+}
+
+fn tokens(keyschema: &TokenStream, items: &str) -> TokenStream {
+    // `proc_macro2` would first check the text with a lexer of its own, which is not optimised.
+    let items = match items.parse::<proc_macro::TokenStream>() {
+        Ok(items) => TokenStream::from(items),
+        Err(error) => return syn::Error::new(Span::call_site(), error).into_compile_error(),
+    };
+    // A glob, since a module that includes several schemas has it several times.
+    quote!(use #keyschema::__private::short_name::*; #items)
 }
 
 /// Makes cargo rebuild the crate when the file changes.

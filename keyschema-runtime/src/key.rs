@@ -9,7 +9,7 @@ use core::{borrow::Borrow, cmp::Ordering, fmt, hash, marker::PhantomData};
 /// It holds up to 62 bytes without allocating, and compares, sorts and hashes as its bytes do.
 /// `Display` replaces bytes that are not UTF-8, which only a `raw` field can bring in.
 pub struct Key<F> {
-    // Generated code uses the fields directly, since a debug build compiles each generic function that it
+    // `keyschema` uses the fields directly, since a debug build compiles each generic function that it
     // calls once for every family.
     #[doc(hidden)]
     pub __bytes: Bytes,
@@ -17,7 +17,13 @@ pub struct Key<F> {
     pub __family: PhantomData<fn() -> F>,
 }
 
-/// Gives `bytes` a family. `map` or `?` would be further generic functions.
+/// Gives `bytes` a family.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn key<F>(bytes: Bytes) -> Key<F> {
+    Key { __bytes: bytes, __family: PhantomData }
+}
+
+/// The same for a value that may be refused. `map` or `?` would be further generic functions.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn checked_key<F>(bytes: Result<Bytes, KeyError>) -> Result<Key<F>, KeyError> {
     match bytes {

@@ -43,7 +43,7 @@ pub mod __private {
     pub use crate::family::{ScoredFamily, kind};
     pub use crate::field::{Plain, Stored, base, from_base};
     pub use crate::glob::{glob, owned};
-    pub use crate::key::checked_key;
+    pub use crate::key::{checked_key, key};
     pub use crate::parse::{Format, Greed, Part, field_values, read, read_str, split, split_into, unescape};
     pub use crate::slot::{SLOTS, hash_parts, tag};
     pub use crate::str_rules::StrRules;

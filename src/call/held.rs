@@ -8,7 +8,7 @@ use core::{marker::PhantomData, ops::Deref};
 use keyschema_runtime::__private::kind::{self, Kind, Typed};
 
 use super::{
-    arguments::Words,
+    arguments::{Arguments, Words},
     bounds::{Check, OneArgument, Values, any},
     fits::{Bound, Field, Fits, Integer, Many, Number, One, Rows, Score, Value, Written},
     types::KeyOf,
@@ -17,7 +17,14 @@ use crate::{Family, ValueFamily};
 
 /// What a key holds: `Typed` or `kind::unchecked`. `W` is the client's list of arguments.
 #[derive(Debug)]
-pub struct Held<W, What>(pub PhantomData<fn() -> (W, What)>);
+pub struct Held<W, What>(PhantomData<fn() -> (W, What)>);
+
+impl<W> Arguments<W> {
+    /// For a key that is yet to be added, which settles `What`.
+    pub fn held<What>(&self) -> Held<W, What> {
+        Held(PhantomData)
+    }
+}
 
 impl<W, What> Clone for Held<W, What> {
     fn clone(&self) -> Self {

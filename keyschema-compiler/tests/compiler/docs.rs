@@ -50,11 +50,10 @@ fn markdown() {
 
 #[test]
 fn rustdoc() {
-    let target =
-        rust::Target { keyschema: quote::quote!(::keyschema), commands: true, json: true, uuid: true };
-    let code = || rust::generate(&check([schema()]).schemas().unwrap()[0], &target);
-    assert_eq!(code().to_string(), code().to_string());
-    let file: syn::File = syn::parse2(code()).unwrap();
+    let target = rust::Target { commands: true, json: true, uuid: true };
+    let code = || rust::generate(&check([schema()]).schemas().unwrap()[0], target);
+    assert_eq!(code(), code());
+    let file = syn::parse_file(&code()).unwrap();
     let family = file
         .items
         .iter()
@@ -71,7 +70,8 @@ fn rustdoc() {
     assert!(
         text.contains(PROSE)
             && text.contains("as in ``|<b>*{1}\\` (slot 9842)")
-            && text.contains("fn main()"),
+            && text.contains("fn main()")
+            && text.contains("Declared at <b>:"),
         "{text}"
     );
 }

@@ -54,9 +54,8 @@ pub fn expand(keyschema: &TokenStream, input: TokenStream) -> TokenStream {
     };
     let (which, runtime) =
         (Macro { builds, compares_slots: name.starts_with("try_") }, quote!(#keyschema::__private));
-    let words = quote!(#runtime::#client);
     let (errors, items) = match items::list.parse2(input) {
-        Ok(items) => match checked(which, &runtime, &words, &items) {
+        Ok(items) => match checked(which, &runtime, &client, &items) {
             Ok(code) => return code,
             Err(errors) => (errors, items),
         },
@@ -64,14 +63,15 @@ pub fn expand(keyschema: &TokenStream, input: TokenStream) -> TokenStream {
     };
     let errors = errors.into_iter().map(Error::into_compile_error);
     // The arguments stay in the output, so that editors still complete them and they count as used.
-    let (mentions, stand_in) = (emit::mention(&runtime, &items), emit::stand_in(which, &runtime, &words));
+    let (mentions, stand_in) =
+        (emit::mention(&runtime, &items), emit::stand_in(which, &runtime, &quote!(#runtime::#client)));
     quote!({ #(#errors)* #mentions #stand_in })
 }
 
 fn checked(
     which: Macro,
-    runtime: &TokenStream,
-    words: &TokenStream,
+    private: &TokenStream,
+    client: &Ident,
     items: &[Item],
 ) -> Result<TokenStream, Vec<Error>> {
     match (which.builds, items) {
@@ -87,7 +87,10 @@ fn checked(
     match sources.origin(which, &nodes) {
         Ok(origin) if errors.is_empty() => {
             let dropped_ttls = &expiry::dropped(&nodes);
-            Ok(Emitter { runtime, words, origin, sources: &sources, dropped_ttls }.operation(which, &nodes))
+            let runtime = &Ident::new(emit::RUNTIME, Span::mixed_site());
+            let words = &quote!(#runtime::#client);
+            Ok(Emitter { private, runtime, words, origin, sources: &sources, dropped_ttls }
+                .operation(which, &nodes))
         }
         origin => Err(errors.into_iter().chain(origin.err()).collect()),
     }
@@ -121,7 +124,7 @@ mod tests {
             let builds = |arguments: &[String]| {
                 let items = items::list.parse_str(&format!("{name}({})", arguments.join(", "))).unwrap();
                 let command = Macro { builds: Builds::Command, compares_slots: false };
-                checked(command, &quote!(runtime), &quote!(words), &items).is_ok()
+                checked(command, &quote!(runtime), &Ident::new("Redis", Span::call_site()), &items).is_ok()
             };
             assert!(builds(&arguments) && !builds(&arguments[..arguments.len() - 1]), "{name}");
         }

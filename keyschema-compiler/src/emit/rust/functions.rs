@@ -1,15 +1,12 @@
 //! The public functions. All but those of scripts leave their work to a shared function.
 
-use proc_macro2::{Ident, TokenStream};
-use quote::quote;
-
 use super::{
-    Writer, hygienic_ident, ident,
-    shared::{Job, SharedFunctions},
+    Writer, list,
+    shared::{Call, Job, SharedFunctions},
     tuple,
 };
 use crate::{
-    api::{Action, Function, Glob, PREFIX, Param, Receiver, Segment, Template, type_name},
+    api::{Action, Function, Glob, Name, PREFIX, Param, Receiver, Segment, Template, type_name},
     emit::comments::Comments,
     text::markdown,
 };
@@ -17,133 +14,115 @@ use crate::{
 impl Writer<'_> {
     pub(super) fn function(
         &self,
-        name: &Ident,
+        name: &Name<'_>,
         function: &Function<'_>,
         shared: &mut SharedFunctions,
-    ) -> TokenStream {
-        let (keyschema, runtime, can_fail) =
-            (&self.target.keyschema, &self.runtime, function.can_fail(self.schema));
-        let names: Vec<_> = function.params.iter().map(|param| ident(&param.name)).collect();
-        let mut call = |job, templates: &[Glob], fields: &[Param], arguments: TokenStream| {
-            shared.call(self.schema, job, function.receiver, templates, fields, arguments)
+    ) -> String {
+        let (can_fail, held) = (function.can_fail(self.schema), self.held_by(function.receiver));
+        let names = list(function.params.iter().map(|param| param.name.as_str()));
+        let mut call = |job, templates: &[Glob], params: &[Param], arguments: &str| {
+            shared.call(self.schema, Call { job, held: held.as_ref(), templates, params, arguments })
         };
-        let mut build =
-            |job, template: &Template| call(job, &[exact(template)], &function.params, quote!(#(#names),*));
-        let (mut generics, mut last_param, mut inline) = (None, None, Some(quote!(#[inline])));
+        let mut build = |job, template: &Template| call(job, &[exact(template)], &function.params, &names);
+        // Goes on with `rest`, in which `_values` is what `encoded` gives.
+        let with_values = |encoded: String, rest: String| match can_fail {
+            true => format!("{encoded}.map(|_values| {rest})"),
+            false => format!("let _values = {encoded}; {rest}"),
+        };
+        let (mut generics, mut last_param, mut inline) = ("", None, "#[inline]");
         let (output, body) = match &function.action {
             Action::Construct(held) => {
                 let values = build(Job::Hold, held);
-                // `map` or `?` would be generic functions, which a debug build compiles for each group.
-                let (inner, result) = (hygienic_ident("it"), quote!(#runtime::Result));
-                let checked = || quote!(match #values { #result::Ok(#inner) => #result::Ok(Self(#inner)), #result::Err(#inner) => #result::Err(#inner) });
-                (quote!(Self), if can_fail { checked() } else { quote!(Self(#values)) })
+                (
+                    "Self".to_owned(),
+                    if can_fail { format!("{values}.map(Self)") } else { format!("Self({values})") },
+                )
             }
             Action::Place { held, spread } => {
-                let (encoded, spread, is_hot, values) = (
-                    build(Job::Hold, held),
-                    ident(spread),
-                    hygienic_ident("is_hot"),
-                    hygienic_ident("values"),
+                let (is_hot, placement) = (&self.is_hot, "__keyschema::Placement".to_owned());
+                let placed = format!(
+                    "if {is_hot} {{ {placement}::Spread({spread}(_values)) }} else {{ {placement}::Together(Self(_values)) }}"
                 );
-                let placed = quote! {
-                    if #is_hot { #keyschema::Placement::Spread(#spread(#values)) } else { #keyschema::Placement::Together(Self(#values)) }
-                };
-                last_param = Some(quote!(#is_hot: ::core::primitive::bool));
-                let body = if can_fail {
-                    quote!(#encoded.map(|#values| #placed))
-                } else {
-                    quote!(let #values = #encoded; #placed)
-                };
-                (quote!(#keyschema::Placement<Self, #spread>), body)
+                last_param = Some(format!("{is_hot}: bool"));
+                (format!("{placement}<Self, {spread}>"), with_values(build(Job::Hold, held), placed))
             }
             Action::Key { family, template, .. } => {
-                let family = ident(&type_name(family.name()));
-                let bytes = build(Job::Key, template);
-                let key = match can_fail {
-                    true => quote!(#runtime::checked_key(#bytes)),
-                    false => quote!(#keyschema::Key { __bytes: #bytes, __family: #runtime::PhantomData }),
-                };
-                (quote!(#keyschema::Key<#family>), key)
+                let (family, bytes) = (type_name(family.name()), build(Job::Key, template));
+                let typed = if can_fail { "checked_key" } else { "key" };
+                (format!("__keyschema::Key<{family}>"), format!("__keyschema::{typed}({bytes})"))
             }
-            Action::Slot(hashed) => (quote!(::core::primitive::u16), build(Job::Slot, hashed)),
+            Action::Slot(hashed) => ("u16".to_owned(), build(Job::Slot, hashed)),
             Action::Parse { forms, fields } => {
-                let (key, forms) = (hygienic_ident("key"), forms.iter().map(exact).collect::<Vec<_>>());
-                (generics, last_param) =
-                    (Some(quote!(<'key>)), Some(quote!(#key: &'key [::core::primitive::u8])));
-                let values =
-                    tuple(fields.iter().flat_map(Param::scalars).map(|field| self.parsed_type(field)));
-                (quote!(#runtime::Option<#values>), call(Job::Parse, &forms, fields, quote!(#key)))
+                let (forms, lifetime) =
+                    (Vec::from_iter(forms.iter().map(exact)), if held.is_some() { "'key " } else { "" });
+                generics = if held.is_some() { "<'key>" } else { "" };
+                last_param = Some(format!("key: &{lifetime}[u8]"));
+                let values = tuple(
+                    fields.iter().flat_map(Param::scalars).map(|field| self.parsed_type(field, lifetime)),
+                );
+                (format!("__keyschema::Option<{values}>"), call(Job::Parse, &forms, fields, "key"))
             }
             Action::ScanPattern(glob) if function.receiver == Receiver::None => {
                 let texts = glob.iter().map(|segment| {
                     if let Some(Segment::Text(text)) = segment { Some(text.as_bytes()) } else { None }
                 });
                 let glob = keyschema_runtime::__private::glob(&texts.collect::<Vec<_>>());
-                (quote!(#runtime::String), quote!(#runtime::owned(#glob)))
+                ("__keyschema::String".to_owned(), format!("__keyschema::owned({glob:?})"))
             }
             Action::ScanPattern(glob) => {
-                (quote!(#runtime::String), call(Job::Glob, std::slice::from_ref(glob), &[], quote!()))
+                ("__keyschema::String".to_owned(), call(Job::Glob, std::slice::from_ref(glob), &[], ""))
             }
             Action::ScanPatterns(globs) => {
-                (quote!(#runtime::Vec<#runtime::String>), call(Job::Globs, globs, &[], quote!()))
+                ("__keyschema::Vec<__keyschema::String>".to_owned(), call(Job::Globs, globs, &[], ""))
             }
-            Action::Owned { owner, fields, values } => {
-                let (values, held) = (build(Job::Hold, values), hygienic_ident("values"));
-                let owned = self.owned_keys(*owner, fields, &held);
-                let body = if can_fail {
-                    quote!(#values.map(|#held| #owned))
-                } else {
-                    quote!(let #held = #values; #owned)
-                };
-                (quote!(#keyschema::OwnedKeys), body)
-            }
+            Action::Owned { owner, fields, values } => (
+                "__keyschema::OwnedKeys".to_owned(),
+                with_values(build(Job::Hold, values), self.owned_keys(*owner, fields)),
+            ),
             Action::Script { script, keys, args } => {
-                inline = None;
+                inline = "";
                 (self.call_type(script), self.script_body(function, script, keys, args))
             }
         };
         let receiver = match function.receiver {
             Receiver::None => None,
-            Receiver::Prefix(_) => {
-                let (name, prefix) = (hygienic_ident("prefix"), ident(PREFIX));
-                Some(quote!(#name: &#prefix,))
-            }
-            Receiver::Value(_) => Some(quote!(&self,)),
+            Receiver::Prefix(_) => Some(format!("{}: &{PREFIX}", self.prefix)),
+            Receiver::Value(_) => Some("&self".to_owned()),
         };
-        let types = function.params.iter().map(|param| self.param_type(&param.of));
+        let params =
+            function.params.iter().map(|param| format!("{}: {}", param.name, self.param_type(&param.of)));
+        let params = list(receiver.into_iter().chain(params).chain(last_param));
         let errors =
             if can_fail { "\n\n# Errors\nIf the schema refuses the value of a `str` field." } else { "" };
-        let (doc, output) = (self.comments().of_function(function) + errors, self.output(can_fail, output));
-        quote!(#[doc = #doc] #inline pub fn #name #generics(#receiver #(#names: #types,)* #last_param) -> #output { #body })
+        let doc = self.comments().of_function(function) + &self.declaration(name) + errors;
+        let (name, output) = (&name.text, output_type(can_fail, output));
+        format!("#[doc = {doc:?}] {inline} pub fn {name}{generics}({params}) -> {output} {{ {body} }}\n")
     }
 
     pub(super) fn comments(&self) -> Comments<'_> {
         Comments { schema: self.schema, prose: markdown }
     }
 
-    pub(super) fn output(&self, can_fail: bool, value: TokenStream) -> TokenStream {
-        let runtime = &self.runtime;
-        if can_fail { quote!(#runtime::Result<#value>) } else { value }
-    }
-
-    /// `value` as the last expression of a body: in `Ok` if the function can fail.
-    pub(super) fn success(&self, can_fail: bool, value: TokenStream) -> TokenStream {
-        let runtime = &self.runtime;
-        if can_fail { quote!(#runtime::Result::Ok(#value)) } else { value }
-    }
-}
-
-/// The array of encoded values that `receiver` holds, if it holds any.
-pub(super) fn held_by(receiver: Receiver) -> Option<(TokenStream, usize)> {
-    let prefix = hygienic_ident("prefix");
-    match receiver {
-        Receiver::None | Receiver::Value(0) => None,
-        Receiver::Prefix(count) => Some((quote!(#prefix.0), count)),
-        Receiver::Value(count) => Some((quote!(self.0), count)),
+    /// The array of encoded values that `receiver` holds, if it holds any, and its length.
+    pub(super) fn held_by(&self, receiver: Receiver) -> Option<(String, usize)> {
+        match receiver {
+            Receiver::None | Receiver::Value(0) => None,
+            Receiver::Prefix(count) => Some((format!("{}.0", self.prefix), count)),
+            Receiver::Value(count) => Some(("self.0".to_owned(), count)),
+        }
     }
 }
 
 /// A glob without wildcards.
 fn exact(template: &Template) -> Glob {
     template.iter().cloned().map(Some).collect()
+}
+
+pub(super) fn output_type(can_fail: bool, value: String) -> String {
+    if can_fail { format!("__keyschema::Result<{value}>") } else { value }
+}
+
+/// `value` as the last expression of a body: in `Ok` if the function can fail.
+pub(super) fn success(can_fail: bool, value: String) -> String {
+    if can_fail { format!("__keyschema::Result::Ok({value})") } else { value }
 }

@@ -1,7 +1,9 @@
 //! The Rust code for a checked schema: thin functions over the runtime.
 //!
-//! Paths are absolute, and lints are satisfied rather than allowed, so that no name and no `forbid` in the
-//! including module can break the code.
+//! rustc expands a macro again after every edit, and its time grows with each item and each part of a path. So paths
+//! are short, and the code is text, which rustc reads far faster than an unoptimised macro can build tokens.
+//!
+//! No name and no `forbid` in the including module can break the code: all but primitive types have a path, and lints are satisfied rather than allowed. A variable that starts with `_` cannot be a field's name.
 
 mod content;
 mod functions;
@@ -11,23 +13,20 @@ mod shared;
 mod types;
 mod values;
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use std::{borrow::Borrow, fmt::Display};
 
 use self::shared::SharedFunctions;
 pub use self::types::method_id;
 use crate::{
-    api::{self, MemberKind, Scalar, Type, ValueType},
+    api::{self, Function, MemberKind, ParamType, Scalar, Type, ValueType},
     diagnostic::{Diagnostic, RuleId},
     model::{ArgValue, Content},
     rules::Checked,
 };
 
 /// The crate that the code is made for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Target {
-    /// The path of the `keyschema` crate.
-    pub keyschema: TokenStream,
     /// Whether `command!` and `atomic!` are there to use the groups.
     pub commands: bool,
     /// Whether the feature `json` is on.
@@ -37,7 +36,7 @@ pub struct Target {
 }
 
 /// The error for what `schema` needs and `target` lacks, if it lacks anything.
-pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> {
+pub fn missing_feature(schema: &Checked, target: Target) -> Option<Diagnostic> {
     let in_keys = schema.families.iter().flat_map(|family| &family.pattern).chain(&schema.prefix);
     let in_keys = in_keys.filter_map(|atom| atom.field()).map(|id| (&schema[id].name, Content::Field(id)));
     let in_values = schema.families.iter().filter_map(|family| Some((&family.name, family.value.clone()?)));
@@ -65,54 +64,71 @@ pub fn missing_feature(schema: &Checked, target: &Target) -> Option<Diagnostic> 
     })
 }
 
-/// The items for `schema`.
-pub fn generate(schema: &Checked, target: &Target) -> TokenStream {
-    let (types, keyschema) = (api::types(schema), &target.keyschema);
+/// The source of the items for `schema`, which expects `keyschema::__private::short_name::*` to be imported.
+pub fn generate(schema: &Checked, target: Target) -> String {
+    let types = api::types(schema);
     let writer = Writer {
         schema,
         target,
-        runtime: quote!(#keyschema::__private),
         allow: allow_many_arguments(&types),
+        prefix: free_name(&types, "prefix"),
+        is_hot: free_name(&types, "is_hot"),
     };
     let mut shared = SharedFunctions::new(schema);
-    let mut code: TokenStream =
-        types.iter().map(|api_type| writer.definition(api_type, &mut shared)).collect();
-    code.extend(writer.shared_functions(&shared));
-    code
+    let definitions =
+        String::from_iter(types.iter().map(|api_type| writer.definition(api_type, &mut shared)));
+    definitions + &writer.shared_functions(&shared)
 }
 
 struct Writer<'a> {
     schema: &'a Checked,
-    target: &'a Target,
-    /// The path of what generated code may use.
-    runtime: TokenStream,
-    /// An attribute for each `impl`.
-    allow: Option<TokenStream>,
+    target: Target,
+    /// An attribute for whatever has functions.
+    allow: &'static str,
+    /// The names of the parameters that the schema does not declare.
+    prefix: String,
+    is_hot: String,
+}
+
+fn functions<'a>(types: &'a [Type<'_>]) -> impl Iterator<Item = &'a Function<'a>> {
+    let kinds = types.iter().flat_map(|api_type| &api_type.members).map(|member| &member.kind);
+    kinds.filter_map(|kind| if let MemberKind::Function(function) = kind { Some(function) } else { None })
 }
 
 /// The one `#[allow]`, and only for a schema that asks for more parameters than clippy likes.
-fn allow_many_arguments(types: &[Type<'_>]) -> Option<TokenStream> {
+fn allow_many_arguments(types: &[Type<'_>]) -> &'static str {
     // Clippy takes seven, and a function has up to two besides those of the schema.
     const MAX_PARAMS: usize = 5;
-    let mut kinds = types.iter().flat_map(|api_type| &api_type.members).map(|member| &member.kind);
-    let has_many = kinds
-        .any(|kind| matches!(kind, MemberKind::Function(function) if function.params.len() > MAX_PARAMS));
-    has_many.then(|| quote!(#[allow(clippy::too_many_arguments)]))
+    let has_many = functions(types).any(|function| function.params.len() > MAX_PARAMS);
+    if has_many { "#[allow(clippy::too_many_arguments)]" } else { "" }
 }
 
-fn ident(name: &str) -> Ident {
-    Ident::new(name, Span::call_site())
+/// `name`, unless the schema gives it to a parameter. No name in a schema has two underscores in a row.
+fn free_name(types: &[Type<'_>], name: &str) -> String {
+    let is_taken = functions(types).flat_map(|function| &function.params).any(|param| {
+        param.name == name
+            || matches!(&param.of, ParamType::Many(parts) if parts.iter().any(|(part, _)| part == name))
+    });
+    if is_taken { format!("{name}__") } else { name.to_owned() }
 }
 
-/// A variable that no field's name can clash with.
-fn hygienic_ident(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+/// `items` with commas between them.
+fn list<T: Borrow<str>>(items: impl IntoIterator<Item = T>) -> String {
+    Vec::from_iter(items).join(", ")
 }
 
 /// A tuple of `items`, or the bare item if there is only one.
-fn tuple(items: impl Iterator<Item = TokenStream>) -> TokenStream {
-    match &items.collect::<Vec<_>>()[..] {
-        [only] => only.clone(),
-        items => quote!((#(#items),*)),
+fn tuple<T: Borrow<str>>(items: impl IntoIterator<Item = T>) -> String {
+    match &Vec::from_iter(items)[..] {
+        [only] => only.borrow().to_owned(),
+        items => format!("({})", items.join(", ")),
     }
+}
+
+fn byte_string(bytes: &[u8]) -> String {
+    format!("b\"{}\"", bytes.escape_ascii())
+}
+
+fn optional(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "__keyschema::None".to_owned(), |value| format!("__keyschema::Some({value})"))
 }

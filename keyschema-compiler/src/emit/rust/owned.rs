@@ -1,9 +1,6 @@
 //! The body of the function that gives all keys of one owner.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
-
-use super::Writer;
+use super::{Writer, byte_string, list, optional};
 use crate::{
     api::type_name,
     diagnostic::{Level, RuleId},
@@ -11,12 +8,9 @@ use crate::{
 };
 
 impl Writer<'_> {
-    /// The variable `values` has the encoded values of `fields`, among which is `owner`.
-    pub(super) fn owned_keys(&self, owner: FieldId, fields: &[FieldId], values: &Ident) -> TokenStream {
-        let (schema, runtime) = (self.schema, &self.runtime);
-        let optional = |value: Option<TokenStream>| {
-            value.map_or(quote!(#runtime::None), |value| quote!(#runtime::Some(#value)))
-        };
+    /// The variable `_values` has the encoded values of `fields`, among which is `owner`.
+    pub(super) fn owned_keys(&self, owner: FieldId, fields: &[FieldId]) -> String {
+        let schema = self.schema;
         let place = |all: &[FieldId], id| all.iter().position(|&field| field == id);
         let start = self.common_start(owner);
         let mut pieces = Vec::from_iter(Piece::split(&start).into_iter().map(Some));
@@ -24,13 +18,10 @@ impl Writer<'_> {
             pieces.extend([None, Some(Piece::Field(owner))]);
         }
         let glob = pieces.into_iter().map(|piece| match piece? {
-            Piece::Text(text) => {
-                let text = Literal::byte_string(&text);
-                Some(quote!(#text))
-            }
-            Piece::Field(id) => place(fields, id).map(|index| quote!(&#values[#index])),
+            Piece::Text(text) => Some(byte_string(&text)),
+            Piece::Field(id) => place(fields, id).map(|index| format!("&_values[{index}]")),
         });
-        let glob = glob.map(optional);
+        let glob = list(glob.chain([None]).map(|piece| optional(piece)));
 
         // Where families may collide, a key of the owner's could also be one of any other family.
         let may_collide = schema.level(RuleId::KeyCollision) != Level::Error
@@ -43,11 +34,14 @@ impl Writer<'_> {
             schema.forms(family).into_iter().map(move |form| {
                 let (name, parts, in_form) = (type_name(family.name()), self.parts(&form), fields_of(&form));
                 let places: Option<Vec<_>> = fields.iter().map(|&id| place(&in_form, id)).collect();
-                let places = optional(places.map(|places| quote!(&[#(#places),*])));
-                quote!(#runtime::Form { family: #name, parts: #parts, places: #places })
+                let places = optional(places.map(|places| format!("&{places:?}")));
+                format!("__keyschema::Form {{ family: {name:?}, parts: {parts}, places: {places} }}")
             })
         });
-        quote!(#runtime::owned_keys(#runtime::glob(&[#(#glob,)* #runtime::None]), &#values, const { &[#(#forms),*] }))
+        format!(
+            "__keyschema::owned_keys(__keyschema::glob(&[{glob}]), &_values, const {{ &[{}] }})",
+            list(forms)
+        )
     }
 
     /// What every pattern with `owner` starts with. SCAN walks the whole keyspace for each glob, so one loose glob

@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
-
-use super::{Writer, functions::held_by, hygienic_ident, ident, tuple};
+use super::{
+    Writer,
+    functions::{output_type, success},
+    list, optional, tuple,
+};
 use crate::{
-    api::{Glob, Param, ParamType, Receiver, Scalar, Segment, ValueType, type_name},
+    api::{Glob, Param, ParamType, Scalar, Segment, ValueType},
     model::{FieldId, Schema},
 };
 
@@ -55,12 +56,23 @@ enum Operand {
     Wildcard,
 }
 
+/// What a public function asks of a shared one.
+pub(super) struct Call<'a> {
+    pub job: Job,
+    /// The array of values that its receiver holds, and its length.
+    pub held: Option<&'a (String, usize)>,
+    pub templates: &'a [Glob],
+    /// The fields that are given in the templates.
+    pub params: &'a [Param],
+    pub arguments: &'a str,
+}
+
 pub(super) struct SharedFunctions {
-    /// The private type that the shared functions are associated with.
-    owner: Ident,
+    /// What their names start with. It has the first family's name, so that a module can include several schemas.
+    stem: String,
     /// For each field, the first that needs the same code.
     representatives: Vec<FieldId>,
-    names: BTreeMap<Shape, Ident>,
+    names: BTreeMap<Shape, String>,
 }
 
 impl SharedFunctions {
@@ -73,29 +85,25 @@ impl SharedFunctions {
                 _ => *firsts.entry((&field.kind, &field.newtype)).or_insert(id),
             }
         });
-        // Named after the first family, so that it is unique even if a module includes several schemas.
-        let first = schema.families.first().map(|family| type_name(family.name())).unwrap_or_default();
+        let first = schema.families.first().map_or("", |family| family.name().trim_end_matches('_'));
         Self {
-            owner: ident(&format!("_Beside{first}")),
+            stem: format!("_beside_{first}"),
             representatives: representatives.collect(),
             names: BTreeMap::new(),
         }
     }
 
-    /// A call of the function that does `job` for `templates`, in which `params` are given.
+    /// The expression for `call`.
     pub fn call(
         &mut self,
         schema: &Schema,
-        job: Job,
-        receiver: Receiver,
-        templates: &[Glob],
-        params: &[Param],
-        arguments: TokenStream,
-    ) -> TokenStream {
-        let mut texts = Vec::new();
+        Call { job, held, templates, params, arguments }: Call<'_>,
+    ) -> String {
+        let (mut texts, mut count) = (String::new(), 0);
         let mut add_text = |text: &str| {
-            texts.push(Literal::string(text));
-            texts.len() - 1
+            texts += &format!("{text:?},");
+            count += 1;
+            count - 1
         };
         let mut operand = |segment: &Option<Segment>| match segment {
             None => Operand::Wildcard,
@@ -113,137 +121,118 @@ impl SharedFunctions {
                 (job != Job::Parse && field.is_checked(schema)).then(|| add_text(&schema[id].name.value));
             Some(SharedField { representative: self.representatives[id.0 as usize], name })
         });
-        let (fields, (held, count)) = (fields.collect(), held_by(receiver).unzip());
-        let shape = Shape { job, held: count.unwrap_or(0), texts: texts.len(), fields, templates };
+        let fields = fields.collect();
+        let shape = Shape { job, held: held.map_or(0, |held| held.1), texts: count, fields, templates };
 
         let number = self.names.len();
-        let (owner, function) =
-            (&self.owner, self.names.entry(shape).or_insert_with(|| ident(&format!("shared_{number}"))));
-        let (held, texts) =
-            (held.map(|held| quote!(&#held,)), (!texts.is_empty()).then(|| quote!((#(#texts,)*),)));
-        quote!(#owner::#function(#held #texts #arguments))
+        let function = self.names.entry(shape).or_insert_with(|| format!("{}_{number}", self.stem));
+        let held = held.map(|(values, _)| format!("&{values}, ")).unwrap_or_default();
+        let texts = if count > 0 { format!("({texts}), ") } else { texts };
+        format!("{function}({held}{texts}{arguments})")
     }
 }
 
 impl Writer<'_> {
-    pub(super) fn shared_functions(&self, shared: &SharedFunctions) -> TokenStream {
-        let (owner, allow) = (&shared.owner, &self.allow);
-        let functions = shared.names.iter().map(|(shape, name)| self.shared_function(name, shape));
-        quote!(enum #owner {} #allow impl #owner { #(#functions)* })
+    pub(super) fn shared_functions(&self, shared: &SharedFunctions) -> String {
+        let function =
+            |(shape, name): (_, &String)| format!("{} {}\n", self.allow, self.shared_function(name, shape));
+        shared.names.iter().map(function).collect()
     }
 
-    fn shared_function(&self, name: &Ident, shape: &Shape) -> TokenStream {
-        let (runtime, held, texts, count) =
-            (&self.runtime, hygienic_ident("held"), hygienic_ident("texts"), shape.held);
-        let text_types = (0..shape.texts).map(|_| quote!(&'static ::core::primitive::str));
-        let held = (count > 0).then(|| quote!(#held: &[#runtime::Bytes; #count],));
-        let texts = (shape.texts > 0).then(|| quote!(#texts: (#(#text_types,)*),));
-        let (start, operands) = (quote!(#held #texts), &shape.templates[0]);
-        let slices = operands.iter().map(|&operand| bytes(operand));
-        let globs = shape.templates.iter().map(|template| {
-            let pieces = template.iter().map(|&operand| {
-                bytes(operand).map_or(quote!(#runtime::None), |bytes| quote!(#runtime::Some(#bytes)))
-            });
-            quote!(#runtime::glob(&[#(#pieces),*]))
-        });
+    fn shared_function(&self, name: &str, shape: &Shape) -> String {
+        let (operands, mut start) = (&shape.templates[0], String::new());
+        if shape.held > 0 {
+            start += &format!("held: &[__keyschema::Bytes; {}], ", shape.held);
+        }
+        if shape.texts > 0 {
+            start += &format!("texts: ({}), ", "&'static str,".repeat(shape.texts));
+        }
+        let slices = list(operands.iter().filter_map(|&operand| bytes(operand)));
+        let globs = list(shape.templates.iter().map(|template| {
+            format!(
+                "__keyschema::glob(&[{}])",
+                list(template.iter().map(|&operand| optional(bytes(operand))))
+            )
+        }));
         let (output, value) = match shape.job {
             Job::Parse => return self.parser(name, shape, &start),
-            Job::Glob => return quote!(#[inline] fn #name(#start) -> #runtime::String { #(#globs)* }),
+            Job::Glob => return format!("#[inline] fn {name}({start}) -> __keyschema::String {{ {globs} }}"),
             Job::Globs => {
-                return quote!(#[inline] fn #name(#start) -> #runtime::Vec<#runtime::String> { ::core::convert::From::from([#(#globs),*]) });
+                return format!(
+                    "#[inline] fn {name}({start}) -> __keyschema::Vec<__keyschema::String> {{ ::core::convert::From::from([{globs}]) }}"
+                );
             }
             // Not generic, or it would be compiled once for each family.
-            Job::Key => (quote!(#runtime::Bytes), quote!(#runtime::Bytes::concat(&[#(#slices),*]))),
-            Job::Slot => (quote!(::core::primitive::u16), quote!(#runtime::hash_parts(&[#(#slices),*]))),
+            Job::Key => ("__keyschema::Bytes".to_owned(), format!("__keyschema::Bytes::concat(&[{slices}])")),
+            Job::Slot => ("u16".to_owned(), format!("__keyschema::hash_parts(&[{slices}])")),
             Job::Hold => {
-                let (count, values) = (
-                    operands.len(),
-                    operands.iter().map(|&operand| match operand {
-                        Operand::Field(index) => {
-                            Some(quote::ToTokens::into_token_stream(field_variable(index)))
-                        }
-                        other => bytes(other),
-                    }),
-                );
-                (quote!([#runtime::Bytes; #count]), quote!([#(::core::convert::From::from(#values)),*]))
+                let values = operands.iter().filter_map(|&operand| match operand {
+                    Operand::Field(index) => Some(field_variable(index)),
+                    other => bytes(other),
+                });
+                let values = list(values.map(|value| format!("::core::convert::From::from({value})")));
+                (format!("[__keyschema::Bytes; {}]", operands.len()), format!("[{values}]"))
             }
         };
-        let names: Vec<_> = (0..shape.fields.len()).map(field_variable).collect();
-        let types = shape
-            .fields
-            .iter()
-            .map(|field| self.param_type(&ParamType::One(Scalar::Field(field.representative))));
-        let encoded = shape.fields.iter().zip(&names).map(|(field, name)| {
-            self.encoded(Scalar::Field(field.representative), name, field.name.map(text))
-        });
+        let (mut params, mut encoding) = (String::new(), String::new());
+        for (index, field) in shape.fields.iter().enumerate() {
+            let (variable, scalar) = (field_variable(index), Scalar::Field(field.representative));
+            params += &format!("{variable}: {}, ", self.param_type(&ParamType::One(scalar)));
+            encoding +=
+                &format!("let {variable} = {};", self.encoded(scalar, &variable, field.name.map(text)));
+        }
         let can_fail = shape.fields.iter().any(|field| field.name.is_some());
-        let (output, value) = (self.output(can_fail, output), self.success(can_fail, value));
+        let (output, value) = (output_type(can_fail, output), success(can_fail, value));
         // Once this is inlined into its caller, the optimiser knows each text and its length, and can
         // put a short key together in registers. A dev build would only pay for that.
-        quote! {
-            #[cfg_attr(debug_assertions, inline)]
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            fn #name(#start #(#names: #types),*) -> #output { #(let #names = #encoded;)* #value }
-        }
+        format!(
+            "#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]
+            fn {name}({start}{params}) -> {output} {{ {encoding} {value} }}"
+        )
     }
 
-    fn parser(&self, name: &Ident, shape: &Shape, start: &TokenStream) -> TokenStream {
-        let (runtime, key, values, count) =
-            (&self.runtime, hygienic_ident("key"), hygienic_ident("values"), shape.fields.len());
+    fn parser(&self, name: &str, shape: &Shape, start: &str) -> String {
+        let count = shape.fields.len();
         let part = |&operand: &Operand| match operand {
-            Operand::Field(index) => {
-                let format = self.format(shape.fields[index].representative);
-                quote!(#runtime::Field(#index, #format))
-            }
-            other => {
-                let bytes = bytes(other);
-                quote!(#runtime::Text(#bytes))
-            }
+            Operand::Field(index) => Some(format!(
+                "__keyschema::Field({index}, {})",
+                self.format(shape.fields[index].representative)
+            )),
+            other => Some(format!("__keyschema::Text({})", bytes(other)?)),
         };
-        let mut splits = shape.templates.iter().map(|form| {
-            let parts = form.iter().map(part);
-            quote!(#runtime::split::<#count>(#key, &[#(#parts),*]))
+        let splits = shape.templates.iter().map(|form| {
+            format!("__keyschema::split::<{count}>(key, &[{}])", list(form.iter().filter_map(part)))
         });
-        let (tagged, spread) = (splits.next(), splits.next().map(|spread| quote!(.or_else(|| #spread))));
-        let fields = || shape.fields.iter().map(|field| Scalar::Field(field.representative));
-        let output = tuple(fields().map(|field| self.parsed_type(field)));
-        let decoded = tuple(
-            (0_usize..)
-                .zip(&shape.fields)
-                .map(|(index, field)| self.decoded(field.representative, quote!(#values[#index]))),
-        );
+        let split =
+            splits.reduce(|tagged, spread| format!("{tagged}.or_else(|| {spread})")).unwrap_or_default();
+        let ids = || shape.fields.iter().map(|field| field.representative);
+        let output = tuple(ids().map(|id| self.parsed_type(Scalar::Field(id), "'key ")));
+        let decoded =
+            tuple(ids().enumerate().map(|(index, id)| self.decoded(id, format!("values[{index}]"))));
         let body = match count {
-            0 => quote!(#tagged #spread.map(|[]| ())),
-            _ => quote!(let #values = #tagged #spread?; let #values = #decoded; #runtime::Some(#values)),
+            0 => format!("{split}.map(|[]| ())"),
+            _ => format!("let values = {split}?; let values = {decoded}; __keyschema::Some(values)"),
         };
-        quote!(#[inline] fn #name<'key>(#start #key: &'key [::core::primitive::u8]) -> #runtime::Option<#output> { #body })
+        format!(
+            "#[inline] fn {name}<'key>({start}key: &'key [u8]) -> __keyschema::Option<{output}> {{ {body} }}"
+        )
     }
 }
 
-fn field_variable(index: usize) -> Ident {
-    hygienic_ident(&format!("field_{index}"))
+fn field_variable(index: usize) -> String {
+    format!("field_{index}")
 }
 
-fn text(index: usize) -> TokenStream {
-    let (texts, index) = (hygienic_ident("texts"), Literal::usize_unsuffixed(index));
-    quote!(#texts.#index)
+fn text(index: usize) -> String {
+    format!("texts.{index}")
 }
 
 /// An expression for the bytes of `operand` inside a shared function. A wildcard has none.
-fn bytes(operand: Operand) -> Option<TokenStream> {
-    Some(match operand {
-        Operand::Wildcard => return None,
-        Operand::Text(index) => {
-            let text = text(index);
-            quote!(#text.as_bytes())
-        }
-        Operand::Held(index) => {
-            let held = hygienic_ident("held");
-            quote!(&#held[#index])
-        }
-        Operand::Field(index) => {
-            let field = field_variable(index);
-            quote!(&#field)
-        }
-    })
+fn bytes(operand: Operand) -> Option<String> {
+    match operand {
+        Operand::Wildcard => None,
+        Operand::Text(index) => Some(text(index) + ".as_bytes()"),
+        Operand::Held(index) => Some(format!("&held[{index}]")),
+        Operand::Field(index) => Some(format!("&{}", field_variable(index))),
+    }
 }

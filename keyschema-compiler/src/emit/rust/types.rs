@@ -1,114 +1,125 @@
 //! The definition of each type, with its impls.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::quote;
-
-use super::{Writer, ident, shared::SharedFunctions};
+use super::{Writer, list, shared::SharedFunctions};
 use crate::{
-    api::{Action, MemberKind, Subject, Type},
+    api::{Action, MemberKind, Name, Subject, Type},
     model::Ttl,
     text::code_span,
 };
 
 impl Writer<'_> {
-    pub(super) fn definition(&self, api_type: &Type<'_>, shared: &mut SharedFunctions) -> TokenStream {
-        let (runtime, allow, name, doc) = (
-            &self.runtime,
-            &self.allow,
-            ident(&api_type.name.text),
-            self.comments().of_type(api_type.subject),
-        );
-        let (keyschema, held) = (&self.target.keyschema, api_type.held.len());
-        let holder = || {
-            quote! {
-                #[derive(::core::clone::Clone, ::core::fmt::Debug)]
-                pub struct #name([#runtime::Bytes; #held]);
-            }
-        };
+    pub(super) fn definition(&self, api_type: &Type<'_>, shared: &mut SharedFunctions) -> String {
+        let (allow, name) = (self.allow, &api_type.name.text);
+        let doc = self.comments().of_type(api_type.subject) + &self.declaration(&api_type.name);
         let definition = match api_type.subject {
             Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(api_type, &doc),
             Subject::Family(family) => {
-                let (kind, value) =
-                    (self.kind(family), family.value.as_ref().map(|value| self.value_impls(&name, value)));
-                let ttl = matches!(family.ttl, Some(Ttl::Fixed(_)))
-                    .then(|| quote!(const TIME_TO_LIVE: #runtime::Option<::core::time::Duration> = #runtime::Some(Self::TTL);));
-                quote!(pub enum #name {} impl #keyschema::Family for #name { type Kind = #kind; #ttl } #value)
+                let kind = self.kind(family);
+                let value =
+                    family.value.as_ref().map(|value| self.value_impls(name, value)).unwrap_or_default();
+                let ttl = match family.ttl {
+                    Some(Ttl::Fixed(_)) => {
+                        format!(
+                            "const TIME_TO_LIVE: __keyschema::Option<::core::time::Duration> = __keyschema::Some(Self::TTL);"
+                        )
+                    }
+                    _ => String::new(),
+                };
+                format!(
+                    "pub enum {name} {{}} impl __keyschema::Family for {name} {{ type Kind = {kind}; {ttl} }} {value}"
+                )
             }
-            Subject::Owner(_) => quote!(pub enum #name {}),
+            Subject::Owner(_) => format!("pub enum {name} {{}}"),
             Subject::Group(_) if self.target.commands => {
-                [holder(), self.key_method_marks(api_type, &name)].into_iter().collect()
+                self.holder(api_type) + &self.key_method_marks(api_type)
             }
-            Subject::Prefix | Subject::Group(_) | Subject::Spread(_) => holder(),
+            Subject::Prefix | Subject::Group(_) | Subject::Spread(_) => self.holder(api_type),
         };
-        let members = api_type.members.iter().filter_map(|member| match &member.kind {
-            MemberKind::Function(function) => {
-                Some(self.function(&ident(&member.name.text), function, shared))
-            }
-            MemberKind::Ttl(ttl) => {
-                let (name, millis) = (ident(&member.name.text), Literal::u128_unsuffixed(ttl.as_millis()));
-                Some(quote! {
-                    /// How long a key should live.
-                    pub const #name: ::core::time::Duration = ::core::time::Duration::from_millis(#millis);
-                })
-            }
+        let members = String::from_iter(api_type.members.iter().filter_map(|member| match &member.kind {
+            MemberKind::Function(function) => Some(self.function(&member.name, function, shared)),
+            MemberKind::Ttl(ttl) => Some(format!(
+                "/// How long a key should live.\npub const {}: ::core::time::Duration = ::core::time::Duration::from_millis({});",
+                member.name.text,
+                ttl.as_millis()
+            )),
             MemberKind::Variant(_) => None,
-        });
-        quote!(#[doc = #doc] #definition #allow impl #name { #(#members)* })
+        }));
+        format!("#[doc = {doc:?}] {definition} {allow} impl {name} {{ {members} }}\n")
     }
 
-    fn enumeration(&self, api_type: &Type<'_>, doc: &str) -> TokenStream {
-        let (runtime, name) = (&self.runtime, ident(&api_type.name.text));
-        let variants = api_type.members.iter().filter_map(|member| match member.kind {
-            MemberKind::Variant(value) => Some((ident(&member.name.text), value)),
+    /// The paragraph of a doc comment that says where the schema has `name`.
+    pub(super) fn declaration(&self, name: &Name<'_>) -> String {
+        let place = name.declared.map(|name| self.schema.at(name.span));
+        place
+            .map(|place| {
+                format!("\n\nDeclared at {}.", code_span(format!("{}:{}", place.file(), place.line())))
+            })
+            .unwrap_or_default()
+    }
+
+    /// A type that holds encoded values. `derive` would be two more macro calls for each.
+    fn holder(&self, api_type: &Type<'_>) -> String {
+        let (name, held) = (&api_type.name.text, api_type.held.len());
+        format!(
+            "pub struct {name}([__keyschema::Bytes; {held}]);
+            impl __keyschema::Clone for {name} {{ #[inline] fn clone(&self) -> Self {{ Self(__keyschema::cloned(&self.0)) }} }}
+            impl __keyschema::Debug for {name} {{
+                #[inline] fn fmt(&self, f: &mut __keyschema::Formatter<'_>) -> __keyschema::Formatted {{ __keyschema::debug(f, {name:?}, &self.0) }}
+            }}"
+        )
+    }
+
+    fn enumeration(&self, api_type: &Type<'_>, doc: &str) -> String {
+        let name = &api_type.name.text;
+        let variants = Vec::from_iter(api_type.members.iter().filter_map(|member| match member.kind {
+            MemberKind::Variant(value) => Some((&member.name.text, value)),
             MemberKind::Ttl(_) | MemberKind::Function(_) => None,
-        });
-        let (variants, values): (Vec<_>, Vec<_>) = variants.unzip();
-        let (variant_docs, count) = (values.iter().map(code_span), Literal::usize_unsuffixed(variants.len()));
-        let as_field =
-            matches!(api_type.subject, Subject::Enum(_)).then(|| quote!(#runtime::enum_field!(#name);));
-        quote! {
-            #[doc = #doc]
+        }));
+        let declared = list(
+            variants.iter().map(|(variant, value)| format!("#[doc = {:?}] {variant}", code_span(value))),
+        );
+        let all = list(variants.iter().map(|(variant, _)| format!("{name}::{variant}")));
+        let texts = list(variants.iter().map(|(variant, value)| format!("{name}::{variant} => {value:?}")));
+        let count = variants.len();
+        let as_field = match api_type.subject {
+            Subject::Enum(_) => format!("__keyschema::enum_field!({name});"),
+            _ => String::new(),
+        };
+        format!(
+            "#[doc = {doc:?}]
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq, ::core::cmp::Eq,
                 ::core::cmp::PartialOrd, ::core::cmp::Ord, ::core::hash::Hash)]
-            pub enum #name { #(#[doc = #variant_docs] #variants,)* }
+            pub enum {name} {{ {declared} }}
 
-            impl #name {
+            impl {name} {{
                 /// Every value, in the schema's order.
-                pub const ALL: [Self; #count] = [#(#name::#variants),*];
+                pub const ALL: [Self; {count}] = [{all}];
 
                 /// The value as the schema writes it.
                 #[must_use]
-                pub const fn as_str(self) -> &'static ::core::primitive::str {
-                    match self { #(#name::#variants => #values,)* }
-                }
-            }
+                pub const fn as_str(self) -> &'static str {{ match self {{ {texts} }} }}
+            }}
 
-            #as_field
-        }
+            {as_field}\n"
+        )
     }
 
     /// `command!` and `atomic!` take `g.method(…)` only if it is marked here, so no helper that the
     /// user adds to the group type can pass.
-    fn key_method_marks(&self, group: &Type<'_>, name: &Ident) -> TokenStream {
-        let runtime = &self.runtime;
+    fn key_method_marks(&self, group: &Type<'_>) -> String {
+        let name = &group.name.text;
         let gives_keys = |kind: &MemberKind<'_>| matches!(kind, MemberKind::Function(function) if matches!(function.action, Action::Key { .. } | Action::Script { .. }));
-        let ids = group
-            .members
-            .iter()
-            .filter(|member| gives_keys(&member.kind))
-            .map(|member| method_id(&member.name.text));
-        quote! {
-            impl #runtime::Group for #name {}
-            impl #runtime::HasKeyMethods for #name {}
-            #(impl #runtime::KeyMethod<#ids> for #name {})*
-        }
+        let methods = group.members.iter().filter(|member| gives_keys(&member.kind));
+        let marks = methods.map(|member| format!("KeyMethod<{}>", method_id(&member.name.text)));
+        let traits = ["Group".to_owned(), "HasKeyMethods".to_owned()].into_iter().chain(marks);
+        traits.map(|mark| format!("impl __keyschema::{mark} for {name} {{}}")).collect()
     }
 }
 
 /// Stands for a key method's name in a trait bound, where a string cannot: its 64-bit FNV-1a hash.
-pub fn method_id(name: &str) -> Literal {
+pub fn method_id(name: &str) -> u64 {
     const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
     const FNV_PRIME: u64 = 0x100_0000_01b3;
     let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME);
-    Literal::u64_unsuffixed(name.bytes().fold(FNV_OFFSET_BASIS, step))
+    name.bytes().fold(FNV_OFFSET_BASIS, step)
 }

@@ -7,7 +7,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Expr;
 
-use super::{Emitter, borrowed, first_and_last_span, local, repeated, types_only};
+use super::{Emitter, Place, RUNTIME, call_at, local, repeated, types_only};
 use crate::call::{
     layout::{Layout, Step},
     origin::{GroupKey, Origin, choice},
@@ -15,12 +15,12 @@ use crate::call::{
 };
 
 impl Emitter<'_> {
-    /// An expression for the command's `Arguments`. With `reads`, its keys are also watched there.
+    /// Statements that leave the command's `Arguments` in the variable `command`. With `reads`, its keys are also watched there.
     pub(super) fn command(&self, layout: &Layout<'_>, reads: Option<&Ident>) -> TokenStream {
         let (runtime, words, command, arguments) =
             (self.runtime, self.words, local("command"), local("arguments"));
         let (syntax, steps) = (self.syntax(layout), self.steps(layout, reads));
-        quote!({ let mut #command = #runtime::Arguments::<#words>::new(#syntax); let #arguments = &mut #command; #steps #command })
+        quote!(let mut #command = #runtime::Arguments::<#words>::new(#syntax); let #arguments = &mut #command; #steps)
     }
 
     pub(super) fn syntax(&self, layout: &Layout<'_>) -> TokenStream {
@@ -41,12 +41,6 @@ impl Emitter<'_> {
             },
             TokenStream::new(),
         );
-        if writer.needs_held() {
-            code.extend(quote!(use #runtime::AnyValue as _;));
-        }
-        if layout.times.iter().any(|(time, _)| !syntax::is_literal(time)) {
-            code.extend(quote!(use #runtime::NoDuration as _;));
-        }
         code.extend(layout.too_few_arguments.as_ref().map(|_| quote!(let #tail = #runtime::OnlySingles;)));
         for (index, step) in layout.steps.iter().enumerate() {
             code.extend(match step {
@@ -55,7 +49,6 @@ impl Emitter<'_> {
                     let write = writer.tail(&quote!(#bound), &arguments, Span::mixed_site());
                     let probed = writer.value(value, |value| {
                         quote!(match #value { #bound => {
-                            use #runtime::{ProbeAny as _, ProbeSingle as _};
                             #write;
                             #tail.and((&#arguments.probe(#bound)).keyschema_width())
                         }})
@@ -65,8 +58,10 @@ impl Emitter<'_> {
                 Step::Key(key, _) if index == 1 && layout.copies_key() => {
                     let (family, source, step) =
                         (local("family"), local("source"), writer.step(step, &arguments));
-                    let check = Ident::new("needs_same_type", first_and_last_span(key).0);
-                    let check = self.check_type(&quote!(given(&#runtime::Check.typed(&#source)).#check), key);
+                    let (place, given) = (Place::of(key), quote!(given(&#runtime::Check.typed(&#source))));
+                    let check = place.name("needs_same_type");
+                    let check = self.check_type(&quote!(#given.#check), place);
+                    let check = types_only(&check);
                     quote!(let #source = #family; #step #check)
                 }
                 step => writer.step(step, &arguments),
@@ -78,14 +73,11 @@ impl Emitter<'_> {
         code
     }
 
-    /// Hands the key that was added last to `method`, which reports at `key`.
-    fn check_type(&self, method: &TokenStream, key: &Expr) -> TokenStream {
-        let (runtime, kind, typed) =
-            (self.runtime, local("kind"), Ident::new("typed", first_and_last_span(key).0));
-        let (family, argument) = (borrowed(local("family"), key), borrowed(&kind, key));
-        types_only(
-            &quote!(use #runtime::AnyType as _; let #kind = #runtime::Check.#typed(#family); #kind.#method(#argument);),
-        )
+    /// Hands the key that was added last to `method`, which reports at `place`.
+    fn check_type(&self, method: &TokenStream, place: Place) -> TokenStream {
+        let (runtime, kind, typed) = (self.runtime, local("kind"), place.name("typed"));
+        let (family, argument) = (place.borrowed_local("family"), place.borrowed_local("kind"));
+        quote!(let #kind = #runtime::Check.#typed(#family); #kind.#method(#argument);)
     }
 }
 
@@ -105,7 +97,7 @@ impl CommandWriter<'_, '_> {
             steps.iter().map(|step| self.step(step, out)).collect::<TokenStream>()
         };
         let call = |target: &Ident, method: &str, value: &Expr| {
-            let method = Ident::new(method, first_and_last_span(value).0);
+            let method = Place::of(value).name(method);
             let call = self.value(value, |value| quote!(#target.#method(#value)));
             quote!(#call;)
         };
@@ -119,8 +111,7 @@ impl CommandWriter<'_, '_> {
             Step::Single(value) => call(out, "single", value),
             Step::Tail(value) if syntax::is_literal(value) => call(out, "tail", value),
             Step::Tail(value) => {
-                let tail =
-                    self.value(value, |reference| self.tail(&reference, out, first_and_last_span(value).0));
+                let tail = self.value(value, |reference| self.tail(&reference, out, Place::of(value).first));
                 quote!(#tail;)
             }
             Step::ExpectList => quote!(#out.expect_list();),
@@ -145,31 +136,26 @@ impl CommandWriter<'_, '_> {
 
     /// `write` with a reference to `written` as it is sent: a `Duration` in the place of a time becomes its number.
     fn value(&self, written: &Expr, write: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
-        let runtime = self.emitter.runtime;
         let mut times = self.layout.times.iter().filter(|_| !syntax::is_literal(written));
         let Some((_, unit)) = times.find(|(time, _)| std::ptr::eq(*time, written)) else {
             return self.with_checked(written, write);
         };
-        let (unit, method) =
-            (format_ident!("{unit:?}"), Ident::new("keyschema_in", first_and_last_span(written).0));
+        let (unit, place) = (format_ident!("{unit:?}"), Place::of(written));
+        let (runtime, method) = (place.name(RUNTIME), place.name("keyschema_in"));
         self.with_checked(written, |value| {
-            write(borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit)), written))
+            write(place.borrowed(quote!(#runtime::Time(#value).#method(#runtime::TimeUnit::#unit))))
         })
     }
 
     /// Writes any number of arguments. Among pairs, the parts of a tuple are written one by one, so that
     /// a `None` in there is noticed.
     fn tail(&self, reference: &TokenStream, out: &Ident, place: Span) -> TokenStream {
-        let runtime = self.emitter.runtime;
         if self.layout.command.needs.tuples.is_none() {
             let tail = Ident::new("tail", place);
             return quote!(#out.#tail(#reference));
         }
         let list = Ident::new("list", place);
-        quote!({
-            use #runtime::{WriteParts as _, WriteWhole as _};
-            (&#out.#list(#reference)).keyschema_write(#out);
-        })
+        quote!((&#out.#list(#reference)).keyschema_write(#out))
     }
 
     fn choice<'w>(&self, key: &'w Expr) -> Option<(&'w Expr, &'w Expr, &'w Expr)> {
@@ -197,15 +183,15 @@ impl CommandWriter<'_, '_> {
         }
         let (runtime, family, (need, name)) =
             (self.emitter.runtime, local("family"), tables::Need::of(self.layout.command, types));
-        let place = first_and_last_span(written);
-        let (method, add) = (Ident::new(&need.method(), place.0), Ident::new("key", place.0));
+        let place = Place::of(written);
+        let (method, add) = (place.name(&need.method()), place.name("key"));
         let (before, added) = match (self.reads, self.emitter.origin) {
             (None, Origin::Lone | Origin::Variable(_) | Origin::Group(_)) => {
                 let (before, key) = self.emitter.source(written);
                 if matches!(written, Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_)) {
-                    (before, self.emitter.call_at(place, quote!(SchemaKey::move_to), quote!(#key, #out)))
+                    (before, call_at(place, &["SchemaKey", "move_to"], quote!(#key, #out)))
                 } else {
-                    let key = borrowed(key, written);
+                    let key = place.borrowed(key);
                     (before, quote!(#out.#add(#key)))
                 }
             }
@@ -215,9 +201,9 @@ impl CommandWriter<'_, '_> {
                 (before, quote!(#out.#add(#key)))
             }
         };
-        let check = self.emitter.check_type(&quote!(#method::<#runtime::names::#name>), written);
-        let held = self.check_held(written, branch, drops_ttl);
-        quote!(#before let #family = #added; #check #held)
+        let check = self.emitter.check_type(&quote!(#method::<#runtime::names::#name>), place);
+        let checks = self.with_held(check, place, branch, drops_ttl);
+        quote!(#before let #family = #added; #checks)
     }
 }
 
@@ -230,9 +216,9 @@ fn choice_of_families(written: &Expr) -> Option<(&Expr, &Expr, &Expr)> {
 }
 
 /// Fails with `message` at `span`, unless the variable `tail` says that some argument is a list.
-fn needs_list(runtime: &TokenStream, message: &str, tail: &Ident, span: Span) -> TokenStream {
-    let name = Ident::new("command", span);
-    let (tail, check) = (borrowed(tail, &name), Ident::new("check", first_and_last_span(&name).0));
+fn needs_list(runtime: &Ident, message: &str, tail: &Ident, span: Span) -> TokenStream {
+    let place = Place::of_name(&Ident::new("command", span));
+    let (tail, check) = (place.borrowed(tail), place.name("check"));
     quote!({
         #[diagnostic::on_unimplemented(message = #message, label = "none of its last arguments is a list")]
         trait Enough {}

@@ -5,7 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::Expr;
 
-use super::{borrowed, command::CommandWriter, first_and_last_span, local, types_only};
+use super::{Place, command::CommandWriter, local, types_only};
 use crate::call::tables;
 
 /// The variable for what the latest key holds. A key that is chosen by an `if` has one for each branch.
@@ -18,7 +18,7 @@ impl CommandWriter<'_, '_> {
         self.layout.command.change(|word| self.layout.has_option(0, &[word]))
     }
 
-    pub(super) fn needs_held(&self) -> bool {
+    fn needs_held(&self) -> bool {
         !self.layout.checked.is_empty() || self.change().is_some() || self.layout.command.moves_values()
     }
 
@@ -27,45 +27,52 @@ impl CommandWriter<'_, '_> {
         if !self.needs_held() {
             return quote!();
         }
-        let (runtime, words, taken) = (self.emitter.runtime, self.emitter.words, local("taken"));
+        let (arguments, taken) = (local("arguments"), local("taken"));
         let variables = (0..branches).map(held);
         let taken = (branches > 1).then(|| quote!(let #taken: ::core::primitive::usize;));
         self.branches.set(branches);
-        quote!(#(let mut #variables = #runtime::Held::<#words, _>(#runtime::PhantomData);)* #taken)
+        quote!(#(let mut #variables = #arguments.held();)* #taken)
     }
 
-    /// Statements after the key `written` has been added, in one of its branches.
-    pub(super) fn check_held(&self, written: &Expr, branch: usize, drops_ttl: bool) -> TokenStream {
-        let (runtime, command, place) =
-            (self.emitter.runtime, self.layout.command, first_and_last_span(written).0);
-        let (held, first, family) = (held(branch), local("first_held"), borrowed(local("family"), written));
-        let [learn, expiry, warn, change, same] =
-            ["held", "expiry", "write_without_ttl", "keyschema_change", "keyschema_same_value"]
-                .map(|method| Ident::new(method, place));
-        let (mut checks, mut taken) = (TokenStream::new(), None);
+    /// Statements after the key at `place` has been added, in one of its branches: `checks`, and those of what it holds.
+    pub(super) fn with_held(
+        &self,
+        mut checks: TokenStream,
+        place: Place,
+        branch: usize,
+        drops_ttl: bool,
+    ) -> TokenStream {
+        let (runtime, command, held) = (self.emitter.runtime, self.layout.command, held(branch));
+        let mut taken = None;
         if self.needs_held() {
+            let (learn, family) = (place.name("held"), place.borrowed_local("family"));
             checks.extend(quote!(#held = #runtime::Check.#learn(#family);));
             let variable = local("taken");
             taken = (self.branches.get() > 1).then(|| quote!(#variable = #branch;));
         }
         if let Some(need) = self.change() {
             let (need, name) = (format_ident!("{need:?}"), tables::constant(command.name));
+            let change = place.name("keyschema_change");
             checks.extend(
                 quote!(#held.changed_by::<#runtime::change::#need, #runtime::names::#name>().#change();),
             );
         }
         if command.moves_values() && self.has_first_key.get() {
+            let (first, same) = (local("first_held"), place.name("keyschema_same_value"));
             checks.extend(quote!(#first.beside(#held).#same();));
         }
         if drops_ttl {
-            let (level, of, source) = (local("level"), Ident::new("of", place), local("source"));
+            let (level, of, source) = (local("level"), place.name("of"), local("source"));
+            let (expiry, warn, family) =
+                (place.name("expiry"), place.name("write_without_ttl"), place.borrowed_local("family"));
             let reported = match self.layout.copies_key() {
                 true => quote!(#runtime::Check.expiry(&#source).0.hands_on(#level)),
                 false => quote!(#level),
             };
-            checks.extend(quote!(use #runtime::AnyLevel as _; let (#level, #of) = #runtime::Check.#expiry(#family); #reported.#warn(#of);));
+            checks
+                .extend(quote!(let (#level, #of) = #runtime::Check.#expiry(#family); #reported.#warn(#of);));
         }
-        let checks = (!checks.is_empty()).then(|| types_only(&checks));
+        let checks = types_only(&checks);
         quote!(#checks #taken)
     }
 
@@ -82,21 +89,22 @@ impl CommandWriter<'_, '_> {
         written: &Expr,
         write: impl Fn(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (reference, place) = (borrowed(written, written), first_and_last_span(written).0);
+        let place = Place::of(written);
+        let reference = place.borrowed(written);
         let Some((_, role)) = self.layout.checked.iter().find(|(checked, _)| std::ptr::eq(*checked, written))
         else {
             return write(reference);
         };
-        let method = Ident::new(&format!("keyschema_{role}"), place);
+        let method = place.name(&format!("keyschema_{role}"));
         let checked = |branch, reference: &TokenStream| {
-            let held = Ident::new(&held(branch).to_string(), place);
-            write(borrowed(quote!(*#held.#method(#reference)), written))
+            let held = place.name(&held(branch).to_string());
+            write(place.borrowed(quote!(*#held.#method(#reference))))
         };
         match self.branches.get() {
             0 => write(reference),
             1 => checked(0, &reference),
             branches => {
-                let (taken, argument) = (local("taken"), Ident::new("argument", place));
+                let (taken, argument) = (local("taken"), place.name("argument"));
                 let (numbers, first) = (1..branches, checked(0, &quote!(#argument)));
                 let others = numbers.clone().map(|branch| checked(branch, &quote!(#argument)));
                 quote!(match (#taken, #reference) { #((#numbers, #argument) => #others,)* (_, #argument) => #first })

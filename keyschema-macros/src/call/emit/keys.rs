@@ -1,26 +1,28 @@
 //! The code that gets each key from the operation's one origin.
 
 use keyschema_compiler::emit::rust::method_id;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Local, ext::IdentExt};
 
-use super::{Emitter, borrowed, first_and_last_span, local, types_only};
+use super::{Emitter, Place, RUNTIME, call_at, local, types_only};
 use crate::call::origin::{GroupKey, Origin, choice, root, unborrowed};
 
 impl Emitter<'_> {
-    /// The statement that borrows the origin, once.
+    /// The statements that import what the checks need, and borrow the origin, once.
     pub(super) fn start(&self) -> TokenStream {
         let (runtime, shared, slots) = (self.runtime, local("shared"), local("slots"));
-        match self.origin {
+        let origin = match self.origin {
             Origin::Lone => quote!(),
             Origin::Anywhere => quote!(let mut #slots = #runtime::Slots::default();),
             Origin::Variable(key) => {
-                let key = borrowed(key, key);
+                let key = Place::of(key).borrowed(key);
                 quote!(let #shared = #key;)
             }
             Origin::Group(group) => self.group_value(group),
-        }
+        };
+        let private = self.private;
+        quote!(use #private::call_site::*; #origin)
     }
 
     /// A `let` among the commands. If it makes a key, that comes from the origin like any other.
@@ -43,7 +45,8 @@ impl Emitter<'_> {
         } else {
             quote!(#runtime::Check)
         };
-        let (method, value) = (Ident::new(method, first_and_last_span(written).0), borrowed(value, written));
+        let place = Place::of(written);
+        let (method, value) = (place.name(method), place.borrowed(value));
         (before, quote!(#checker.#method(#value)))
     }
 
@@ -78,13 +81,10 @@ impl Emitter<'_> {
     fn group_key(&self, GroupKey { call, after, .. }: &GroupKey<'_>) -> (TokenStream, TokenStream) {
         let runtime = self.runtime;
         // If the schema has the method, the call below is of it, since an inherent one comes first.
-        let (id, place) = (method_id(&call.method.unraw().to_string()), first_and_last_span(&call.method));
-        let found = self.call_at(
-            place,
-            quote!(FromSchema::<#id, _>::found),
-            Ident::new("shared", place.0).into_token_stream(),
-        );
-        let group = Ident::new("group", first_and_last_span(&call.receiver).0);
+        let id = Literal::u64_unsuffixed(method_id(&call.method.unraw().to_string()));
+        let (place, group) = (Place::of_name(&call.method), Place::of(&call.receiver).name("group"));
+        let (root, shared) = (place.name(RUNTIME), place.name("shared"));
+        let found = quote_spanned!(place.first=> (#root::FromSchema::<#id, _>::found)(#shared));
         let mut call = (*call).clone();
         *call.receiver = Expr::Verbatim(group.to_token_stream());
         let value = after.iter().fold(call.into_token_stream(), |key, step| match step {
@@ -95,7 +95,7 @@ impl Emitter<'_> {
             Expr::MethodCall(syn::ExprMethodCall { method, args, .. }) => {
                 quote!(::core::result::Result::#method(#key, #args))
             }
-            tried => quote_spanned!(first_and_last_span(tried).1=> #key?),
+            tried => quote_spanned!(Place::of(tried).last=> #key?),
         });
         (quote!(let #group = #found;), value)
     }
@@ -113,29 +113,29 @@ impl Emitter<'_> {
             (self.runtime, local("outer"), local("inner"), local("KeyMethods"));
         // Whenever a method of such a name is missing anywhere in the crate, rustc mentions each trait that
         // has one. With a written-out `self` type it only marks that type, so all get one place in `keyschema`.
-        let home = runtime.clone().into_iter().next().map_or_else(Span::call_site, |token| token.span());
+        let home = self.private.clone().into_iter().next().map_or_else(Span::call_site, |token| token.span());
         let methods = calls.iter().map(|call| {
-            let receiver = quote_spanned!(home.resolved_at(call.method.span())=> self: Borrowed<'_, Self>);
+            let span = home.resolved_at(call.method.span());
+            let root = Ident::new(RUNTIME, span);
+            let receiver = quote_spanned!(span=> self: #root::Borrowed<'_, Self>);
             let (mut name, params) = (call.method.clone(), call.args.iter().map(|_| quote!(_: ())));
             name.set_span(Span::mixed_site());
             quote!(fn #name(#receiver, #(#params),*) {})
         });
         let probes = calls.iter().map(|call| {
-            let (mut name, place) = (call.method.clone(), first_and_last_span(&call.method).0);
-            name.set_span(place);
+            let (mut name, place) = (call.method.clone(), Place::of_name(&call.method));
+            name.set_span(place.first);
             let arguments: Vec<_> = call.args.iter().map(|_| quote!(#runtime::any())).collect();
-            let check = Ident::new("is_not_hidden", place);
-            let both =
-                borrowed(quote!(#outer.#name(#(#arguments),*), #inner.#name(#(#arguments),*)), &call.method);
+            let both = place.borrowed(quote!(#outer.#name(#(#arguments),*), #inner.#name(#(#arguments),*)));
+            let check = place.name("is_not_hidden");
             quote!(#runtime::Check.#check(#both);)
         });
-        let (shared, value, place) =
-            (local("shared"), borrowed(written, written), first_and_last_span(written).0);
-        let given = Ident::new("given", place);
-        let [group, sides] = [quote!(GroupValue::group), quote!(sides)]
-            .map(|function| self.call_at((place, place), function, given.to_token_stream()));
+        let (shared, place) = (local("shared"), Place::of(written));
+        let (given, value, start) =
+            (place.name("given"), place.borrowed(written), Place { last: place.first, ..place });
+        let [group, sides] = [&["GroupValue", "group"][..], &["sides"]]
+            .map(|function| call_at(start, function, given.to_token_stream()));
         let probes = types_only(&quote! {
-            use #runtime::Borrowed;
             trait #stand_ins { #(#methods)* }
             impl<P: #runtime::LastPointer> #stand_ins for P {}
             let (#outer, #inner) = #sides;
@@ -157,8 +157,8 @@ impl Emitter<'_> {
         else {
             return quote!();
         };
-        let (runtime, check, own) =
-            (self.runtime, Ident::new("same_variable", first_and_last_span(key).0), borrowed(own, key));
+        let place = Place::of(key);
+        let (runtime, check, own) = (self.runtime, place.name("same_variable"), place.borrowed(own));
         quote!({ let #first = #runtime::Shadow; #runtime::Check.#check(#own); })
     }
 }

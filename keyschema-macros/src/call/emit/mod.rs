@@ -5,11 +5,13 @@ mod command;
 mod held;
 mod keys;
 mod optimistic;
+mod place;
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprForLoop};
 
+use self::place::Place;
 use super::{
     Builds, Macro,
     items::Item,
@@ -18,8 +20,15 @@ use super::{
     syntax::{self, Call},
 };
 
+/// What the expansion calls `keyschema::__private`, once it has imported `call_site::*` from there. The macro is not
+/// optimised, so its time goes with the number of tokens.
+pub const RUNTIME: &str = "__keyschema";
+
 pub struct Emitter<'a> {
-    pub runtime: &'a TokenStream,
+    /// The path of `keyschema::__private`.
+    pub private: &'a TokenStream,
+    /// Its short name.
+    pub runtime: &'a Ident,
     /// The client's type that collects a command's name and arguments.
     pub words: &'a TokenStream,
     /// The variable or group value that all keys come from.
@@ -35,23 +44,6 @@ fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
 }
 
-/// The places of the first and last token of `expr`. Code with these spans is reported at `expr`,
-/// but is not linted as if the caller had written it.
-fn first_and_last_span(expr: &impl ToTokens) -> (Span, Span) {
-    let mut spans =
-        expr.to_token_stream().into_iter().map(|token| Span::mixed_site().located_at(token.span()));
-    let first = spans.next().unwrap_or_else(Span::mixed_site);
-    (first, spans.last().unwrap_or(first))
-}
-
-/// `&(value)`, reported at `place`.
-fn borrowed(value: impl ToTokens, place: &impl ToTokens) -> TokenStream {
-    let (first, last) = first_and_last_span(place);
-    let mut parentheses = Group::new(Delimiter::Parenthesis, value.into_token_stream());
-    parentheses.set_span(last);
-    quote_spanned!(first=> &#parentheses)
-}
-
 /// Wraps `checks` in `if false`, so that rustc checks their types and generates no code, even in a debug build.
 fn types_only(checks: &TokenStream) -> TokenStream {
     quote!(if false { #checks })
@@ -61,24 +53,16 @@ fn repeated(ExprForLoop { pat, expr, .. }: &ExprForLoop, body: TokenStream) -> T
     quote!(for #pat in #expr { #body })
 }
 
-impl Emitter<'_> {
-    /// A call of the runtime's `function`, reported at `place`. The parentheses around its path keep rustc from
-    /// marking the whole macro.
-    fn call_at(
-        &self,
-        (first, last): (Span, Span),
-        function: TokenStream,
-        arguments: TokenStream,
-    ) -> TokenStream {
-        let path = self.runtime.clone().into_iter().chain(quote!(::#function)).map(|mut token| {
-            token.set_span(token.span().located_at(first));
-            token
-        });
-        let mut call = quote_spanned!(first=> (#(#path)*));
-        call.extend(quote_spanned!(last=> (#arguments)));
-        call
-    }
+/// A call of the runtime's `function`, reported at `place`. The parentheses around its path keep rustc from
+/// marking the whole macro.
+fn call_at(Place { first, last }: Place, function: &[&str], arguments: TokenStream) -> TokenStream {
+    let (root, rest) = (Ident::new(RUNTIME, first), function.iter().map(|name| Ident::new(name, first)));
+    let mut call = quote_spanned!(first=> (#root #(::#rest)*));
+    call.extend(quote_spanned!(last=> (#arguments)));
+    call
+}
 
+impl Emitter<'_> {
     pub fn operation(&self, which: Macro, nodes: &[Node<'_>]) -> TokenStream {
         let (runtime, words, queue) = (self.runtime, self.words, local("queue"));
         let queued = |nodes: &[Node<'_>]| {
@@ -86,10 +70,12 @@ impl Emitter<'_> {
             quote!(let mut #queue = #runtime::Queue::<#words>::default(); #code)
         };
         let (code, built) = match (which.builds, nodes) {
-            (Builds::Command, [Node::Command { layout, .. }]) => (quote!(), self.command(layout, None)),
-            (Builds::Command | Builds::Transaction, _) => (queued(nodes), quote!(#queue)),
+            (Builds::Command, [Node::Command { layout, .. }]) => {
+                (self.command(layout, None), local("command"))
+            }
+            (Builds::Command | Builds::Transaction, _) => (queued(nodes), queue.clone()),
             (Builds::Optimistic, _) => {
-                let (reads, read) = (local("reads"), local("read"));
+                let (reads, read) = (local("reads"), local("command"));
                 let read_commands = nodes.iter().map_while(|node| {
                     if let Node::Read(pattern, layout) = node {
                         Some((*pattern, self.command(layout, Some(&reads))))
@@ -103,15 +89,15 @@ impl Emitter<'_> {
                 return quote!({
                     #start
                     let mut #reads = #runtime::Reads::default();
-                    #(let #read = #commands; #reads.push(#read);)*
+                    #({ #commands #reads.push(#read); })*
                     #reads.then(#decision)
                 });
             }
         };
-        let (start, slots, result) = (self.start(), local("slots"), local("built"));
+        let (start, slots) = (self.start(), local("slots"));
         match which.compares_slots {
-            true => quote!({ #start #code let #result = #built; #slots.finish(#result.finish()) }),
-            false => quote!({ #start #code let #result = #built; #result.finish() }),
+            true => quote!({ #start #code #slots.finish(#built.finish()) }),
+            false => quote!({ #start #code #built.finish() }),
         }
     }
 
@@ -189,7 +175,7 @@ fn mention_argument(argument: &Expr) -> TokenStream {
             quote!()
         }
         Ok(None) => {
-            let argument = borrowed(argument, argument);
+            let argument = Place::of(argument).borrowed(argument);
             quote!(let _ = #argument;)
         }
         Err(_) => quote!(),

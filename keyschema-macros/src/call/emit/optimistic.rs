@@ -4,16 +4,15 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{Block, Expr, Lifetime, Pat, parse_quote, visit_mut::VisitMut};
 
-use super::{Emitter, first_and_last_span, local};
+use super::{Emitter, Place, local};
 
 impl Emitter<'_> {
     /// A closure that binds `patterns` to the reads' replies, and gives the queue that `transaction` fills.
     pub(super) fn decision(&self, patterns: &[&Pat], transaction: &TokenStream) -> TokenStream {
         let (runtime, replies, queue) = (self.runtime, local("replies"), local("queue"));
-        let bindings = patterns.iter().map(|pattern| {
-            let take = Ident::new("take", first_and_last_span(pattern).0);
-            quote_spanned!(first_and_last_span(pattern).0=> let #pattern = #replies.#take()?.0;)
-        });
+        let bindings = patterns.iter().map(
+            |pattern| quote_spanned!(Place::of_tokens(pattern).first=> let #pattern = #replies.take()?.0;),
+        );
         let body = quote!({ #(#bindings)* #transaction ::core::result::Result::Ok(#queue) });
         let closure = |error, body| quote!(|#replies| -> ::core::result::Result<_, #error> #body);
         let mut exits = Exits { runtime, tries: 0, has_return: false };
@@ -46,7 +45,7 @@ fn may_exit(code: TokenStream) -> bool {
 
 /// Gives each `?` that leaves the closure its place among the `Site`s of `src/redis/give_up.rs`.
 struct Exits<'a> {
-    runtime: &'a TokenStream,
+    runtime: &'a Ident,
     tries: usize,
     has_return: bool,
 }
@@ -68,8 +67,6 @@ impl VisitMut for Exits<'_> {
         *expr = parse_quote!((match #tried {
             ::core::result::Result::Ok(#value) => #value,
             ::core::result::Result::Err(#error) => {
-                #[allow(unused_imports)]
-                use #runtime::{AsClientError as _, AsOtherError as _, AsOwnError as _};
                 break #label ::core::result::Result::Err(#placed);
             }
         }));
