@@ -54,6 +54,8 @@ pub mod short_name {
 /// traits among whose methods its checks choose. These come without their names, which could hide the caller's own.
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 pub mod call_site {
+    pub use core::default::Default as _;
+
     pub use super::short_name::*;
     pub use super::{
         AnyLevel as _, AnyType as _, AnyValue as _, NoDuration as _, ProbeAny as _, ProbeSingle as _,

@@ -27,7 +27,7 @@ Examples:
 pub struct Which {
     /// A schema file or folder
     path: PathBuf,
-    /// Keys, bare or in quotes. With none, or with `-`, they are read from standard input, one per line
+    /// Keys, bare or in quotes, or lines of MONITOR. With none, or with `-`, they are read from standard input, one per line
     #[arg(value_name = "KEY")]
     keys: Vec<OsString>,
     /// The output format
@@ -51,8 +51,8 @@ impl Which {
         let schemas = input::descriptions(&[self.path])?;
         let lookup = Lookup::new(&schemas);
         let (mut entries, mut answered, mut has_undeclared) = (Vec::new(), 0, false);
-        let mut tell = |text: &[u8]| {
-            let answer = lookup.answer(text);
+        let mut tell_of = |answer| {
+            let answer: Answer<'_> = answer;
             has_undeclared |= answer.facts.family.is_none();
             answered += 1;
             if self.format == Format::Human {
@@ -72,6 +72,7 @@ impl Which {
             });
             Ok(())
         };
+        let mut tell = |text: &[u8]| lookup.answers(text).into_iter().try_for_each(&mut tell_of);
         for key in if self.keys.is_empty() { vec!["-".into()] } else { self.keys } {
             if key != "-" {
                 tell(key.as_encoded_bytes())?;
@@ -86,7 +87,7 @@ impl Which {
                 }
             }
         }
-        ensure!(answered > 0, "standard input has no keys");
+        ensure!(answered > 0, "the input has no keys");
         if self.format == Format::Json {
             output::print_json(&IndexMap::from([("keys", entries)]))?;
         }

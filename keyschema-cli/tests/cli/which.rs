@@ -74,7 +74,7 @@ fn the_family_with_the_most_literal_text_answers_for_a_key_as_a_log_has_it() {
         "friends:9041,",
         "b'friends:9041',",
         r#"1798218739.1 [0 [::1]:5] "SADD" "friends:9041" "7""#,
-        r#"1798218739.1 [0 lua] "EVALSHA" "ab" "2" "a\" " "friends:9041""#,
+        r#"redis-1  | 1798218739.1 [0 lua] "EVALSHA" "a\" " "1" "friends:9041" "profile:5""#,
     ] {
         let report = keyschema(&["which", "schemas", text, "--format", "json"]).exits(0).json();
         assert_eq!(
@@ -84,4 +84,27 @@ fn the_family_with_the_most_literal_text_answers_for_a_key_as_a_log_has_it() {
         );
     }
     assert!(keyschema(&["which", "schemas", "price"]).out.contains("no fixed text, so this is a guess"));
+}
+
+#[test]
+fn a_line_of_monitor_gives_its_commands_keys_and_nothing_else() {
+    let which = |text: &str| keyschema(&["which", "schemas/shop.toml", text, "--format", "json"]);
+    let line = |words: &str| format!("1.5 [0 10.0.0.1:5] \"{}\"", words.replace(' ', "\" \""));
+    for (text, keys) in [
+        (line("SET usr:1:name profile:5"), json!(["usr:1:name"])),
+        (line("MGET user:{1}:name usr:2"), json!(["user:{1}:name", "usr:2"])),
+        (line("memory usage order:7"), json!(["order:7"])),
+        (line("XREADGROUP GROUP g c STREAMS a b > >"), json!(["a", "b"])),
+        ("user:1:name,".to_owned(), json!(["user:1:name"])),
+    ] {
+        let report = which(&text).exits(1).json();
+        assert_eq!(
+            json!(Vec::from_iter(report["keys"].as_array().unwrap().iter().map(|entry| &entry["key"]))),
+            keys
+        );
+    }
+    for words in ["AUTH hunter2", "PING"] {
+        let run = which(&line(words)).exits(2);
+        assert!(run.err.contains("no key") && run.out.is_empty(), "{}", run.err);
+    }
 }

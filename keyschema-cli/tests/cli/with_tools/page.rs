@@ -176,6 +176,12 @@ fn a_pasted_key_gets_the_answer_that_which_gives() {
         "b'friends:\\x31',",
         "friends:100,",
         r#"1.5 [0 lua] "evalsha" "a" "1" "x\" " "friends:7""#,
+        r#"redis-1 | 1.5 [0 lua] "mset" "friends:7" "1" "usr:2" "profile:5""#,
+        r#"1.5 [0 lua] "XREADGROUP" "GROUP" "g" "c" "STREAMS" "a" "b" ">" ">""#,
+        r#"1.5 [0 lua] "memory" "usage" "profile:5""#,
+        r#"1.5 [0 lua] "BLPOP" "a" "b" "0""#,
+        r#"1.5 [0 lua] "SORT" "a" "ALPHA" "STORE" "b""#,
+        r#"1.5 [0 lua] "AUTH" "hunter2""#,
         "\"\"",
     ]
     .map(String::from);
@@ -188,7 +194,8 @@ fn a_pasted_key_gets_the_answer_that_which_gives() {
                 .iter()
                 .map(|family| family["example"]["key"].as_str().unwrap().to_owned()),
         );
-        for key in keys.clone().iter().cycle().take(600) {
+        // A command that is garbled has no right answer.
+        for key in keys.clone().iter().filter(|key| !key.contains("[0 lua]")).cycle().take(600) {
             let mut characters = Vec::from_iter(key.chars());
             let at = rng.usize(..characters.len());
             characters.splice(
@@ -198,11 +205,11 @@ fn a_pasted_key_gets_the_answer_that_which_gives() {
             keys.push(String::from_iter(characters));
         }
         let probe = format!(
-            r##"return {}.map((key) => {{
+            r##"return {}.flatMap((key) => {{
                 search(key);
                 const plain = (row) => [...row.childNodes].map((part) => part.localName == "code" ? "`" + part.textContent + "`" : part.textContent).join("");
-                const rows = [...page.querySelectorAll("#answer dt")].map((label) => `  ${{label.textContent.padEnd(9)}}  ${{plain(label.nextSibling)}}\n`);
-                return page.querySelector("#answer h3").textContent + "\n" + rows.join("");
+                const row = (label) => `  ${{label.textContent.padEnd(9)}}  ${{plain(label.nextSibling)}}\n`;
+                return [...page.querySelectorAll("#answer h3")].map((head) => head.textContent + "\n" + [...head.nextSibling.querySelectorAll("dt")].map(row).join(""));
             }});"##,
             json!(keys)
         );
@@ -242,7 +249,7 @@ fn results_explain_themselves() {
     assert_eq!(
         in_browser("schemas/shop.toml", 340, &[], probe),
         json!({
-            "key": [["friends"], ["friends:100"], []], "none": [[], true, 1], "price": [["item_price"], ["3 more in this group"], 0], "opened": 4,
+            "key": [["friends"], ["friends:100"], []], "none": [[], true, 0], "price": [["item_price"], ["3 more in this group"], 0], "opened": 4,
             "rules": ["These keys are in different slots. Never use two of them in one command, transaction or script.", "shop:<shop_id>:info"],
             "isFocusSeen": true,
         })
@@ -307,14 +314,24 @@ fn only_a_whole_key_gets_an_answer_and_what_is_hidden_or_gone_is_said() {
         const answered = ["price", "order:", "order:{<order_id>}:status", "friends:9041"].map((text) => (search(text), texts("#answer a")[0] ?? null));
         await open("?q=item_price&owner=checkout");
         const hidden = [texts("#withheld"), shown("#answer, #nothing").length];
-        await open("#shop-key-no_such");
-        return { answered, hidden, gone: texts("#gone") };"##;
+        await open("?owner=nobody");
+        const ownerless = texts("#nothing");
+        await open("");
+        view.scrollTo(0, 2000);
+        await after(view, "hashchange", () => view.location.hash = "#shop-key-no_such");
+        return { answered, hidden, ownerless, gone: [texts("#gone"), isInView(page.getElementById("gone"))] };"##;
     assert_eq!(
         in_browser("schemas", 800, &[], probe),
         json!({
             "answered": [null, null, null, "friends"], "hidden": [["The owner filter hides 1 that matches."], 0],
-            "gone": ["This page has nothing for the link #shop-key-no_such. It may have been renamed or removed."],
+            "ownerless": ["No family has the owner nobody."],
+            "gone": [["This page has nothing for the link #shop-key-no_such. It may have been renamed or removed."], true],
         })
+    );
+    let probe = r##"return ["pricee", "item:*:price", "order:{7}:sta", "order:7:status"].map((text) => [search(text), shown("#answer").length]);"##;
+    assert_eq!(
+        in_browser("schemas/shop.toml", 800, &[], probe),
+        json!([[[], 0], [[], 0], [["order_status"], 0], [[], 1]])
     );
 }
 
@@ -347,4 +364,31 @@ fn owners_can_be_chosen_and_back_returns_to_a_family() {
             "back": [true, "keys-key-k150"],
         })
     );
+}
+
+#[test]
+#[ignore = "needs Chromium: run scripts/test --all"]
+fn all_text_has_the_contrast_that_wcag_asks_for_in_light_and_dark() {
+    let probe = r#"
+        const luminance = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map((part) => part / 255)
+            .map((part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4)
+            .reduce((sum, part, index) => sum + part * [0.2126, 0.7152, 0.0722][index], 0);
+        const behind = (each) => {
+            const colour = view.getComputedStyle(each).backgroundColor;
+            return colour === "rgba(0, 0, 0, 0)" ? behind(each.parentElement) : colour;
+        };
+        const hasText = (each) => [...each.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+        const isFaint = (each) => {
+            const both = [view.getComputedStyle(each).color, behind(each)].map((colour) => luminance(colour) + 0.05);
+            return Math.max(...both) / Math.min(...both) < 4.5;
+        };
+        const faint = ["", "order:{1}:status", "order:1:status"].flatMap((text) => {
+            search(text);
+            return shown("body *").filter(hasText).filter(isFaint).map((each) => each.outerHTML);
+        });
+        return [view.matchMedia("(prefers-color-scheme: dark)").matches, faint];"#;
+    for (scheme, is_dark) in [("1", false), ("0", true)] {
+        let flag = format!("--blink-settings=preferredColorScheme={scheme}");
+        assert_eq!(in_browser("schemas/shop.toml", 1000, &[&flag], probe), json!([is_dark, []]));
+    }
 }

@@ -84,9 +84,12 @@ impl<'a> Lookup<'a> {
         Self { matcher: Matcher::new(schemas, true) }
     }
 
-    /// `text` is a key as someone pasted it: bare, in quotes, or in a line of MONITOR.
-    pub fn answer(&self, text: &[u8]) -> Answer<'a> {
-        let spellings = pasted::spellings(text);
+    /// `text` is a key as someone pasted it, bare or in quotes; or a line of MONITOR, which has any number of keys.
+    pub fn answers(&self, text: &[u8]) -> Vec<Answer<'a>> {
+        pasted::keys(text).iter().map(|spellings| self.answer(spellings)).collect()
+    }
+
+    fn answer(&self, spellings: &[Vec<u8>]) -> Answer<'a> {
         let text_len = |key: &[u8]| self.matcher.matches(key).next().map(|(form, _)| form.text_len());
         let key = spellings.iter().min_by_key(|key| Reverse(text_len(key))).unwrap_or(&spellings[0]);
         let mut matches = self.matcher.matches(key);

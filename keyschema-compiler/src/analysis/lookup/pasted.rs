@@ -1,16 +1,21 @@
 //! Finds the key in text that was copied from a terminal or a log.
 
-use crate::text::unescape_into;
+use crate::{
+    analysis::commands::{Arguments, Command},
+    text::unescape_into,
+};
 
-/// The keys that `text` may mean, the likelier first. There is at least one.
-pub(super) fn spellings(text: &[u8]) -> Vec<Vec<u8>> {
+/// The keys in `text`: one, or those of a line of MONITOR. Each comes as what it may mean, the likelier first.
+pub(super) fn keys(text: &[u8]) -> Vec<Vec<Vec<u8>>> {
     let trimmed = text.trim_ascii();
-    let bare = trimmed.strip_suffix(b",").unwrap_or(trimmed);
-    match (monitor_arguments(trimmed), unquoted(bare)) {
-        (Some(arguments), _) => arguments,
-        (None, Some(key)) => vec![key, text.to_vec()],
-        (None, None) => [text, trimmed, bare].map(<[u8]>::to_vec).into(),
+    if let Some(words) = monitored_words(trimmed) {
+        return Words(words).keys().into_iter().map(|key| vec![key]).collect();
     }
+    let bare = trimmed.strip_suffix(b",");
+    vec![match unquoted(bare.unwrap_or(trimmed)) {
+        Some(key) => vec![key, text.to_vec()],
+        None => bare.into_iter().chain([text, trimmed]).map(<[u8]>::to_vec).collect(),
+    }]
 }
 
 fn unescaped(text: &[u8]) -> Vec<u8> {
@@ -31,9 +36,10 @@ fn unquoted(text: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// The arguments that may be keys in a line such as `1798218739.1 [0 lua] "GET" "a"`.
-fn monitor_arguments(line: &[u8]) -> Option<Vec<Vec<u8>>> {
-    line.strip_prefix(b"+").unwrap_or(line).first().filter(|byte| byte.is_ascii_digit())?;
+/// The command in a line that has something like `1798218739.1 [0 lua] "GET" "a"`.
+fn monitored_words(line: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let line =
+        &line[line.windows(4).position(|bytes| matches!(bytes, [b'0'..=b'9', b' ', b'[', b'0'..=b'9']))?..];
     let mut rest = &line[line.windows(3).position(|bytes| bytes == b"] \"")? + 1..];
     let mut words = Vec::new();
     while let Some(quoted) = rest.strip_prefix(b" \"") {
@@ -47,8 +53,29 @@ fn monitor_arguments(line: &[u8]) -> Option<Vec<Vec<u8>>> {
         words.push(unescaped(&quoted[..end]));
         rest = &quoted[end + 1..];
     }
-    let command = words.first()?.to_ascii_uppercase();
-    // A script's name and its number of keys come first.
-    let start = if command.starts_with(b"EVAL") || command.starts_with(b"FCALL") { 3 } else { 1 };
-    Some(words.get(start..)?.to_vec()).filter(|arguments| !arguments.is_empty())
+    Some(words)
+}
+
+/// A command's name and its arguments.
+struct Words(Vec<Vec<u8>>);
+
+impl Words {
+    fn keys(&self) -> Vec<Vec<u8>> {
+        let Some(named) = self.known(0).and_then(Command::named) else { return Vec::new() };
+        let (command, mut found) =
+            (self.known(1).and_then(|word| named.subcommand(word)).unwrap_or(named), Vec::new());
+        // What is unclear of a command leaves the keys that were found as they are.
+        let _ = command.find_keys(self, &mut found);
+        found.iter().filter_map(|key| self.0.get(key.position).cloned()).collect()
+    }
+}
+
+impl Arguments for Words {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn known(&self, position: usize) -> Option<&[u8]> {
+        self.0.get(position).map(Vec::as_slice)
+    }
 }

@@ -1,10 +1,15 @@
 //! What `lookup.js` needs to answer for a key as `analysis::lookup` does.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::{Value, json};
 
 use super::{Reference, anchors::Anchors};
 use crate::{
-    analysis::lookup::Lookup,
+    analysis::{
+        commands::{Command, KeyPosition},
+        lookup::Lookup,
+    },
     model::{Field, FieldKind, Piece},
     text::show,
 };
@@ -32,6 +37,23 @@ fn field(field: &Field) -> Value {
     json!({"name": field.name.value, "type": field.declared.name(), "format": format})
 }
 
+/// The names of the commands that have keys, by where those are.
+fn commands() -> Value {
+    let place = |position| match position {
+        KeyPosition::At(position) => format!("at {position}"),
+        KeyPosition::Rest { first, step, trailing } => format!("rest {first} {step} {trailing}"),
+        KeyPosition::Counted { count, step } => format!("counted {count} {step}"),
+        KeyPosition::AfterKeyword => "keyword".to_owned(),
+    };
+    let mut names = BTreeMap::<_, BTreeSet<_>>::new();
+    for command in Command::all().filter(|command| !command.keys.is_empty()) {
+        let mut places = Vec::from_iter(command.keys.iter().map(|spec| place(spec.position)));
+        places.dedup();
+        names.entry(places.join(",")).or_default().insert(command.name);
+    }
+    json!(names)
+}
+
 /// JSON that can stand in a `script` element.
 pub(super) fn lookup_data(reference: &Reference<'_>, anchors: &Anchors) -> String {
     let (schemas, files) = (reference.checked, &reference.schemas);
@@ -51,7 +73,7 @@ pub(super) fn lookup_data(reference: &Reference<'_>, anchors: &Anchors) -> Strin
     let schemas = schemas.iter().zip(files).map(|(schema, file)| {
         json!({"title": show(&file.title), "separator": schema.separator, "fields": Vec::from_iter(schema.fields.iter().map(field))})
     });
-    json!({"schemas": Vec::from_iter(schemas), "forms": Vec::from_iter(forms)})
+    json!({"schemas": Vec::from_iter(schemas), "forms": Vec::from_iter(forms), "commands": commands()})
         .to_string()
         .replace('<', "\\u003c")
 }

@@ -12,10 +12,12 @@ use crate::{
 };
 
 impl Writer<'_> {
+    /// `of_type` says where the function's type is declared.
     pub(super) fn function(
         &self,
         name: &Name<'_>,
         function: &Function<'_>,
+        of_type: &str,
         shared: &mut SharedFunctions,
     ) -> String {
         let (can_fail, held) = (function.can_fail(self.schema), self.held_by(function.receiver));
@@ -94,7 +96,14 @@ impl Writer<'_> {
         let params = list(receiver.into_iter().chain(params).chain(last_param));
         let errors =
             if can_fail { "\n\n# Errors\nIf the schema refuses the value of a `str` field." } else { "" };
-        let doc = self.comments().of_function(function) + &self.declaration(name) + errors;
+        let declaration = match function.action {
+            _ if name.declared.is_some() => &self.declaration(name),
+            Action::Key { .. } | Action::Construct(_) | Action::Place { .. } | Action::Owned { .. } => {
+                of_type
+            }
+            _ => "",
+        };
+        let doc = self.comments().of_function(function) + declaration + errors;
         let (name, output) = (&name.text, output_type(can_fail, output));
         format!("#[doc = {doc:?}] {inline} pub fn {name}{generics}({params}) -> {output} {{ {body} }}\n")
     }

@@ -10,7 +10,8 @@ use crate::{
 impl Writer<'_> {
     pub(super) fn definition(&self, api_type: &Type<'_>, shared: &mut SharedFunctions) -> String {
         let (allow, name) = (self.allow, &api_type.name.text);
-        let doc = self.comments().of_type(api_type.subject) + &self.declaration(&api_type.name);
+        let declaration = self.declaration(&api_type.name);
+        let doc = self.comments().of_type(api_type.subject) + &declaration;
         let definition = match api_type.subject {
             Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(api_type, &doc),
             Subject::Family(family) => {
@@ -36,7 +37,7 @@ impl Writer<'_> {
             Subject::Prefix | Subject::Group(_) | Subject::Spread(_) => self.holder(api_type),
         };
         let members = String::from_iter(api_type.members.iter().filter_map(|member| match &member.kind {
-            MemberKind::Function(function) => Some(self.function(&member.name, function, shared)),
+            MemberKind::Function(function) => Some(self.function(&member.name, function, &declaration, shared)),
             MemberKind::Ttl(ttl) => Some(format!(
                 "/// How long a key should live.\npub const {}: ::core::time::Duration = ::core::time::Duration::from_millis({});",
                 member.name.text,

@@ -9,10 +9,12 @@
  * @typedef {{schema: number, family: number, name: string, id: string, pieces: (string | number)[], rows: [string, string][]}} Form
  * @typedef {{label: string, text: string | string[], form?: Form}} Row A row that has a form starts with that family's name.
  *   In a list, prose and code take turns.
+ * @typedef {{key: string, form?: Form, rows: Row[], isCertain: boolean, begun: Form[]}} Answer `isCertain` means that the key has the
+ *   fixed text of a family. `begun` has the families whose keys start with an undeclared one.
  */
 
-/** @type {{schemas: Schema[], forms: Form[]}} */
-const { schemas, forms } = JSON.parse(document.getElementById("keys")?.textContent ?? "");
+/** @type {{schemas: Schema[], forms: Form[], commands: Record<string, string[]>}} */
+const { schemas, forms, commands } = JSON.parse(document.getElementById("keys")?.textContent ?? "");
 
 /** @type {(text: string) => string} */
 const toBytes = (text) => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
@@ -190,36 +192,60 @@ function unescaped(text) {
   return text.replace(/\\(?:x([0-9a-fA-F]{2})|(.))/gs, (_, hex, sign) => (hex ? String.fromCharCode(parseInt(hex, 16)) : (named[sign] ?? sign)));
 }
 
-/** The keys that a pasted text may mean, the likelier first. @type {(text: string) => {keys: string[], isQuoted: boolean}} */
-function spellings(text) {
+/** The keys among a command's words, of which the first is its name. @type {(words: string[]) => string[]} */
+function keysOf(words) {
+  const upper = words.map((word) => word.toUpperCase());
+  const names = [upper[0], upper.slice(0, 2).join(" ")];
+  const places = Object.keys(commands).find((each) => names.some((name) => commands[each].includes(name)));
+  return (places?.split(",") ?? []).flatMap((place) => {
+    const [kind, ...numbers] = place.split(" ");
+    const [first, step, trailing] = numbers.map(Number);
+    /** @type {(start: number, end: number) => string[]} */
+    const stepping = (start, end) => words.slice(start, end).filter((_, at) => at % step === 0);
+    if (kind === "at") return words.slice(first, first + 1);
+    if (kind === "rest") return stepping(first, words.length - trailing);
+    if (kind === "counted") return stepping(first + 1, first + 1 + step * Number(words[first]));
+    const keywords = upper[0].startsWith("XREAD") ? /^STREAMS$/ : /^(STORE|STOREDIST|KEYS)$/;
+    const keyword = upper.findIndex((word, at) => at > 0 && keywords.test(word));
+    const later = keyword < 0 ? [] : words.slice(keyword + 1);
+    return later.slice(0, { STREAMS: later.length / 2, KEYS: later.length }[upper[keyword]] ?? 1);
+  });
+}
+
+/** The keys in a pasted text, each as what it may mean, the likelier first. @type {(text: string) => {keys: string[][], isQuoted: boolean}} */
+function pasted(text) {
   const trimmed = text.replace(/^[\t\n\f\r ]+|[\t\n\f\r ]+$/g, "");
-  const monitored = /^\+?\d.*?\]( ".*)$/s.exec(trimmed)?.[1] ?? "";
-  const words = Array.from(monitored.matchAll(/ "((?:\\.|[^"\\])*)"/gsy), ([, word]) => unescaped(word));
-  const keys = words.slice(/^(EVAL|FCALL)/i.test(words[0] ?? "") ? 3 : 1);
-  if (keys.length > 0) return { keys, isQuoted: true };
+  const monitored = /\d \[\d.*?\]( ".*)$/s.exec(trimmed)?.[1];
+  if (monitored !== undefined) {
+    const words = Array.from(monitored.matchAll(/ "((?:\\.|[^"\\])*)"/gsy), ([, word]) => unescaped(word));
+    return { keys: keysOf(words).map((key) => [key]), isQuoted: true };
+  }
   const bare = trimmed.replace(/,$/, "");
   const [, label, quote, inner] = /^(?:\d+\) )?(b(?!`)|)(["'`])(.*)\2$/s.exec(bare) ?? [];
-  if (quote === undefined) return { keys: [text, trimmed, bare], isQuoted: false };
-  return { keys: [label || quote === '"' ? unescaped(inner) : inner, text], isQuoted: true };
+  if (quote === undefined) return { keys: [[...(bare === trimmed ? [] : [bare]), text, trimmed]], isQuoted: false };
+  return { keys: [[label || quote === '"' ? unescaped(inner) : inner, text]], isQuoted: true };
 }
 
 /** How many bytes of a key are fixed, or -1 without a form. @type {(form?: Form) => number} */
 const textLength = (form) => form?.pieces.filter((piece) => typeof piece === "string").join("").length ?? -1;
 
 /* exported lookUp */
-/**
- * `isCertain` means that the key has the fixed text of a family.
- * @type {(text: string) => {key: string, form?: Form, rows: Row[], looksLikeAKey: boolean, isCertain: boolean}}
- */
+/** @type {(text: string) => {answers: Answer[], isQuoted: boolean, hasSeparator: boolean}} */
 function lookUp(text) {
-  const { keys, isQuoted } = spellings(toBytes(text));
-  const lengths = keys.map((each) => textLength(forms.find((form) => split(form, each))));
-  const key = keys[lengths.indexOf(Math.max(...lengths))];
+  const { keys, isQuoted } = pasted(toBytes(text));
+  return { answers: keys.map(answerFor), isQuoted, hasSeparator: schemas.some(({ separator }) => text.includes(separator)) };
+}
+
+/** @type {(spellings: string[]) => Answer} */
+function answerFor(spellings) {
+  const lengths = spellings.map((each) => textLength(forms.find((form) => split(form, each))));
+  const key = spellings[lengths.indexOf(Math.max(...lengths))];
   const [first, ...others] = oncePerFamily(forms.map((form) => ({ form, values: split(form, key) })).filter(({ values }) => values));
   const slotRow = { label: "slot", text: `${slot(key)}` };
-  const looksLikeAKey = isQuoted || schemas.some(({ separator }) => text.includes(separator));
   if (!first?.values) {
-    return { key: show(key), rows: [{ label: "family", text: "none: it is undeclared" }, slotRow, ...nearest(key)], looksLikeAKey, isCertain: false };
+    // Only a family whose own first text is there counts, since a field can start with anything.
+    const begun = forms.filter((form) => typeof form.pieces[0] === "string" && key.length <= 1024 && departure(form, key).at === key.length);
+    return { key: show(key), rows: [{ label: "family", text: "none: it is undeclared" }, slotRow, ...nearest(key)], isCertain: false, begun };
   }
   const [{ form }, schema] = [first, schemas[first.form.schema]];
   const rows = [
@@ -230,5 +256,5 @@ function lookUp(text) {
     ...form.rows.map(([label, text]) => ({ label, text })),
     ...others.map((other) => ({ label: "also fits", text: "", form: other.form })),
   ];
-  return { key: show(key), form, rows, looksLikeAKey, isCertain: textLength(form) > 0 };
+  return { key: show(key), form, rows, isCertain: textLength(form) > 0, begun: [] };
 }

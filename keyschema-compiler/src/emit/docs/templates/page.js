@@ -15,6 +15,8 @@ const search = /** @type {HTMLInputElement} */ (document.getElementById("search"
 const ownerFilter = /** @type {HTMLSelectElement} */ (document.getElementById("owner"));
 const [bar, found, answer, nothing, withheld, gone, contents] = ["search", "#found", "#answer", "#nothing", "#withheld", "#gone", "nav"].map((selector) => all(document, selector)[0]);
 
+const noMatch = nothing.textContent;
+
 const owners = [...new Set(all(document, ".owner").map((button) => button.textContent ?? ""))].sort(new Intl.Collator("en", { numeric: true }).compare);
 ownerFilter.append(...owners.map((owner) => new Option(owner, owner)));
 ownerFilter.hidden = owners.length === 0;
@@ -43,13 +45,13 @@ function findTarget(url) {
   return alike.find((each) => each.id === id) ?? (alike.length === 1 ? alike[0] : undefined);
 }
 
-/** @type {(result: ReturnType<typeof lookUp>) => void} */
-function showAnswer({ key, rows }) {
+/** @type {(answer: Answer) => HTMLElement[]} */
+function answerParts({ key, rows }) {
   const lines = rows.flatMap(({ label, text, form }) => {
     const link = form ? [Object.assign(element("a", form.name), { href: `#${form.id}` })] : [];
     return [element("dt", label), element("dd", ...link, ...[text].flat().map((part, place) => (place % 2 ? element("code", part) : part)))];
   });
-  answer.replaceChildren(element("h3", element("code", key)), element("dl", ...lines));
+  return [element("h3", element("code", key)), element("dl", ...lines)];
 }
 
 /** A word that is one owner's whole name does not find the owners whose names are longer. @type {(word: string) => (item: {owner: string, text: string}) => boolean} */
@@ -64,16 +66,16 @@ function render(url) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const finders = words.map(finder);
   const withWords = new Set(sections.flatMap(({ cards }) => cards.flatMap(({ items }) => items)).filter((item) => finders.every((finds) => finds(item))));
-  // A name, a pattern or the start of one is no key, though a family without fixed text may fit it.
-  const looked = words.length ? lookUp(query) : undefined;
-  const isKey = looked?.isCertain || (withWords.size === 0 && (looked?.looksLikeAKey || words.length === 1) && !/:\s*$|<\w+>/.test(query));
-  const result = isKey ? looked : undefined;
+  const { answers, isQuoted, hasSeparator } = words.length ? lookUp(query) : { answers: [], isQuoted: false, hasSeparator: false };
+  // A name, a pattern, a glob or the start of a key is no key, though a family without fixed text may fit it.
+  const mayBeKey = withWords.size === 0 && hasSeparator && !/:\s*$|<\w+>|\*/.test(query);
+  const isKey = answers.some(({ isCertain, begun }) => isQuoted || isCertain || (mayBeKey && begun.length === 0));
+  const families = new Set(answers.flatMap(({ form, begun }) => (isKey ? (form ?? []) : mayBeKey ? begun : [])).map((form) => form.id));
   let [matches, ofOthers] = [0, 0];
   for (const { section, cards } of sections) {
     for (const { card, items, more } of cards) {
       for (const each of items) {
-        const isFamily = result?.form !== undefined && each.item.dataset.family === result.form.id;
-        const isMatch = isFamily || (withWords.has(each) && (owner === null || each.owner === owner));
+        const isMatch = families.has(each.item.dataset.family ?? "") || (withWords.has(each) && (owner === null || each.owner === owner));
         matches += Number(isMatch);
         ofOthers += Number(!isMatch && withWords.has(each));
         each.item.hidden = !isMatch && !target?.contains(each.item);
@@ -85,11 +87,12 @@ function render(url) {
     section.hidden = cards.every(({ card }) => card.hidden);
   }
   const isFiltered = words.length > 0 || owner !== null;
-  if (looked) showAnswer(looked);
-  answer.hidden = !result;
+  answer.replaceChildren(...answers.flatMap(answerParts));
+  answer.hidden = !isKey;
   withheld.hidden = words.length === 0 || ofOthers === 0;
   withheld.textContent = `The owner filter hides ${ofOthers} that ${ofOthers === 1 ? "matches" : "match"}.`;
-  nothing.hidden = !isFiltered || matches > 0 || !withheld.hidden;
+  nothing.hidden = !isFiltered || matches > 0 || !withheld.hidden || isKey;
+  nothing.textContent = owner === null || owners.includes(owner) ? noMatch : `No family has the owner ${owner}.`;
   gone.hidden = url.hash === "" || target !== undefined;
   gone.textContent = `This page has nothing for the link ${url.hash}. It may have been renamed or removed.`;
   contents.hidden = isFiltered;
@@ -97,7 +100,7 @@ function render(url) {
   ownerFilter.value = owner ?? "";
   if (search.value !== query) search.value = query;
   // Beside the answer, another key's slot would mislead.
-  document.body.classList.toggle("declared", result?.form !== undefined);
+  document.body.classList.toggle("declared", isKey && families.size > 0);
   all(document, ".target").forEach((former) => former.classList.remove("target"));
   target?.classList.add("target");
   return target;
@@ -127,6 +130,7 @@ function setParameters(parameters, isTyped) {
 function followAddress() {
   isTyping = false;
   const target = render(new URL(location.href));
+  if (!gone.hidden) scrollTo(0, 0);
   target?.scrollIntoView();
   target?.setAttribute("tabindex", "-1");
   target?.focus({ preventScroll: true });
