@@ -39,7 +39,7 @@ fn values_and_functions_keep_their_bytes() {
 
     let call: ScriptCall<Returns<Option<(u64, String)>>> = user.hold(HOUR);
     assert_eq!(call.function(), Some(format!("hold_{}", &call.digest()[..16]).as_str()));
-    assert_eq!(Vec::from_iter(call.erase().args()), [b"3600000"]);
+    assert_eq!(Vec::from_iter(call.erase().args()), [&b"3600000"[..], b"user:{1}:balance"]);
 
     let owned: OwnedKeys = keys::UserIdKeys::of(UserId(1));
     assert_eq!(owned.scan_pattern(), "user:{1}:*");

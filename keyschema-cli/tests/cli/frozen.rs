@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use test_servers::Server;
 
-use crate::{Folder, command, finish};
+use crate::{Folder, command, finish, rehearse};
 
 #[derive(Deserialize)]
 struct Frozen {
@@ -29,7 +29,8 @@ fn the_frozen_calls() {
     source.run::<()>("SET user:7:name Lin").unwrap();
     frozen.files.iter().for_each(|(name, text)| drop(folder.write(name, text)));
     for Call { line, status, json } in frozen.calls {
-        let line = line.replace("SOURCE", &source.url()).replace("TARGET", &target.url()) + " --format json";
+        let line = line.replace("SOURCE", &source.url()).replace("TARGET", &target.url());
+        let line = line.replace("PROGRAM", &rehearse::server()).replacen(' ', " --format json ", 1);
         let report = finish(command(&Vec::from_iter(line.split(' '))).current_dir(folder.path("")), b"")
             .exits(status)
             .json();

@@ -12,7 +12,7 @@ fn script(lines: &str) -> String {
     format!("IFS=, read -ra nodes <<< $KEYSCHEMA_CLUSTER_NODES; {on}; r() {{ on 0 \"$@\"; }}; {lines}")
 }
 
-fn server() -> String {
+pub fn server() -> String {
     std::env::var("KEYSCHEMA_TEST_SERVER").unwrap_or("redis-server".to_owned())
 }
 

@@ -8,7 +8,7 @@ use crate::{Folder, migrate::data::snapshot};
 #[test]
 #[ignore = "needs Java, Go, Node and Python: run scripts/test --all"]
 fn bytes_arrive_as_they_are_and_a_clients_prefix_stops_a_script_before_it_writes() {
-    let (folder, programs) = (Folder::new(), languages("with_schema/bytes"));
+    let (folder, programs) = (Folder::new(), languages("../frozen/bytes"));
     generate(&format!("{programs}/keys.toml"), &folder, "keys");
     let setup = format!(
         "cp '{programs}'/* .; for file in *.txt; do mv $file ${{file%.txt}}; done; cd \"$ROOT/tests/languages\"; cp go.mod go.sum package.json \"$OLDPWD\"; ln -s \"$PWD/node_modules\" \"$OLDPWD\"
