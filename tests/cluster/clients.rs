@@ -39,10 +39,15 @@ async fn redis_and_fred_take_keys() -> Result {
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
 fn the_example_runs_on_a_cluster_and_on_one_server() {
+    use std::process::Command;
+
     let (cluster, standalone) = (Cluster::start(&[]), Server::standalone(&[]));
+    // With `--workspace` the features are those of this test run, so nothing is compiled again.
+    let build = ["build", "--quiet", "--workspace", "--example", "shop"];
+    assert!(Command::new(env!("CARGO")).args(build).status().unwrap().success());
     for url in [None, Some(cluster.nodes[0].url()), Some(standalone.url())] {
-        let mut cargo = std::process::Command::new(env!("CARGO"));
-        let output = cargo.args(["run", "--quiet", "--example", "shop", "--"]).args(&url).output().unwrap();
+        let mut shop = Command::new(concat!(env!("CARGO_TARGET_TMPDIR"), "/../debug/examples/shop"));
+        let output = shop.args(&url).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let text = String::from_utf8(output.stdout).unwrap();
         assert!(text.contains("item:{sku123}:price              slot 5949"), "{text}");
@@ -62,7 +67,7 @@ shop 42: 3 items, and 3 from the local cache once they are deleted
 
         let (reader, closed_pipe) = std::io::pipe().unwrap();
         drop(reader);
-        let output = cargo.stdout(closed_pipe).output().unwrap();
+        let output = shop.stdout(closed_pipe).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
     assert!(cluster.nodes.iter().chain([&standalone]).all(|node| node.run::<u64>("DBSIZE").unwrap() == 0));

@@ -31,6 +31,18 @@ keys = ["name", "seen"]
 const SCRIPT: &str = "[scripts.peek]\nfile = 'peek.lua'\ngroup = 'user'\nkeys = ['name']\n";
 const KEYS: &str = "pub mod keys { keyschema::include_schema!(\"keys.toml\"); }\n#[derive(keyschema::KeyField)]\npub struct UserId(pub u64);\n";
 
+/// Nobody debugs these crates, or edits what they depend on.
+const QUICK_BUILDS: [(&str, &str); 6] = [
+    ("CARGO_INCREMENTAL", "0"),
+    ("CARGO_PROFILE_DEV_DEBUG", "0"),
+    ("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false"),
+    ("CARGO_PROFILE_DEV_OVERFLOW_CHECKS", "false"),
+    ("CARGO_PROFILE_DEV_CODEGEN_UNITS", "1"),
+    ("CARGO_PROFILE_DEV_BUILD_OVERRIDE_CODEGEN_UNITS", "1"),
+];
+/// As the README adds it. With other features, it and its dependencies would be compiled again.
+const CLIENT: &str = "redis = '1'";
+
 /// A folder outside the checkout. All share one target folder, and so take turns.
 struct Outside {
     folder: TempDir,
@@ -90,7 +102,7 @@ impl Outside {
             .args(args)
             .current_dir(self.path(""))
             .env("CARGO_TARGET_DIR", target())
-            .env("CARGO_PROFILE_DEV_DEBUG", "0")
+            .envs(QUICK_BUILDS)
             .env("CARGO_TERM_COLOR", "never"))
     }
 }
@@ -134,7 +146,7 @@ fn a_git_dependency_runs_on_a_cluster_until_a_key_loses_its_tag() {
             Ok(())
         }"#;
     outside.package(
-        &format!("keyschema = {{ git = {:?}, features = ['redis', 'lua'] }}\nredis = '1'", git_url()),
+        &format!("keyschema = {{ git = {:?}, features = ['redis', 'lua'] }}\n{CLIENT}", git_url()),
         "src/main.rs",
         &format!("{KEYS}{main}"),
     );
@@ -202,7 +214,7 @@ fn the_packages_build_and_the_command_line_installs() {
 
     let main = "fn main() { print!(\"{:?}\", keys::User::new(UserId(7)).peek().keys().len()); }";
     outside.package(
-        "keyschema = { version = '0.1', features = ['redis', 'lua'] }",
+        &format!("keyschema = {{ version = '0.1', features = ['redis', 'lua'] }}\n{CLIENT}"),
         "src/main.rs",
         &format!("{KEYS}{main}"),
     );
@@ -241,6 +253,11 @@ fn a_renamed_crate_is_quiet_under_strict_lints() {
         #[no_implicit_prelude]
         mod mostly_unused {
             ::ks::include_schema!("keys.toml");
+
+            #[allow(clippy::redundant_pub_crate)]
+            pub(crate) fn call() -> ::ks::redis::Transaction {
+                ::ks::redis::atomic!(INCR(String::key()))
+            }
         }
 
         /// An id.
@@ -256,6 +273,7 @@ fn a_renamed_crate_is_quiet_under_strict_lints() {
                 MSET(user.name(), UserId(1)),
                 SETEX(user.name(), Some((1, value))),
             );
+            drop(mostly_unused::call());
             Ok((transaction, mostly_unused::String::key().slot()))
         }"#;
     outside.package(
@@ -343,7 +361,12 @@ fn services_of_a_workspace_share_one_schema_crate() {
     outside.write("schema/keys.toml", SCHEMA);
     outside.write("schema/src/lib.rs", KEYS);
     // Only one service has a client, and the other does not even name keyschema.
-    member("api", "schema.path = '../schema'\nkeyschema = { workspace = true, features = ['redis'] }");
+    member(
+        "api",
+        &format!(
+            "schema.path = '../schema'\nkeyschema = {{ workspace = true, features = ['redis', 'lua'] }}\n{CLIENT}"
+        ),
+    );
     let api = "let user = schema::keys::User::new(schema::UserId(1));
         print!(\"{}\", keyschema::redis::command!(SET(user.name(), schema::UserId(2), \"EX\", 3)).args_iter().count());";
     outside.write("api/src/main.rs", &format!("fn main() {{ {api} }}"));
@@ -366,7 +389,7 @@ fn the_walkthrough_runs_and_breaks_as_it_says() {
     let block =
         |language| page.split_once(&format!("```{language}\n")).unwrap().1.split("```").next().unwrap();
     let files = [("keys.toml", block("toml")), ("spend.lua", block("lua")), ("src/main.rs", block("rust"))];
-    outside.package(&format!("keyschema = {}\nredis = '1'", by_path("'redis', 'lua'")), "src/main.rs", "");
+    outside.package(&format!("keyschema = {}\n{CLIENT}", by_path("'redis', 'lua'")), "src/main.rs", "");
     files.iter().for_each(|(name, text)| outside.write(name, text));
     assert_eq!(succeeds(outside.cargo(&["run", "--quiet", "--", &node.url()])), "paid: true, left: 380\n");
 
