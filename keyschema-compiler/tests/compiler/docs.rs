@@ -71,7 +71,7 @@ fn rustdoc() {
         text.contains(PROSE)
             && text.contains("as in ``|<b>*{1}\\` (slot 9842)")
             && text.contains("fn main()")
-            && text.contains("Declared at <b>.toml:7."),
+            && text.contains("Declared at `<b>.toml:7`."),
         "{text}"
     );
 }
