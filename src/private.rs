@@ -50,8 +50,8 @@ pub mod short_name {
     pub use crate::__private as __keyschema;
 }
 
-/// What a call site imports, in one `use`, since rustc counts each as an item: the short name, and the
-/// traits among whose methods its checks choose. These come without their names, which could hide the caller's own.
+/// What a call site imports, in one `use`, since rustc counts each as an item: the short name, and the traits whose
+/// methods it calls. These come without their names, which could hide the caller's own.
 #[cfg(any(feature = "redis-sync", feature = "fred"))]
 pub mod call_site {
     pub use core::default::Default as _;

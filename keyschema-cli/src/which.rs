@@ -51,28 +51,21 @@ impl Which {
         let schemas = input::descriptions(&[self.path])?;
         let lookup = Lookup::new(&schemas);
         let (mut entries, mut answered, mut has_undeclared) = (Vec::new(), 0, false);
-        let mut tell_of = |answer| {
-            let answer: Answer<'_> = answer;
-            has_undeclared |= answer.facts.family.is_none();
-            answered += 1;
-            if self.format == Format::Human {
-                return output::print(&format!(
-                    "{}{}",
-                    if answered > 1 { "\n" } else { "" },
-                    in_words(&answer, schemas.len() > 1)
-                ));
+        let mut tell = |text: &[u8]| -> Result<()> {
+            for answer in lookup.answers(text) {
+                has_undeclared |= answer.facts.family.is_none();
+                answered += 1;
+                if self.format == Format::Human {
+                    let gap = if answered > 1 { "\n" } else { "" };
+                    output::print(&format!("{gap}{}", in_words(&answer, schemas.len() > 1)))?;
+                } else {
+                    let Answer { key, facts, fields, also, nearest } = answer;
+                    let fields = fields.into_iter().collect();
+                    entries.push(Entry { key: ExampleKey(key), facts, fields, also, nearest });
+                }
             }
-            let Answer { key, facts, fields, also, nearest } = answer;
-            entries.push(Entry {
-                key: ExampleKey(key),
-                facts,
-                fields: fields.into_iter().collect(),
-                also,
-                nearest,
-            });
             Ok(())
         };
-        let mut tell = |text: &[u8]| lookup.answers(text).into_iter().try_for_each(&mut tell_of);
         for key in if self.keys.is_empty() { vec!["-".into()] } else { self.keys } {
             if key != "-" {
                 tell(key.as_encoded_bytes())?;

@@ -3,7 +3,8 @@
 //! rustc expands a macro again after every edit, and its time grows with each item and each part of a path. So paths
 //! are short, and the code is text, which rustc reads far faster than an unoptimised macro can build tokens.
 //!
-//! No name and no `forbid` in the including module can break the code: all but primitive types have a path, and lints are satisfied rather than allowed. A variable that starts with `_` cannot be a field's name.
+//! No name and no `forbid` in the including module can break the code: all but primitive types have a path, and lints
+//! are satisfied rather than allowed. Variables beside the schema's parameters start with `_`, as no name in a schema does.
 
 mod content;
 mod functions;
