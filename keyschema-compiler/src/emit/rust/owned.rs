@@ -21,7 +21,7 @@ impl Writer<'_> {
             Piece::Text(text) => Some(byte_string(&text)),
             Piece::Field(id) => place(fields, id).map(|index| format!("&_values[{index}]")),
         });
-        let glob = list(glob.chain([None]).map(|piece| optional(piece)));
+        let glob = list(glob.chain([None]).map(optional));
 
         // Where families may collide, a key of the owner's could also be one of any other family.
         let may_collide = schema.level(RuleId::KeyCollision) != Level::Error

@@ -20,11 +20,9 @@ impl Writer<'_> {
                     family.value.as_ref().map(|value| self.value_impls(name, value)).unwrap_or_default();
                 let ttl = match family.ttl {
                     Some(Ttl::Fixed(_)) => {
-                        format!(
-                            "const TIME_TO_LIVE: __keyschema::Option<::core::time::Duration> = __keyschema::Some(Self::TTL);"
-                        )
+                        "const TIME_TO_LIVE: __keyschema::Option<::core::time::Duration> = __keyschema::Some(Self::TTL);"
                     }
-                    _ => String::new(),
+                    _ => "",
                 };
                 format!(
                     "pub enum {name} {{}} impl __keyschema::Family for {name} {{ type Kind = {kind}; {ttl} }} {value}"
