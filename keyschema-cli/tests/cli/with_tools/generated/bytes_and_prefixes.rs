@@ -75,7 +75,7 @@ fn any_prefix_stops_any_script_whose_keys_would_lack_it() {
         groups.line.keys = ['last', 'task', 'short', 'long']\n"
         .to_owned();
     for (name, keys, argument, key) in scripts {
-        folder.write(&format!("{name}.lua"), &format!("return redis.call('SET', {key}, 1)"));
+        folder.write(&format!("{name}.lua"), format!("return redis.call('SET', {key}, 1)"));
         schema += &format!(
             "scripts.{name} = {{ file = '{name}.lua', group = 'line', keys = {keys}, args = [{argument}] }}\n"
         );
