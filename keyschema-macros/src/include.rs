@@ -50,18 +50,17 @@ pub fn expand(keyschema: TokenStream, input: TokenStream) -> TokenStream {
     let (errors, warnings): (Vec<_>, Vec<_>) =
         outcome.diagnostics.iter().chain(&missing).partition(|found| found.level == Level::Error);
 
-    let mut code: TokenStream =
-        outcome.script_paths.iter().chain([&path]).filter_map(|path| track(path)).collect();
-    match schema {
-        Some(schema) if errors.is_empty() => code.extend(tokens(&keyschema, &rust::generate(schema, target))),
-        _ => code.extend(errors_with_stubs(
+    let tracked = outcome.script_paths.iter().chain([&path]).filter_map(|path| track(path));
+    let items = match schema {
+        Some(schema) if errors.is_empty() => tokens(&keyschema, &rust::generate(schema, target)),
+        _ => errors_with_stubs(
             span,
             errors.iter().map(|error| error.render(Style::Rustc)),
             &outcome.declared_types(),
-        )),
-    }
-    code.extend(warnings.into_iter().map(|found| warning(span, found)));
-    code
+        ),
+    };
+    let warnings = warnings.into_iter().map(|found| warning(span, found));
+    quote!(#(#tracked)* #items #(#warnings)*)
 }
 
 fn tokens(keyschema: &TokenStream, items: &str) -> TokenStream {

@@ -5,11 +5,12 @@ use core::marker::PhantomData;
 
 use super::{
     bounds::{OneArgument, Probe, SchemaKey, Values},
+    held::Held,
     lists::List,
     syntax::{Span, Syntax},
-    types::KeyOf,
+    types::{KeyOf, Known},
 };
-use crate::__private::Bytes;
+use crate::{__private::Bytes, Family};
 
 const NOT_SINGLE: &str = "keyschema: a ToSingleRedisArg value was not exactly one argument";
 const UNFIT: &str = "keyschema: a value cannot be written as JSON, or names a key of the wrong family";
@@ -57,9 +58,9 @@ impl<W: Words> Arguments<W> {
         Self::of(self.syntax, W::default())
     }
 
-    pub fn key<F>(&mut self, key: &impl SchemaKey<F>) -> KeyOf<F> {
+    pub fn key<F: Family>(&mut self, key: &impl SchemaKey<F>) -> KeyOf<W, F> {
         self.key_bytes(&key.typed_key().__bytes);
-        KeyOf(PhantomData)
+        (<F::Kind as Known<F>>::ADDED, Held(PhantomData))
     }
 
     pub(super) fn own_key(&mut self, key: Bytes) {

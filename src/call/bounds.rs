@@ -6,9 +6,10 @@ use keyschema_runtime::__private::family_name;
 
 use super::{
     arguments::{Arguments, Words},
-    types::KeyOf,
+    held::Held,
+    types::{KeyOf, Known},
 };
-use crate::{AnyFamily, AnyKey, Key};
+use crate::{AnyFamily, AnyKey, Family, Key};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a key of the schema",
@@ -24,12 +25,12 @@ pub trait SchemaKey<F> {
     }
 
     /// Adds a key that was made on the spot.
-    fn move_to<W: Words>(self, command: &mut Arguments<W>) -> KeyOf<F>
+    fn move_to<W: Words>(self, command: &mut Arguments<W>) -> KeyOf<W, F>
     where
         Self: Sized,
+        F: Family,
     {
-        command.key_bytes(self.typed_key().as_bytes());
-        KeyOf(PhantomData)
+        command.key(&self)
     }
 }
 
@@ -40,9 +41,12 @@ impl<F> SchemaKey<F> for Key<F> {
     }
 
     // A debug build compiles this for each family, so it calls nothing that depends on one, not even a drop.
-    fn move_to<W: Words>(self, command: &mut Arguments<W>) -> KeyOf<F> {
+    fn move_to<W: Words>(self, command: &mut Arguments<W>) -> KeyOf<W, F>
+    where
+        F: Family,
+    {
         command.own_key(self.__bytes);
-        KeyOf(PhantomData)
+        (<F::Kind as Known<F>>::ADDED, Held(PhantomData))
     }
 }
 

@@ -11,16 +11,16 @@ use super::{
     arguments::{Arguments, Words},
     bounds::{Check, OneArgument, Values, any},
     fits::{Bound, Field, Fits, Integer, Many, Number, One, Rows, Score, Value, Written},
-    types::KeyOf,
+    types::Added,
 };
 use crate::{Family, ValueFamily};
 
 /// What a key holds: `Typed` or `kind::unchecked`. `W` is the client's list of arguments.
 #[derive(Debug)]
-pub struct Held<W, What>(PhantomData<fn() -> (W, What)>);
+pub struct Held<W, What>(pub(super) PhantomData<fn() -> (W, What)>);
 
 impl<W> Arguments<W> {
-    /// For a key that is yet to be added, which settles `What`.
+    /// For a branch of a key that is yet to be added, which settles `What`.
     pub fn held<What>(&self) -> Held<W, What> {
         Held(PhantomData)
     }
@@ -232,14 +232,7 @@ fallbacks! {
 impl<W, What> AnyValue for Held<W, What> {}
 
 impl Check {
-    pub fn held<W, F: Family>(
-        self,
-        _: &KeyOf<F>,
-    ) -> Held<W, <<F::Kind as Kind>::Value as kind::Class>::Of<F>> {
-        any()
-    }
-
-    pub fn expiry<F: Family>(self, _: &KeyOf<F>) -> (&<F::Kind as Kind>::Level, PhantomData<F>) {
+    pub fn expiry<F: Family, Type>(self, _: &Added<F, Type>) -> (&<F::Kind as Kind>::Level, PhantomData<F>) {
         any()
     }
 }

@@ -2,35 +2,33 @@
 
 use core::marker::PhantomData;
 
-use keyschema_runtime::__private::kind::{self, Kind};
+use keyschema_runtime::__private::kind::{self, Class, Kind};
 
 use super::{
-    bounds::{Check, any},
+    held::Held,
     syntax::{Syntax, Tuples},
 };
 use crate::Family;
 
-/// Stands for a key of the family `F` that was added to a command.
-#[derive(Debug)]
-pub struct KeyOf<F>(pub(super) PhantomData<F>);
+/// What adding a key of the family `F` to a command gives, for the checks that follow: its Redis type, and what it holds.
+pub type KeyOf<W, F> =
+    (<KindOf<F> as Known<F>>::Added, Held<W, <<KindOf<F> as Kind>::Value as Class>::Of<F>>);
 
-/// The same, with the family's Redis type.
+type KindOf<F> = <F as Family>::Kind;
+
+/// Stands for a key of the family `F`, with its Redis type.
 #[derive(Debug)]
 pub struct Added<F, Type>(PhantomData<(F, Type)>);
 
 /// Gives `Added` only once the kind is known, so that rustc says no more about a key that has an error.
 pub trait Known<F> {
     type Added;
+    const ADDED: Self::Added;
 }
 
 impl<F, K: Kind> Known<F> for K {
     type Added = Added<F, K::Type>;
-}
-
-impl Check {
-    pub fn typed<F: Family>(self, _: &KeyOf<F>) -> <F::Kind as Known<F>>::Added {
-        any()
-    }
+    const ADDED: Self::Added = Added(PhantomData);
 }
 
 keyschema_macros::command_tables!();

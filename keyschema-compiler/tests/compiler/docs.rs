@@ -61,12 +61,11 @@ fn rustdoc() {
             if let syn::Item::Enum(family) = item { (family.ident == "A").then_some(family) } else { None }
         })
         .unwrap();
-    let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(doc), .. }) =
-        &family.attrs[0].meta.require_name_value().unwrap().value
-    else {
-        panic!()
-    };
-    let text = visible(&doc.value());
+    let lines = family.attrs.iter().map(|line| match &line.meta.require_name_value().unwrap().value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(line), .. }) => line.value() + "\n",
+        _ => panic!(),
+    });
+    let text = visible(&String::from_iter(lines));
     assert!(
         text.contains(PROSE)
             && text.contains("as in ``|<b>*{1}\\` (slot 9842)")

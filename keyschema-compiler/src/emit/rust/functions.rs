@@ -1,7 +1,7 @@
 //! The public functions. All but those of scripts leave their work to a shared function.
 
 use super::{
-    Writer, list,
+    Writer, doc_comment, list,
     shared::{Call, Job, SharedFunctions},
     tuple,
 };
@@ -103,9 +103,9 @@ impl Writer<'_> {
             }
             _ => "",
         };
-        let doc = self.comments().of_function(function) + declaration + errors;
+        let doc = doc_comment(&(self.comments().of_function(function) + declaration + errors));
         let (name, output) = (&name.text, output_type(can_fail, output));
-        format!("#[doc = {doc:?}] {inline} pub fn {name}{generics}({params}) -> {output} {{ {body} }}\n")
+        format!("{doc}{inline} pub fn {name}{generics}({params}) -> {output} {{ {body} }}\n")
     }
 
     pub(super) fn comments(&self) -> Comments<'_> {

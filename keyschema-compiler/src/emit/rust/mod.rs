@@ -113,6 +113,11 @@ fn free_name(types: &[Type<'_>], name: &str) -> String {
     if is_taken { format!("{name}__") } else { name.to_owned() }
 }
 
+/// `text` as a doc comment, which rustc reads faster than an attribute. No control character is left in it by now.
+fn doc_comment(text: &str) -> String {
+    format!("/// {}\n", text.replace('\n', "\n/// "))
+}
+
 /// `items` with commas between them.
 fn list<T: Borrow<str>>(items: impl IntoIterator<Item = T>) -> String {
     Vec::from_iter(items).join(", ")

@@ -1,6 +1,6 @@
 //! The definition of each type, with its impls.
 
-use super::{Writer, list, shared::SharedFunctions};
+use super::{Writer, doc_comment, list, shared::SharedFunctions};
 use crate::{
     api::{Action, MemberKind, Name, Subject, Type},
     model::Ttl,
@@ -11,7 +11,7 @@ impl Writer<'_> {
     pub(super) fn definition(&self, api_type: &Type<'_>, shared: &mut SharedFunctions) -> String {
         let (allow, name) = (self.allow, &api_type.name.text);
         let declaration = self.declaration(&api_type.name);
-        let doc = self.comments().of_type(api_type.subject) + &declaration;
+        let doc = doc_comment(&(self.comments().of_type(api_type.subject) + &declaration));
         let definition = match api_type.subject {
             Subject::Enum(_) | Subject::Choice(_) => return self.enumeration(api_type, &doc),
             Subject::Family(family) => {
@@ -43,7 +43,7 @@ impl Writer<'_> {
             )),
             MemberKind::Variant(_) => None,
         }));
-        format!("#[doc = {doc:?}] {definition} {allow} impl {name} {{ {members} }}\n")
+        format!("{doc}{definition} {allow} impl {name} {{ {members} }}\n")
     }
 
     /// The paragraph of a doc comment that says where the schema has `name`.
@@ -74,9 +74,7 @@ impl Writer<'_> {
             MemberKind::Variant(value) => Some((&member.name.text, value)),
             MemberKind::Ttl(_) | MemberKind::Function(_) => None,
         }));
-        let declared = list(
-            variants.iter().map(|(variant, value)| format!("#[doc = {:?}] {variant}", code_span(value))),
-        );
+        let declared = list(variants.iter().map(|(variant, value)| doc_comment(&code_span(value)) + variant));
         let all = list(variants.iter().map(|(variant, _)| format!("{name}::{variant}")));
         let texts = list(variants.iter().map(|(variant, value)| format!("{name}::{variant} => {value:?}")));
         let count = variants.len();
@@ -85,7 +83,7 @@ impl Writer<'_> {
             _ => String::new(),
         };
         format!(
-            "#[doc = {doc:?}]
+            "{doc}
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq, ::core::cmp::Eq,
                 ::core::cmp::PartialOrd, ::core::cmp::Ord, ::core::hash::Hash)]
             pub enum {name} {{ {declared} }}

@@ -56,13 +56,12 @@ impl Emitter<'_> {
                     quote!(let #tail = #probed;)
                 }
                 Step::Key(key, _) if index == 1 && layout.copies_key() => {
-                    let (family, source, step) =
-                        (local("family"), local("source"), writer.step(step, &arguments));
-                    let (place, given) = (Place::of(key), quote!(given(&#runtime::Check.typed(&#source))));
-                    let check = place.name("needs_same_type");
-                    let check = self.check_type(&quote!(#given.#check), place);
-                    let check = types_only(&check);
-                    quote!(let #source = #family; #step #check)
+                    let (kind, source, step) =
+                        (local("kind"), local("source"), writer.step(step, &arguments));
+                    let place = Place::of(key);
+                    let (check, argument) = (place.name("needs_same_type"), place.borrowed_local("kind"));
+                    let check = types_only(&quote!(#kind.given(&#source).#check(#argument);));
+                    quote!(let #source = #kind; #step #check)
                 }
                 step => writer.step(step, &arguments),
             });
@@ -71,13 +70,6 @@ impl Emitter<'_> {
             code.extend(needs_list(runtime, &error.to_string(), &tail, error.span()));
         }
         code
-    }
-
-    /// Hands the key that was added last to `method`, which reports at `place`.
-    fn check_type(&self, method: &TokenStream, place: Place) -> TokenStream {
-        let (runtime, kind, typed) = (self.runtime, local("kind"), place.name("typed"));
-        let (family, argument) = (place.borrowed_local("family"), place.borrowed_local("kind"));
-        quote!(let #kind = #runtime::Check.#typed(#family); #kind.#method(#argument);)
     }
 }
 
@@ -181,8 +173,8 @@ impl CommandWriter<'_, '_> {
                 .map(|(key, branch)| self.key(key, types, out, branch, drops_ttl));
             return quote!(if #condition { #one } else { #other });
         }
-        let (runtime, family, (need, name)) =
-            (self.emitter.runtime, local("family"), tables::Need::of(self.layout.command, types));
+        let (runtime, kind, (need, name)) =
+            (self.emitter.runtime, local("kind"), tables::Need::of(self.layout.command, types));
         let place = Place::of(written);
         let (method, add) = (place.name(&need.method()), place.name("key"));
         let (before, added) = match (self.reads, self.emitter.origin) {
@@ -201,9 +193,10 @@ impl CommandWriter<'_, '_> {
                 (before, quote!(#out.#add(#key)))
             }
         };
-        let check = self.emitter.check_type(&quote!(#method::<#runtime::names::#name>), place);
-        let checks = self.with_held(check, place, branch, drops_ttl);
-        quote!(#before let #family = #added; #checks)
+        let argument = place.borrowed_local("kind");
+        let check = quote!(#kind.#method::<#runtime::names::#name>(#argument););
+        let (held, checks) = self.with_held(check, place, branch, drops_ttl);
+        quote!(#before let (#kind, #held) = #added; #checks)
     }
 }
 

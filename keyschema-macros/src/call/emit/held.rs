@@ -23,33 +23,33 @@ impl CommandWriter<'_, '_> {
     }
 
     /// Statements before a key with so many `branches`. The types of their variables are inferred later.
-    pub(super) fn declare_held(&self, branches: usize) -> TokenStream {
-        if !self.needs_held() {
-            return quote!();
-        }
-        let (arguments, taken) = (local("arguments"), local("taken"));
-        let variables = (0..branches).map(held);
-        let taken = (branches > 1).then(|| quote!(let #taken: ::core::primitive::usize;));
-        self.branches.set(branches);
-        quote!(#(let mut #variables = #arguments.held();)* #taken)
+    pub(super) fn declare_held(&self, branches: usize) -> Option<TokenStream> {
+        self.branches.set(if self.needs_held() { branches } else { 0 });
+        (self.branches.get() > 1).then(|| {
+            let (variables, arguments, taken) = ((0..branches).map(held), local("arguments"), local("taken"));
+            quote!(#(let mut #variables = #arguments.held();)* let #taken: ::core::primitive::usize;)
+        })
     }
 
-    /// Statements after the key at `place` has been added, in one of its branches: `checks`, and those of what it holds.
+    /// For one branch of the key at `place`: the variable that takes what it holds, and the statements after it has
+    /// been added, which are `checks` and those of what it holds.
     pub(super) fn with_held(
         &self,
         mut checks: TokenStream,
         place: Place,
         branch: usize,
         drops_ttl: bool,
-    ) -> TokenStream {
+    ) -> (Ident, TokenStream) {
         let (runtime, command, held) = (self.emitter.runtime, self.layout.command, held(branch));
-        let mut taken = None;
-        if self.needs_held() {
-            let (learn, family) = (place.name("held"), place.borrowed_local("family"));
-            checks.extend(quote!(#held = #runtime::Check.#learn(#family);));
-            let variable = local("taken");
-            taken = (self.branches.get() > 1).then(|| quote!(#variable = #branch;));
-        }
+        let (variable, taken) = match self.branches.get() {
+            0 => (local("_"), None),
+            1 => (held.clone(), None),
+            _ => {
+                let (variable, taken) = (local("held"), local("taken"));
+                checks.extend(quote!(#held = #variable;));
+                (variable, Some(quote!(#taken = #branch;)))
+            }
+        };
         if let Some(need) = self.change() {
             let (need, name) = (format_ident!("{need:?}"), tables::constant(command.name));
             let change = place.name("keyschema_change");
@@ -63,17 +63,16 @@ impl CommandWriter<'_, '_> {
         }
         if drops_ttl {
             let (level, of, source) = (local("level"), place.name("of"), local("source"));
-            let (expiry, warn, family) =
-                (place.name("expiry"), place.name("write_without_ttl"), place.borrowed_local("family"));
+            let (expiry, warn, kind) =
+                (place.name("expiry"), place.name("write_without_ttl"), place.borrowed_local("kind"));
             let reported = match self.layout.copies_key() {
                 true => quote!(#runtime::Check.expiry(&#source).0.hands_on(#level)),
                 false => quote!(#level),
             };
-            checks
-                .extend(quote!(let (#level, #of) = #runtime::Check.#expiry(#family); #reported.#warn(#of);));
+            checks.extend(quote!(let (#level, #of) = #runtime::Check.#expiry(#kind); #reported.#warn(#of);));
         }
         let checks = types_only(&checks);
-        quote!(#checks #taken)
+        (variable, quote!(#checks #taken))
     }
 
     /// The statement after the command's first key that keeps what it holds.
