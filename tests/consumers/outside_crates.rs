@@ -31,7 +31,7 @@ keys = ["name", "seen"]
 const SCRIPT: &str = "[scripts.peek]\nfile = 'peek.lua'\ngroup = 'user'\nkeys = ['name']\n";
 const KEYS: &str = "pub mod keys { keyschema::include_schema!(\"keys.toml\"); }\n#[derive(keyschema::KeyField)]\npub struct UserId(pub u64);\n";
 
-/// Nobody debugs these crates, or edits what they depend on.
+/// The profile that the workspace gives its dependencies.
 const QUICK_BUILDS: [(&str, &str); 6] = [
     ("CARGO_INCREMENTAL", "0"),
     ("CARGO_PROFILE_DEV_DEBUG", "0"),
@@ -102,6 +102,8 @@ impl Outside {
             .args(args)
             .current_dir(self.path(""))
             .env("CARGO_TARGET_DIR", target())
+            // A dependency that the workspace has built with the same features is not built again.
+            .env("CARGO_BUILD_BUILD_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join(".."))
             .envs(QUICK_BUILDS)
             .env("CARGO_TERM_COLOR", "never"))
     }
