@@ -1,6 +1,7 @@
 //! `migrate` of small keys onto three masters, beside `redis-cli --cluster import`, and how soon `--follow` ends.
 
 mod programs;
+mod stats;
 
 use std::{
     io::{BufRead, BufReader},
@@ -75,14 +76,21 @@ fn main() {
         let (source, cluster) = (filled(keys), Cluster::start(&[]));
         let (from, to) = (source.url(), cluster.nodes[0].url());
         let arguments = ["migrate", &old, &new, "--url", &from, "--to", &to, "--apply"];
-        let (seconds, memory) = measure(&keyschema, &arguments, 0);
-        assert_eq!(size(&cluster), keys);
+        let flush = || cluster.nodes.iter().for_each(|node| node.run("FLUSHALL").unwrap());
+        let copy = |_| {
+            flush();
+            let measured = measure(&keyschema, &arguments, 0);
+            assert_eq!(size(&cluster), keys);
+            measured
+        };
+        // A busy spell of the machine can last as long as one short run.
+        let runs: (Vec<_>, Vec<_>) = (0..if keys > MILLION { 1 } else { 5 }).map(copy).unzip();
+        let [seconds, memory] = <[_; 2]>::from(runs).map(stats::median);
         println!("| {keys} keys | migrate {seconds:.1} s | {memory:.0} MB |");
         if keys > MILLION {
             break;
         }
 
-        let flush = || cluster.nodes.iter().for_each(|node| node.run("FLUSHALL").unwrap());
         flush();
         let [from, to] = [&source, &cluster.nodes[0]].map(|server| format!("127.0.0.1:{}", server.port));
         let (seconds, _) = measure(

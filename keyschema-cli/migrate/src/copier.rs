@@ -165,13 +165,11 @@ impl<'j> Copier<'j> {
         let keys = source_keys_at(moves, indexes.iter().copied());
         let dumps = value::dumps(&mut self.source, &keys)?;
         let (mut dumped, mut declined) = (Vec::new(), Vec::new());
-        for ((index, dump), expiry) in
-            indexes.into_iter().zip(dumps).zip(value::expiries(&mut self.source, &keys)?)
-        {
-            match (dump, expiry) {
-                (Dump::Of(dump), Some(expiry)) => dumped.push(Dumped { index, dump, expiry }),
-                (Dump::Declined, _) => declined.push(index),
-                _ => {}
+        for (index, dump) in indexes.into_iter().zip(dumps) {
+            match dump {
+                Dump::Of(dump, expiry) => dumped.push(Dumped { index, dump, expiry }),
+                Dump::Declined => declined.push(index),
+                Dump::Gone => {}
             }
         }
         Ok((dumped, declined))

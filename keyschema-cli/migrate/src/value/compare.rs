@@ -123,7 +123,7 @@ pub fn have_same_contents(
 /// DUMPs without their trailer. Equal bodies mean equal values, but different ones prove nothing.
 fn dump_bodies(client: &mut Client, keys: Vec<&[u8]>) -> Result<Vec<Option<Vec<u8>>>> {
     let body = |dump| {
-        let Dump::Of(mut bytes) = dump else { return None };
+        let Dump::Of(mut bytes, _) = dump else { return None };
         bytes.truncate(bytes.len().checked_sub(DUMP_TRAILER_BYTES)?);
         Some(bytes)
     };

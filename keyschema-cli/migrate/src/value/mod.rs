@@ -122,13 +122,18 @@ impl Expiry {
     }
 }
 
-/// `None` for a key that does not exist.
-pub fn expiries(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Option<Expiry>>> {
-    let (command, origin) = if client.deployment.has_pexpiretime {
+/// The command that tells when a key expires, and the origin of its reply.
+fn expiry_command(client: &Client) -> (&'static str, i64) {
+    if client.deployment.has_pexpiretime {
         ("PEXPIRETIME", -client.deployment.clock_offset)
     } else {
         ("PTTL", now())
-    };
+    }
+}
+
+/// `None` for a key that does not exist.
+pub fn expiries(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Option<Expiry>>> {
+    let (command, origin) = expiry_command(client);
     let replies: Vec<i64> = client.query(keys.iter().map(|key| (key, (command, key))))?;
     Ok(replies.into_iter().map(|reply| Expiry::from_reply(reply, origin)).collect())
 }
@@ -140,10 +145,10 @@ pub fn live_keys(client: &mut Client, mut keys: Vec<Key>) -> Result<Vec<Key>> {
     Ok(keys)
 }
 
-/// What DUMP gives for a key.
+/// What DUMP gives for a key, and when that expires.
 #[derive(Clone)]
 pub enum Dump {
-    Of(Vec<u8>),
+    Of(Vec<u8>, Expiry),
     Gone,
     /// The server has no DUMP, or none for this type.
     Declined,
@@ -153,12 +158,20 @@ pub fn dumps(client: &mut Client, keys: &[&[u8]]) -> Result<Vec<Dump>> {
     if !client.deployment.has_dump {
         return Ok(vec![Dump::Declined; keys.len()]);
     }
-    let replies = client.ask(keys.iter().map(|key| (key, ("DUMP", key))))?;
-    let dump = |reply| match reply {
-        _ if is_declined(&reply) => Ok(Dump::Declined),
-        _ => Ok(client.decode::<Option<_>>(reply)?.map_or(Dump::Gone, Dump::Of)),
+    // Both commands for one key in a row, so that the server finds it in the processor's cache the second time.
+    let (expiry, origin) = expiry_command(client);
+    let commands = keys.iter().flat_map(|key| ["DUMP", expiry].map(|command| (key, (command, key))));
+    let mut replies = client.ask(commands)?.into_iter();
+    let dump = |(dump, expiry)| {
+        if is_declined(&dump) {
+            return Ok(Dump::Declined);
+        }
+        Ok(match (client.decode(dump)?, Expiry::from_reply(client.decode(expiry)?, origin)) {
+            (Some(dump), Some(expiry)) => Dump::Of(dump, expiry),
+            _ => Dump::Gone,
+        })
     };
-    replies.into_iter().map(dump).collect()
+    std::iter::from_fn(|| replies.next().zip(replies.next())).map(dump).collect()
 }
 
 /// How DUMP and RESTORE answer for a type or a format that the server does not know.

@@ -158,7 +158,7 @@ pub fn obstacles(source: &mut Client, target: &mut Client, moves: &[&Move]) -> R
 fn can_restore(source: &mut Client, target: &mut Client, mv: &Move) -> Result<bool> {
     let dump = match dumps(source, &[&mv.source_key])?.remove(0) {
         Dump::Gone => return Ok(true),
-        Dump::Of(dump) if target.deployment.has_restore => dump,
+        Dump::Of(dump, _) if target.deployment.has_restore => dump,
         _ => return Ok(false),
     };
     let probe = &[&mv.target_key[..], b":keyschema-probe"].concat();
