@@ -38,8 +38,6 @@ fn block<'a>(nodes: &[Node<'a>], mut safe: Keys, mut aliases: Aliases, found: &m
     }
     for (place, (node, aliases)) in nodes.iter().zip(scopes).enumerate().rev() {
         match node {
-            // Spelling keys is slow, and most commands leave a TTL alone.
-            Node::Command { layout, .. } if !bears_on_ttl(layout) => {}
             Node::Command { layout, .. } => {
                 let (sets_ttl, keys) = (sets_ttl(layout), keys(&layout.steps, &aliases));
                 if let (true, [(_, from), (key, to)]) = (layout.copies_key(), &keys[..]) {
@@ -74,10 +72,6 @@ fn block<'a>(nodes: &[Node<'a>], mut safe: Keys, mut aliases: Aliases, found: &m
         }
     }
     safe
-}
-
-fn bears_on_ttl(layout: &Layout<'_>) -> bool {
-    sets_ttl(layout) || layout.copies_key() || (0..2).any(|index| layout.command.replaces_key(index))
 }
 
 fn gets_ttl(earlier: &[Node<'_>], key: &str, aliases: &Aliases) -> bool {
