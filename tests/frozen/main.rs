@@ -1,4 +1,4 @@
-//! Frozen: a program that uses every kind of field and key, with the exact bytes of its keys.
+//! Frozen: a program written against the first release, with the exact bytes of its keys.
 //!
 //! If a change breaks this file, it breaks users' code or strands their data. Add to it; never edit it.
 
