@@ -77,29 +77,37 @@ fn main() {
         let (from, to) = (source.url(), cluster.nodes[0].url());
         let arguments = ["migrate", &old, &new, "--url", &from, "--to", &to, "--apply"];
         let flush = || cluster.nodes.iter().for_each(|node| node.run("FLUSHALL").unwrap());
-        let copy = |_| {
+        let copy = || {
             flush();
             let measured = measure(&keyschema, &arguments, 0);
             assert_eq!(size(&cluster), keys);
             measured
         };
-        // A busy spell of the machine can last as long as one short run.
-        let runs: (Vec<_>, Vec<_>) = (0..if keys > MILLION { 1 } else { 5 }).map(copy).unzip();
-        let [seconds, memory] = <[_; 2]>::from(runs).map(stats::median);
-        println!("| {keys} keys | migrate {seconds:.1} s | {memory:.0} MB |");
         if keys > MILLION {
+            let (seconds, memory) = copy();
+            println!("| {keys} keys | migrate {seconds:.1} s | {memory:.0} MB |");
             break;
         }
-
-        flush();
-        let [from, to] = [&source, &cluster.nodes[0]].map(|server| format!("127.0.0.1:{}", server.port));
-        let (seconds, _) = measure(
-            Path::new("redis-cli"),
-            &["--cluster", "import", &to, "--cluster-from", &from, "--cluster-copy"],
-            0,
+        let import = || {
+            flush();
+            let [from, to] = [&source, &cluster.nodes[0]].map(|server| format!("127.0.0.1:{}", server.port));
+            let arguments = ["--cluster", "import", &to, "--cluster-from", &from, "--cluster-copy"];
+            let (seconds, _) = measure(Path::new("redis-cli"), &arguments, 0);
+            assert_eq!(size(&cluster), keys);
+            seconds
+        };
+        // They take turns, so that a busy spell of the machine slows both.
+        let (mut copies, mut imports) = (Vec::new(), Vec::new());
+        for _ in 0..3 {
+            copies.extend([copy(), copy(), copy()]);
+            imports.push(import());
+        }
+        let (seconds, memory) = copies.into_iter().unzip();
+        let [seconds, memory, import] = [seconds, memory, imports].map(stats::median);
+        println!(
+            "| {keys} keys | migrate {seconds:.1} s | {memory:.0} MB | redis-cli --cluster import {import:.1} s | {:.1}× |",
+            import / seconds
         );
-        assert_eq!(size(&cluster), keys);
-        println!("| {keys} keys | redis-cli --cluster import {seconds:.1} s |");
 
         flush();
         let command = |arguments: &[&str]| {

@@ -91,11 +91,11 @@ impl Job<'_> {
         let scan = ParallelScan { deployment, workers, rate: self.options.rate, sample: None, on_progress };
         scan.run(
             || Copier::new(self),
-            |copier, mut page| {
-                page.keys.retain(|key| key != LOCK_KEY.as_bytes());
-                in_halves(&page.keys, &mut |keys| work(copier, keys))
+            |copier, page| {
+                let beside_lock = page.keys.split(|key| key == LOCK_KEY.as_bytes());
+                beside_lock.map(|keys| in_halves(keys, &mut |keys| work(copier, keys))).collect()
             },
-            |results| results.into_iter().for_each(&mut collect),
+            |results: Vec<_>| results.into_iter().flatten().for_each(&mut collect),
         )
     }
 

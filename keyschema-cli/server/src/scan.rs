@@ -14,7 +14,6 @@ use anyhow::Result;
 use crate::{Address, Client, Deployment, Key, RateLimit, Snapshot, lock};
 
 /// The keys of one reply to SCAN.
-#[derive(Clone)]
 pub struct Page {
     /// The master that has them.
     pub node: Address,
@@ -107,7 +106,7 @@ impl ParallelScan<'_> {
     pub fn run<State, T>(
         &self,
         init: impl Fn() -> State + Sync,
-        work: impl Fn(&mut State, Page) -> Result<T> + Sync,
+        work: impl Fn(&mut State, &Page) -> Result<T> + Sync,
         collect: impl FnMut(T) + Send,
     ) -> Result<bool> {
         let client = &mut Client::new(self.deployment);
@@ -134,7 +133,7 @@ impl ParallelScan<'_> {
         let worker = || {
             let mut state = init();
             while let Some(page) = next_page()? {
-                let result = self.deployment.with_retries(|| work(&mut state, page.clone()))?;
+                let result = self.deployment.with_retries(|| work(&mut state, &page))?;
                 lock(&collect)(result);
                 (self.on_progress)(Progress::Advanced(page.keys.len() as u64));
             }

@@ -116,21 +116,20 @@ impl<'a> Matcher<'a> {
     /// several ways (see the rule `ambiguous-key`), the longest-first and shortest-first splits are both
     /// returned.
     pub(super) fn stored_readings<'k>(&self, key: &'k [u8]) -> Vec<Reading<'k>> {
-        let readings_of_form = |entry: usize| {
-            let form = &self.forms[entry];
+        let mut readings = Vec::new();
+        let forms = self.index.candidates(key).into_iter().map(|entry| &self.forms[entry]);
+        for form in forms.filter(|form| !self.families[form.family].is_channel()) {
             let longest = form.split(key, Greed::Longest);
             // With a single field there is only one way to split the key.
             let may_differ = longest.is_some() && form.fields.len() > 1;
             let shortest = may_differ.then(|| form.split(key, Greed::Shortest)).flatten();
             let alternative = shortest.filter(|shortest| Some(shortest) != longest.as_ref());
-            longest.into_iter().chain(alternative).map(move |values| Reading {
-                family: form.family,
-                is_spread: form.is_spread,
-                values: form.fields.iter().copied().zip(values.into_iter().flatten()).collect(),
-            })
-        };
-        let is_stored = |&entry: &usize| !self.families[self.forms[entry].family].is_channel();
-        self.index.candidates(key).into_iter().filter(is_stored).flat_map(readings_of_form).collect()
+            for values in longest.into_iter().chain(alternative) {
+                let values = form.fields.iter().copied().zip(values.into_iter().flatten()).collect();
+                readings.push(Reading { family: form.family, is_spread: form.is_spread, values });
+            }
+        }
+        readings
     }
 
     /// The forms that can produce `key`, each with the values of its fields.

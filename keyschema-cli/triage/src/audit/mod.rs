@@ -52,7 +52,7 @@ pub fn run<'a>(
         ParallelScan { deployment, workers: masters.len() + 1, rate: options.rate, sample, on_progress };
     let is_complete = scan.run(
         || Client::new(deployment),
-        |client, Page { node, keys }| Ok((node, observe(client, matcher, keys)?)),
+        |client, Page { node, keys }| Ok((node.clone(), observe(client, matcher, keys.clone())?)),
         |(node, keys)| tally.add_page(node, keys),
     );
     ensure!(

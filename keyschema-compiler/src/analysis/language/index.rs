@@ -207,30 +207,18 @@ impl Index {
     pub fn candidates(&self, key: &[u8]) -> Vec<usize> {
         let (mut current, mut following) = (Vec::new(), Vec::new());
         self.enter(ROOT, &mut current);
-        // Fast path: this runs for every byte of every key on a server, and most bytes lead from one literal
-        // node to another.
-        let is_plain = |id: NodeId| self.nodes[id as usize].details == 0;
         for &byte in key {
-            if let [only] = &mut current[..]
-                && is_plain(*only)
-                && let Some(child) = self.child(*only, byte).filter(|&child| is_plain(child))
-            {
-                *only = child;
-                continue;
+            // This runs for every byte of every key on a server, and most bytes lead from one node to one other.
+            if let [only] = &mut current[..] {
+                let (mut count, mut next) = (0, ROOT);
+                self.step(*only, byte, |node| (count, next) = (count + 1, node));
+                if count == 1 && self.optional_fields(next).next().is_none() {
+                    *only = next;
+                    continue;
+                }
             }
             for &id in &current {
-                let details = self.details(id);
-                if details.alphabet.contains(byte) {
-                    self.enter(id, &mut following);
-                }
-                for &field in &details.fields {
-                    if self.details(field).alphabet.contains(byte) {
-                        self.enter(field, &mut following);
-                    }
-                }
-                if let Some(child) = self.child(id, byte) {
-                    self.enter(child, &mut following);
-                }
+                self.step(id, byte, |node| self.enter(node, &mut following));
             }
             if following.is_empty() {
                 return Vec::new();
@@ -241,6 +229,23 @@ impl Index {
         let mut entries: Vec<_> = current.iter().flat_map(|&id| &self.details(id).entries).copied().collect();
         entries.sort_unstable();
         entries
+    }
+
+    /// Calls `visit` with each node that `byte` leads to from `id`.
+    #[cfg(feature = "reports")]
+    fn step(&self, id: NodeId, byte: u8, mut visit: impl FnMut(NodeId)) {
+        let details = self.details(id);
+        if details.alphabet.contains(byte) {
+            visit(id);
+        }
+        for &field in &details.fields {
+            if self.details(field).alphabet.contains(byte) {
+                visit(field);
+            }
+        }
+        if let Some(child) = self.child(id, byte) {
+            visit(child);
+        }
     }
 
     /// Adds `node` to `nodes`, and each node that it leads to without a byte.
