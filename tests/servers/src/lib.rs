@@ -79,8 +79,10 @@ impl Server {
         server
     }
 
+    /// Where full coverage is not required, the state is `ok` before the node knows each slot's owner.
     fn is_cluster_up(&self) -> bool {
-        self.run::<String>("CLUSTER INFO").unwrap().contains("cluster_state:ok")
+        let info: String = self.run("CLUSTER INFO").unwrap();
+        info.contains("cluster_state:ok") && info.contains("cluster_slots_assigned:16384")
     }
 
     fn start(product: Product, options: &[&str], clustered: bool) -> Self {
