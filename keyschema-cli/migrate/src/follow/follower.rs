@@ -158,6 +158,9 @@ impl<'j> Follower<'j> {
             job.guard().check()?;
             self.start_sweep(true)?;
         }
+        if at_target.has_gap {
+            self.mirror.check_after_gap(&mut self.servers)?;
+        }
         self.check_target(at_target, has_failed_over)?;
 
         let changed = Vec::from_iter(at_source.keys.into_keys());

@@ -8,7 +8,7 @@ use std::{
     mem::take,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use keyschema_server::Key;
 
 use super::ledger::Ledger;
@@ -101,6 +101,8 @@ pub struct Mirror {
     pub pending: BTreeSet<Key>,
     /// Tracking does not report changes to consumer groups, so streams need visits.
     pub streams: BTreeSet<Key>,
+    /// The keys whose prints cover only their length.
+    very_big: BTreeSet<Key>,
     /// In a merge, the keys that differ and stay so.
     pub listed: Problems,
     /// The keys that were written or deleted since the caller has last taken them.
@@ -116,6 +118,7 @@ impl Mirror {
             unconfirmed: HashMap::new(),
             pending: BTreeSet::new(),
             streams: BTreeSet::new(),
+            very_big: BTreeSet::new(),
             listed: Problems::default(),
             changed: Vec::new(),
             written: 0,
@@ -167,6 +170,15 @@ impl Mirror {
                 }
             }
             self.examine(ends, &doubtful, Occasion::Target, Depth::Whole)?;
+        }
+        Ok(())
+    }
+
+    /// Only tracking shows a write within a very big key. After a gap in it, a difference could be from either end.
+    pub fn check_after_gap(&self, ends: &mut impl Ends) -> Result<()> {
+        let keys = Vec::from_iter(self.very_big.iter().cloned());
+        for (comparison, key) in ends.compare(&keys, Depth::Whole)?.into_iter().zip(keys) {
+            ensure!(comparison == Comparison::Same, Surprise::UnknownWriter(key));
         }
         Ok(())
     }
@@ -253,10 +265,13 @@ impl Mirror {
     }
 
     fn record(&mut self, key: &Key, print: Print) -> Result<()> {
-        if print.is_stream {
-            self.streams.insert(key.clone());
-        } else {
-            self.streams.remove(key);
+        for (keys, belongs) in [(&mut self.streams, print.is_stream), (&mut self.very_big, print.is_shallow)]
+        {
+            if belongs {
+                keys.insert(key.clone());
+            } else {
+                keys.remove(key);
+            }
         }
         self.ledger.set(key, print).context(LEDGER_FAULT)
     }
