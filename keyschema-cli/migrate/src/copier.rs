@@ -16,7 +16,7 @@ use crate::{
     value::{self, Comparison, Depth, Dump, Expiry, Move, Rebuild, SizeBatches, is_declined, source_keys_at},
     write::{IfExists, Print, Write},
 };
-use keyschema_server::{Client, Deployment, Key, Snapshot, Words, lock, words};
+use keyschema_server::{Client, Deployment, Key, Snapshot, Words, lock, now, words};
 
 /// The TTL of a half-built value, so that a killed run does not leave it behind for good.
 const SCRATCH_SECONDS: u32 = 3600;
@@ -106,6 +106,11 @@ impl<'j> Copier<'j> {
         Self { job, source, target, receipts: Vec::new() }
     }
 
+    /// Now, by the target's clock.
+    pub fn target_time(&self) -> i64 {
+        now() + self.target.deployment.clock_offset
+    }
+
     pub fn compare(&mut self, moves: &[Move]) -> Result<Vec<Comparison>> {
         value::compare(&mut self.source, &mut self.target, &self.job.naming, moves, Depth::Whole)
     }
@@ -140,7 +145,7 @@ impl<'j> Copier<'j> {
         &mut self,
         moves: &[Move],
         sized: SizeBatches,
-        rules: &[IfExists],
+        rules: &[IfExists<'_>],
     ) -> Result<Vec<Copied>> {
         let (route, mut copied) = (&self.job.route, vec![Copied::Gone; moves.len()]);
         for batch in sized.batches {
@@ -180,7 +185,7 @@ impl<'j> Copier<'j> {
         &mut self,
         moves: &[Move],
         indexes: Vec<usize>,
-        rules: &[IfExists],
+        rules: &[IfExists<'_>],
         copied: &mut [Copied],
     ) -> Result<Vec<usize>> {
         if indexes.is_empty() || !self.job.route.target.has_restore {
@@ -236,7 +241,7 @@ impl<'j> Copier<'j> {
         &mut self,
         moves: &[Move],
         indexes: Vec<usize>,
-        rules: &[IfExists],
+        rules: &[IfExists<'_>],
         copied: &mut [Copied],
     ) -> Result<Vec<usize>> {
         let kinds = value::kinds(&mut self.source, &source_keys_at(moves, indexes.iter().copied()))?;
@@ -288,7 +293,7 @@ impl<'j> Copier<'j> {
     }
 
     /// Builds the value under a scratch name, compares it with the source, and renames it.
-    pub fn copy_in_pieces(&mut self, mv: &Move, page_size: u64, if_exists: IfExists) -> Result<Copied> {
+    pub fn copy_in_pieces(&mut self, mv: &Move, page_size: u64, if_exists: IfExists<'_>) -> Result<Copied> {
         let (job, Move { source_key, target_key, .. }) = (self.job, mv);
         let (_guard, scratch) = (lock(&job.route.big_key_lock), scratch_for(target_key));
         let to_scratch = &Move { target_key: scratch.clone(), ..mv.clone() };
@@ -321,9 +326,8 @@ impl<'j> Copier<'j> {
             }
         }
         // Under `--follow`, a key that has changed meanwhile is copied again. But an evicted scratch key lacks its start.
-        let needs_no_comparison =
-            matches!(if_exists, IfExists::ReplaceIfStill(_)) && !job.waives(Check::Memory);
-        let is_consistent = needs_no_comparison
+        let is_followed = matches!(if_exists, IfExists::ReplaceIfStill(_));
+        let is_consistent = (is_followed && !job.waives(Check::Memory))
             || value::have_same_contents(
                 &mut self.source,
                 &mut self.target,
@@ -331,6 +335,7 @@ impl<'j> Copier<'j> {
                 to_scratch,
                 page_size,
             )?;
+        let built = is_followed.then(|| Print::read_one(&mut self.target, &scratch)).transpose()?;
         let Some(expiry) = value::expiries(&mut self.source, &[source_key])?.remove(0) else {
             return discard(&mut self.target, Copied::Gone);
         };
@@ -338,8 +343,9 @@ impl<'j> Copier<'j> {
             return discard(&mut self.target, Copied::Changed);
         }
         let commands = vec![words(("RENAME", &scratch, target_key)), self.expire(target_key, expiry)];
-        let reply =
-            self.write(&[Write { key: target_key, scratch: Some(&scratch), if_exists, commands }])?.remove(0);
+        let result = built.map(|print| print.expiring_at(expiry.time_for(&self.target)));
+        let write = Write { key: target_key, scratch: Some(&scratch), result, if_exists, commands };
+        let reply = self.write(&[write])?.remove(0);
         match self.copied(reply)? {
             Copied::Taken => discard(&mut self.target, Copied::Taken),
             copied => Ok(copied),

@@ -28,6 +28,7 @@ mod tracker;
 mod value;
 mod verify;
 mod vitals;
+mod watch;
 mod write;
 
 use std::{num::NonZeroU64, sync::atomic::AtomicBool, time::Duration};

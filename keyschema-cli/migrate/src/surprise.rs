@@ -10,7 +10,6 @@ use crate::lock::LOCK_KEY;
 #[derive(Debug)]
 pub enum Surprise {
     ForeignWrite(Key),
-    UnknownWriter(Key),
     NoLongerEmpty(Key),
     TargetFlushed,
     TargetEvicts(Address),
@@ -37,13 +36,6 @@ impl fmt::Display for Surprise {
             Self::ForeignWrite(key) => (
                 format!("another client has written or deleted `{}` at the target", show(key)),
                 "Stop that client. To see what going on would overwrite and delete, give --resume without --apply; then give both",
-            ),
-            Self::UnknownWriter(key) => (
-                format!(
-                    "tracking at the target was interrupted, and now `{}` differs from the source. It is too big to tell at which end it was written",
-                    show(key)
-                ),
-                "If no other client writes to the target, add --resume to this command",
             ),
             Self::NoLongerEmpty(key) => (
                 format!("another client has written `{}` at the target while the plan was made", show(key)),

@@ -157,11 +157,6 @@ impl Client {
         Ok(replies.into_iter().map(|reply| decode(reply).ok()).collect())
     }
 
-    /// Closes the connections, which ends any WATCH.
-    pub fn disconnect(&mut self) {
-        self.connections.clear();
-    }
-
     /// Waits until the replicas have all that was written so far, so that a failover cannot lose it.
     pub fn await_replicas(&mut self) -> Result<()> {
         let mut nodes = self.deployment.masters();
@@ -248,7 +243,7 @@ impl Client {
     /// Closes all connections, since other nodes may still owe replies.
     fn abandon(&mut self, node: &Address, fault: &Fault) {
         tracing::debug!(%node, %fault, "closing the connections");
-        self.disconnect();
+        self.connections.clear();
         self.deployment.record_lost_connection();
     }
 

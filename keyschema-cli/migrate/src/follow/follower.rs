@@ -4,7 +4,7 @@
 //! change may have been missed, it starts a sweep: a scan of all keys, of which each round does a little.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::BTreeSet,
     time::{Duration, Instant},
 };
 
@@ -158,10 +158,8 @@ impl<'j> Follower<'j> {
             job.guard().check()?;
             self.start_sweep(true)?;
         }
-        if at_target.has_gap {
-            self.mirror.check_after_gap(&mut self.servers)?;
-        }
-        self.check_target(at_target, has_failed_over)?;
+        let written = Vec::from_iter(at_target.keys.into_keys().filter(|key| !is_own(key)));
+        self.mirror.check(&mut self.servers, &written, Depth::Whole)?;
 
         let changed = Vec::from_iter(at_source.keys.into_keys());
         let changed = Vec::from_iter(BTreeSet::from_iter(self.servers.target_keys_of(&changed)?));
@@ -196,18 +194,6 @@ impl<'j> Follower<'j> {
         Ok(has_failed_over)
     }
 
-    fn check_target(&mut self, changes: Changes, has_failed_over: bool) -> Result<()> {
-        let echoes = &self.job.echoes;
-        echoes.hear(changes.each());
-        let mut unexpected = HashSet::<Key>::from_iter(echoes.take_unexpected());
-        if has_failed_over || !self.job.guard().target.other_databases().is_empty() {
-            unexpected.clear();
-        }
-        echoes.listen();
-        let keys = Vec::from_iter(changes.keys.into_keys().filter(|key| !is_own(key)));
-        self.mirror.check(&mut self.servers, &keys, |key| unexpected.contains(key))
-    }
-
     fn start_lap(&mut self) {
         let source = &self.job.guard().source;
         let (group_calls, writes) = (source.each(|node| node.calls_of(GROUP_COMMANDS)), source.writes());
@@ -226,7 +212,7 @@ impl<'j> Follower<'j> {
         if self.lap.compares {
             self.mirror.examine(&mut self.servers, &streams, Occasion::Source, Depth::StreamGroups)
         } else {
-            self.mirror.check(&mut self.servers, &streams, |_| false)
+            self.mirror.check(&mut self.servers, &streams, Depth::StreamGroups)
         }
     }
 

@@ -12,8 +12,9 @@ use crate::write::Print;
 const FIRST_CAPACITY: u64 = 64;
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
-/// Two hashes of the key, of which the first is never 0, and then the print.
-type Entry = [u64; 7];
+/// Two hashes of a key and a number, of which the first is never 0, and then four words, all 0 if it is empty. A key's
+/// entry 0 has its print and the count of its fields with TTLs, and each further one has two of those fields.
+type Entry = [u64; 6];
 const ENTRY_BYTES: u64 = size_of::<Entry>() as u64;
 
 pub struct Ledger {
@@ -24,7 +25,7 @@ pub struct Ledger {
 }
 
 fn read_entry(file: &mut impl Read) -> io::Result<Entry> {
-    let mut words = [[0; 8]; 7];
+    let mut words = [[0; 8]; 6];
     file.read_exact(words.as_flattened_mut())?;
     Ok(words.map(u64::from_le_bytes))
 }
@@ -46,37 +47,37 @@ impl Ledger {
 
     /// The print of a key that does not exist, unless another was set.
     pub fn get(&mut self, key: &[u8]) -> io::Result<Print> {
-        let (_, [_, _, digest, expires_at, fades_at, lasting, flags]) = self.find(self.id(key))?;
-        let (expires_at, fades_at) = (expires_at.cast_signed(), fades_at.cast_signed());
-        Ok(Print {
-            digest,
-            expires_at,
-            fades_at,
-            lasting,
-            is_stream: flags & 1 != 0,
-            is_shallow: flags & 2 != 0,
-        })
+        let [.., digest, expires_at, stream, fields] = self.find(self.id(key, 0))?.1;
+        let mut fading = Vec::new();
+        for number in 1..=fields.div_ceil(2) {
+            let [.., a, b, c, d] = self.find(self.id(key, number))?.1;
+            fading.extend([(a.cast_signed(), b), (c.cast_signed(), d)]);
+        }
+        fading.truncate(fields as usize);
+        Ok(Print { digest, expires_at: expires_at.cast_signed(), stream, fading })
     }
 
-    pub fn set(&mut self, key: &[u8], print: Print) -> io::Result<()> {
+    pub fn set(&mut self, key: &[u8], print: &Print) -> io::Result<()> {
+        let head = [print.digest, print.expires_at.cast_unsigned(), print.stream, print.fading.len() as u64];
+        let [.., earlier_fields] = self.store(self.id(key, 0), head)?;
+        // This also empties the entries that are no longer needed.
+        let mut words = print.fading.iter().flat_map(|&(time, digest)| [time.cast_unsigned(), digest]);
+        for number in 1..=earlier_fields.max(head[3]).div_ceil(2) {
+            self.store(self.id(key, number), [(); 4].map(|()| words.next().unwrap_or(0)))?;
+        }
+        Ok(())
+    }
+
+    fn id(&self, key: &[u8], number: u64) -> [u64; 2] {
+        [self.hashers[0].hash_one((key, number)).max(1), self.hashers[1].hash_one((key, number))]
+    }
+
+    /// Returns what was there.
+    fn store(&mut self, [first, second]: [u64; 2], [a, b, c, d]: [u64; 4]) -> io::Result<Entry> {
         if self.used * 2 >= self.capacity {
             self.rebuild()?;
         }
-        let ([first, second], flags) =
-            (self.id(key), u64::from(print.is_stream) | u64::from(print.is_shallow) << 1);
-        self.put([
-            first,
-            second,
-            print.digest,
-            print.expires_at.cast_unsigned(),
-            print.fades_at.cast_unsigned(),
-            print.lasting,
-            flags,
-        ])
-    }
-
-    fn id(&self, key: &[u8]) -> [u64; 2] {
-        [self.hashers[0].hash_one(key).max(1), self.hashers[1].hash_one(key)]
+        self.put([first, second, a, b, c, d])
     }
 
     /// The place of the entry for `id`, or else the free place where it belongs, and what is there.
@@ -93,11 +94,11 @@ impl Ledger {
         }
     }
 
-    fn put(&mut self, entry: Entry) -> io::Result<()> {
+    fn put(&mut self, entry: Entry) -> io::Result<Entry> {
         let (place, earlier) = self.find([entry[0], entry[1]])?;
         self.used += u64::from(earlier[0] == 0);
         self.file.seek(place)?;
-        self.file.write_all(entry.map(u64::to_le_bytes).as_flattened())
+        self.file.write_all(entry.map(u64::to_le_bytes).as_flattened()).map(|()| earlier)
     }
 
     /// Makes room, and drops the keys that are gone.
@@ -107,7 +108,8 @@ impl Ledger {
         let mut for_each_key = |visit: &mut dyn FnMut(Entry) -> io::Result<()>| {
             old.rewind()?;
             (0..places).try_for_each(|_| {
-                read_entry(&mut old).and_then(|entry| if entry[2] == 0 { Ok(()) } else { visit(entry) })
+                read_entry(&mut old)
+                    .and_then(|entry| if entry[2..] == [0; 4] { Ok(()) } else { visit(entry) })
             })
         };
         let mut keys = 0;
@@ -117,7 +119,7 @@ impl Ledger {
         })?;
         (self.capacity, self.used) = (FIRST_CAPACITY.max(keys * 4), 0);
         self.file = empty_table(self.capacity)?;
-        for_each_key(&mut |entry| self.put(entry))
+        for_each_key(&mut |entry| self.put(entry).map(drop))
     }
 }
 
@@ -133,17 +135,15 @@ mod tests {
             (Ledger::new().unwrap(), HashMap::new(), fastrand::Rng::with_seed(22));
         for _ in 0..80_000 {
             let key = rng.u32(..60_000).to_le_bytes();
-            assert_eq!(ledger.get(&key).unwrap(), map.get(&key).copied().unwrap_or_default());
+            assert_eq!(ledger.get(&key).unwrap(), map.get(&key).cloned().unwrap_or_default());
             let stored = Print {
-                digest: rng.u64(1..),
+                digest: rng.u64(..2),
                 expires_at: rng.i64(..),
-                fades_at: rng.i64(..),
-                lasting: rng.u64(..),
-                is_stream: rng.bool(),
-                is_shallow: rng.bool(),
+                stream: rng.u64(..),
+                fading: (0..rng.u8(..8).saturating_sub(3)).map(|_| (rng.i64(1..), rng.u64(..))).collect(),
             };
             let print = if rng.u8(..5) == 0 { Print::default() } else { stored };
-            ledger.set(&key, print).unwrap();
+            ledger.set(&key, &print).unwrap();
             map.insert(key, print);
         }
         assert!(ledger.file.is_rolled());

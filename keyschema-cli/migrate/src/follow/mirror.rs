@@ -8,7 +8,7 @@ use std::{
     mem::take,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use keyschema_server::Key;
 
 use super::ledger::Ledger;
@@ -27,6 +27,8 @@ const LEDGER_FAULT: &str = "cannot use a temporary file";
 /// The source and the target, by the target's names of keys.
 pub trait Ends {
     fn prints(&mut self, keys: &[Key]) -> Result<Vec<Print>>;
+    /// [`Print::stream`] of each key.
+    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>>;
     fn compare(&mut self, keys: &[Key], depth: Depth) -> Result<Vec<Comparison>>;
     /// Copies or deletes each key, if it still has its print.
     fn carry(&mut self, keys: &[(Key, Print)], may_delete: bool) -> Result<Vec<Carried>>;
@@ -36,7 +38,7 @@ pub trait Ends {
     fn now(&self) -> i64;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Carried {
     /// With the key's new print.
     Done(Print),
@@ -101,11 +103,9 @@ pub struct Mirror {
     pub pending: BTreeSet<Key>,
     /// Tracking does not report changes to consumer groups, so streams need visits.
     pub streams: BTreeSet<Key>,
-    /// The keys whose prints cover only their length.
-    very_big: BTreeSet<Key>,
     /// In a merge, the keys that differ and stay so.
     pub listed: Problems,
-    /// The keys that were written or deleted since the caller has last taken them.
+    /// The keys that were written or deleted, other than for an expiry, since the caller has last taken them.
     pub changed: Vec<Key>,
     pub written: u64,
 }
@@ -118,7 +118,6 @@ impl Mirror {
             unconfirmed: HashMap::new(),
             pending: BTreeSet::new(),
             streams: BTreeSet::new(),
-            very_big: BTreeSet::new(),
             listed: Problems::default(),
             changed: Vec::new(),
             written: 0,
@@ -151,22 +150,16 @@ impl Mirror {
         Ok(())
     }
 
-    /// Looks whether `keys` are as this run has left them. `is_unexpected` says which were reported without a write of
-    /// ours, which is all that is known of a change within a very big key.
-    pub fn check(
-        &mut self,
-        ends: &mut impl Ends,
-        keys: &[Key],
-        is_unexpected: impl Fn(&Key) -> bool,
-    ) -> Result<()> {
+    /// Looks whether `keys` are as this run has left them.
+    pub fn check(&mut self, ends: &mut impl Ends, keys: &[Key], depth: Depth) -> Result<()> {
         for keys in keys.chunks(BATCH_SIZE) {
             let mut doubtful = Vec::new();
-            for (key, print) in keys.iter().zip(ends.prints(keys)?) {
+            for (key, print) in keys.iter().zip(self.prints(ends, keys, depth)?) {
                 let known = self.known(key)?;
-                if !known.explains(print, ends.now()) || (print.is_shallow && is_unexpected(key)) {
+                if !known.explains(&print, ends.now()) {
                     doubtful.push(key.clone());
-                } else if !known.matches(print) {
-                    self.record(key, print)?;
+                } else if known.exists() && !print.exists() {
+                    self.record(key, &print)?;
                 }
             }
             self.examine(ends, &doubtful, Occasion::Target, Depth::Whole)?;
@@ -174,13 +167,17 @@ impl Mirror {
         Ok(())
     }
 
-    /// Only tracking shows a write within a very big key. After a gap in it, a difference could be from either end.
-    pub fn check_after_gap(&self, ends: &mut impl Ends) -> Result<()> {
-        let keys = Vec::from_iter(self.very_big.iter().cloned());
-        for (comparison, key) in ends.compare(&keys, Depth::Whole)?.into_iter().zip(keys) {
-            ensure!(comparison == Comparison::Same, Surprise::UnknownWriter(key));
+    /// At `Depth::StreamGroups`, a stream that is otherwise unchanged is taken to have its known entries.
+    fn prints(&mut self, ends: &mut impl Ends, keys: &[Key], depth: Depth) -> Result<Vec<Print>> {
+        if depth == Depth::Whole {
+            return ends.prints(keys);
         }
-        Ok(())
+        let digests = keys.iter().zip(ends.stream_digests(keys)?);
+        let print = |(key, digest): (&Key, u64)| match self.known(key)? {
+            known if digest != 0 && known.stream == digest => Ok(known),
+            _ => Ok(ends.prints(std::slice::from_ref(key))?.remove(0)),
+        };
+        digests.map(print).collect()
     }
 
     /// Compares `keys`, and does what that calls for.
@@ -192,16 +189,16 @@ impl Mirror {
         depth: Depth,
     ) -> Result<()> {
         for keys in keys.chunks(BATCH_SIZE) {
-            let (prints, mut stale) = (ends.prints(keys)?, Vec::new());
+            let (prints, mut stale) = (self.prints(ends, keys, depth)?, Vec::new());
             for ((key, print), comparison) in keys.iter().zip(prints).zip(ends.compare(keys, depth)?) {
                 self.unlist(key);
-                match decide(self.author(ends, key, print, occasion)?, comparison, self.policy) {
-                    Step::Adopt => self.record(key, print)?,
+                match decide(self.author(ends, key, &print, occasion)?, comparison, self.policy) {
+                    Step::Adopt => self.record(key, &print)?,
                     Step::Carry => {
-                        self.record(key, print)?;
+                        self.record(key, &print)?;
                         stale.push((key.clone(), print));
                     }
-                    Step::Leave if !print.exists() => self.record(key, print)?,
+                    Step::Leave if !print.exists() => self.record(key, &print)?,
                     Step::Leave => {}
                     Step::List if matches!(comparison, Comparison::Missing | Comparison::Extra) => {
                         self.listed.add_difference(comparison, key, key)
@@ -220,14 +217,13 @@ impl Mirror {
         &mut self,
         ends: &mut impl Ends,
         key: &Key,
-        print: Print,
+        print: &Print,
         occasion: Occasion,
     ) -> Result<Author> {
         let (known, now) = (self.known(key)?, ends.now());
         let is_rolled_back =
             self.unconfirmed.get(key).into_iter().flatten().any(|earlier| earlier.explains(print, now));
         Ok(match occasion {
-            Occasion::Target if print.is_shallow && known.matches(print) => Author::Unsure,
             _ if known.explains(print, now) || (is_rolled_back && ends.has_failed_over()?) => {
                 Author::ThisMove
             }
@@ -245,9 +241,9 @@ impl Mirror {
             match carried {
                 Carried::Done(print) => {
                     self.unlist(&key);
-                    self.record(&key, print)?;
+                    self.record(&key, &print)?;
                     self.written += u64::from(print.exists());
-                    if print.exists() || (before.exists() && !before.is_expiring(ends.now())) {
+                    if !before.explains(&print, ends.now()) {
                         self.changed.push(key.clone());
                     }
                     self.unconfirmed.entry(key).or_default().push(before);
@@ -264,14 +260,11 @@ impl Mirror {
         self.ledger.get(key).context(LEDGER_FAULT)
     }
 
-    fn record(&mut self, key: &Key, print: Print) -> Result<()> {
-        for (keys, belongs) in [(&mut self.streams, print.is_stream), (&mut self.very_big, print.is_shallow)]
-        {
-            if belongs {
-                keys.insert(key.clone());
-            } else {
-                keys.remove(key);
-            }
+    fn record(&mut self, key: &Key, print: &Print) -> Result<()> {
+        if print.stream == 0 {
+            self.streams.remove(key);
+        } else {
+            self.streams.insert(key.clone());
         }
         self.ledger.set(key, print).context(LEDGER_FAULT)
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 use keyschema_compiler::text::show;
-use keyschema_server::{Key, Snapshot, now};
+use keyschema_server::{Key, Snapshot};
 use redis::Value;
 
 use super::mirror::{Carried, Ends};
@@ -60,8 +60,8 @@ impl Servers<'_> {
         let (copier, mut moves, mut rules, mut deletions) =
             (&mut self.copier, Vec::new(), Vec::new(), Vec::new());
         results.extend(copier.receipts.drain(..).map(|(key, print)| (key, Carried::Done(print))));
-        let (keys, prints): (Vec<_>, Vec<_>) =
-            keys.iter().filter(|(key, _)| !results.contains_key(key)).cloned().unzip();
+        let open = keys.iter().filter(|(key, _)| !results.contains_key(key));
+        let (keys, prints): (Vec<_>, Vec<_>) = open.map(|(key, print)| (key.clone(), print)).unzip();
         for ((key, print), origins) in keys.iter().zip(prints).zip(copier.moves_to(&keys)?) {
             self.problems.remove(&[Problem::Clash], key);
             match &origins[..] {
@@ -114,7 +114,11 @@ impl Servers<'_> {
 
 impl Ends for Servers<'_> {
     fn prints(&mut self, keys: &[Key]) -> Result<Vec<Print>> {
-        self.copier.job.route.target.with_retries(|| self.copier.prints(keys))
+        self.copier.job.route.target.with_retries(|| Print::read(&mut self.copier.target, keys))
+    }
+
+    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>> {
+        self.copier.job.route.target.with_retries(|| Print::read_streams(&mut self.copier.target, keys))
     }
 
     fn compare(&mut self, keys: &[Key], depth: Depth) -> Result<Vec<Comparison>> {
@@ -129,7 +133,7 @@ impl Ends for Servers<'_> {
         source
             .with_retries(|| in_halves(keys, &mut |keys| self.carry_some(keys, may_delete, &mut results)))?;
         results.extend(self.copier.receipts.drain(..).map(|(key, print)| (key, Carried::Done(print))));
-        Ok(keys.iter().map(|(key, _)| results.get(key).copied().unwrap_or(Carried::Later)).collect())
+        Ok(keys.iter().map(|(key, _)| results.get(key).cloned().unwrap_or(Carried::Later)).collect())
     }
 
     fn has_failed_over(&mut self) -> Result<bool> {
@@ -137,6 +141,6 @@ impl Ends for Servers<'_> {
     }
 
     fn now(&self) -> i64 {
-        now() + self.copier.target.deployment.clock_offset
+        self.copier.target_time()
     }
 }

@@ -143,7 +143,7 @@ impl World {
                 // A merge vouches only for what its last sweep has seen.
                 self.odds[2] *= u32::from(round < signal);
             } else {
-                mirror.check(self, &Vec::from_iter(at_target.keys), |_| false)?;
+                mirror.check(self, &Vec::from_iter(at_target.keys), Depth::Whole)?;
             }
             mirror.carry(self, &Vec::from_iter(at_source.keys))?;
             mirror.retry(self)?;
@@ -183,6 +183,10 @@ impl Ends for World {
         keys.iter().map(|key| self.step().map(|()| print(self.target.get(key)))).collect()
     }
 
+    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>> {
+        Ok(vec![0; keys.len()])
+    }
+
     fn compare(&mut self, keys: &[Key], _: Depth) -> Result<Vec<Comparison>> {
         let compare = |key| {
             let in_source = self.source.get(key).copied();
@@ -204,7 +208,7 @@ impl Ends for World {
             let before = self.target.get(key).copied();
             if self.rng.u8(..20) == 0 {
                 return Ok(Carried::Later);
-            } else if !expected.matches(print(before.as_ref())) || (value.is_none() && !may_delete) {
+            } else if *expected != print(before.as_ref()) || (value.is_none() && !may_delete) {
                 return Ok(Carried::Refused);
             }
             let Flags { resume, merge, replace } = self.flags;

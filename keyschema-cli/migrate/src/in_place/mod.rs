@@ -3,14 +3,14 @@
 //! Within a slot that is RENAMENX. Across slots, the value is copied, the replicas get the copy, and then the old key is
 //! deleted if it is still what was copied. If it is not, the copy is taken back and the next pass tries again.
 
+mod big_key;
 mod journal;
-mod watch;
 
 use anyhow::Result;
 use keyschema_runtime::slot;
 use redis::Value;
 
-use self::{journal::Journal, watch::Watch};
+use self::{big_key::BigKey, journal::Journal};
 use super::{
     copier::{Copied, Copier, Dumped},
     job::{Job, MAX_PASSES, Pass},
@@ -32,7 +32,7 @@ const CHANGED: i8 = 0;
 /// be dropped because it happens to equal it: only a copy that is in the journal counts as done.
 #[derive(Clone, Copy)]
 struct ConflictPolicy<'j> {
-    if_exists: IfExists,
+    if_exists: IfExists<'static>,
     journal: &'j Journal,
 }
 
@@ -235,11 +235,9 @@ fn move_big(
     policy: ConflictPolicy<'_>,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    copier.source.disconnect();
-    copier.target.disconnect();
-    let source_watch = Watch::start(&mut copier.source, &mv.source_key)?;
+    let source_watch = BigKey::watch(&mut copier.source, &mv.source_key)?;
     let copy = match copier.copy_in_pieces(mv, page_size, policy.if_exists)? {
-        Copied::Written => Some(Watch::start(&mut copier.target, &mv.target_key)?),
+        Copied::Written => Some(BigKey::watch(&mut copier.target, &mv.target_key)?),
         Copied::Taken
             if policy.accept_existing(copier.compare(std::slice::from_ref(mv))?[0], mv, outcome) =>
         {

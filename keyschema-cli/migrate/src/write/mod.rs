@@ -3,76 +3,53 @@
 mod print;
 
 use anyhow::Result;
-use keyschema_server::{Key, Script, Words, words};
+use keyschema_server::{Script, Words, words};
 use redis::Value;
 
 pub use self::print::Print;
+use self::print::{Part, with_print_of};
 use crate::{copier::Copier, naming::scratch_for};
 
-static SCRIPT: Script = Script::new(concat!(
-    "local print_of = (function()\n",
-    include_str!("print.lua"),
-    "end)()\n",
-    include_str!("write.lua")
-));
+const CODE: &str = with_print_of!(include_str!("write.lua"));
+static SCRIPT: Script = Script::new(CODE);
 
 /// What to do about the key that is at the target.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum IfExists {
+pub enum IfExists<'p> {
     Keep,
     Replace,
     /// Write only if the key still has this print, and leave a receipt with the new one.
-    ReplaceIfStill(Print),
+    ReplaceIfStill(&'p Print),
 }
 
 pub struct Write<'k> {
     pub key: &'k [u8],
-    /// A second key that the commands use.
+    /// A key that the commands rename.
     pub scratch: Option<&'k [u8]>,
-    pub if_exists: IfExists,
+    /// The print that a write with a scratch key leaves, for its receipt.
+    pub result: Option<Print>,
+    pub if_exists: IfExists<'k>,
     /// They build the key. Without any, it is deleted.
     pub commands: Vec<Words>,
 }
 
 impl<'k> Write<'k> {
-    pub fn new(key: &'k [u8], if_exists: IfExists, commands: Vec<Words>) -> Self {
-        Self { key, scratch: None, if_exists, commands }
+    pub fn new(key: &'k [u8], if_exists: IfExists<'k>, commands: Vec<Words>) -> Self {
+        Self { key, scratch: None, result: None, if_exists, commands }
     }
 }
 
 impl Copier<'_> {
     /// For each write: nil if the key was left as it is, an error, or else the last command's reply.
     pub fn write(&mut self, writes: &[Write<'_>]) -> Result<Vec<Value>> {
-        let is_guarded = |write: &Write<'_>| matches!(write.if_exists, IfExists::ReplaceIfStill(_));
         if writes.is_empty() {
             return Ok(Vec::new());
-        } else if !writes.iter().any(is_guarded) {
-            self.job.allow_write()?;
-            self.job.echoes.expect(writes.iter().map(|write| write.key));
-            let replies = self.run_script(writes)?;
-            self.recall_unwritten(writes.iter().map(|write| write.key), &replies);
-            return Ok(replies);
+        } else if writes.iter().any(|write| matches!(write.if_exists, IfExists::ReplaceIfStill(_))) {
+            return self.write_guarded(writes);
         }
-        let (job, mut attempts) = (self.job, 0);
-        job.echoes.expect(writes.iter().map(|write| write.key));
-        let mut replies = job.route.target.with_retries(|| {
-            // The values have been read, and must not come from a source that was flushed or restarted before that.
-            job.guard().check()?;
-            job.lock.confirm()?;
-            attempts += 1;
-            self.run_script(writes)
-        })?;
-        for (write, reply) in writes.iter().zip(&mut replies) {
-            if matches!(reply, Value::ServerError(_)) {
-                continue;
-            }
-            let (has_written, print) = self.target.decode(std::mem::replace(reply, Value::Nil))?;
-            // An attempt whose reply was lost may have written, and then the next one finds that value in its way.
-            if has_written || (attempts > 1 && self.result_of(write)?.matches(print)) {
-                self.receipts.push((write.key.to_vec(), print));
-                *reply = Value::Okay;
-            }
-        }
+        self.job.allow_write()?;
+        self.job.echoes.expect(writes.iter().map(|write| write.key));
+        let replies = self.run_script(writes)?;
         self.recall_unwritten(writes.iter().map(|write| write.key), &replies);
         Ok(replies)
     }
@@ -84,24 +61,49 @@ impl Copier<'_> {
         self.job.echoes.hear(unwritten.map(|(key, _)| key));
     }
 
-    /// The prints of target keys.
-    pub fn prints(&mut self, keys: &[Key]) -> Result<Vec<Print>> {
-        let exists: Vec<bool> = self.target.query(keys.iter().map(|key| (key, ("EXISTS", key))))?;
-        let stored = Vec::from_iter((0..keys.len()).filter(|&index| exists[index]));
-        let look =
-            |&index: &usize| Write::new(&keys[index], IfExists::ReplaceIfStill(Print::NO_MATCH), Vec::new());
-        let mut prints = vec![Print::default(); keys.len()];
-        for (&index, reply) in stored.iter().zip(self.run_script(&Vec::from_iter(stored.iter().map(look)))?) {
-            prints[index] = self.target.decode::<(bool, _)>(reply)?.1;
+    fn write_guarded(&mut self, writes: &[Write<'_>]) -> Result<Vec<Value>> {
+        let (job, mut attempts) = (self.job, 0);
+        let mut replies = job.route.target.with_retries(|| {
+            // The values have been read, and must not come from a source that was flushed or restarted before that.
+            job.guard().check()?;
+            job.lock.confirm()?;
+            attempts += 1;
+            let replies = self.run_script(writes)?.into_iter().zip(writes);
+            let finish = |(reply, write): (_, &Write<'_>)| match (reply, write.if_exists) {
+                (Value::SimpleString(_), IfExists::ReplaceIfStill(print)) => self.replace_big(write, print),
+                (reply, _) => Ok(reply),
+            };
+            replies.map(finish).collect::<Result<Vec<_>>>()
+        })?;
+        for (write, reply) in writes.iter().zip(&mut replies) {
+            let receipt = match reply {
+                // An attempt whose reply was lost may have written, and then the next one finds that value in its way.
+                Value::Nil if attempts > 1 => self.earlier_result(write)?,
+                Value::Nil | Value::ServerError(_) => None,
+                _ if write.result.is_some() => write.result.clone(),
+                _ => Some(self.target.decode::<Part>(std::mem::take(reply))?.print),
+            };
+            if let Some(print) = receipt {
+                self.receipts.push((write.key.to_vec(), print));
+                *reply = Value::Okay;
+            }
         }
-        Ok(prints)
+        Ok(replies)
     }
 
-    /// The print that `write` leaves, found by running it on a scratch key.
-    fn result_of(&mut self, write: &Write<'_>) -> Result<Print> {
-        if write.scratch.is_some() {
-            return Ok(Print::NO_MATCH);
+    /// Makes a write whose key is too big for the script to check in one call.
+    fn replace_big(&mut self, write: &Write<'_>, expected: &Print) -> Result<Value> {
+        let (found, watch) = Print::read_in_parts(&mut self.target, write.key)?;
+        if !expected.explains(&found, self.target_time()) {
+            return Ok(Value::Nil);
         }
+        self.job.allow_write()?;
+        let call = ("EVAL", CODE, self.arguments(write, "watched"));
+        watch.ask_if_unchanged(&mut self.target, call)
+    }
+
+    /// The key's print, if that is the one that `write` leaves. A trial on a scratch key tells which that is.
+    fn earlier_result(&mut self, write: &Write<'_>) -> Result<Option<Print>> {
         let (job, scratch) = (self.job, scratch_for(write.key));
         let mut commands = write.commands.clone();
         for command in &mut commands {
@@ -110,28 +112,36 @@ impl Copier<'_> {
         }
         let trial = [Write::new(&scratch, IfExists::Replace, commands)];
         job.route.target.with_retries(|| {
-            self.run_script(&trial)?;
-            let print = self.prints(std::slice::from_ref(&scratch))?[0];
-            self.target.query_one(&scratch, ("UNLINK", &scratch)).map(|()| print)
+            let expected = if let Some(result) = &write.result {
+                result.clone()
+            } else {
+                self.run_script(&trial)?;
+                let result = Print::read_one(&mut self.target, &scratch)?;
+                self.target.query_one(&scratch, ("UNLINK", &scratch)).map(|()| result)?
+            };
+            let found = Print::read_one(&mut self.target, write.key)?;
+            Ok(expected.explains(&found, self.target_time()).then_some(found))
         })
     }
 
     fn run_script(&mut self, writes: &[Write<'_>]) -> Result<Vec<Value>> {
-        let call = |write: &Write<'_>| {
-            let (rule, expires_at) = match write.if_exists {
-                IfExists::Keep => ("keep".to_owned(), 0),
-                IfExists::Replace => ("replace".to_owned(), 0),
-                IfExists::ReplaceIfStill(print) => (format!("{:x}", print.digest), print.expires_at),
-            };
-            let keys = (1 + usize::from(write.scratch.is_some()), write.key, write.scratch);
-            let mut call = words((keys, rule, expires_at, self.job.route.target.has_field_expiry));
-            for command in &write.commands {
-                call.push(command.len().to_string().into());
-                call.extend_from_slice(command);
-            }
-            call
-        };
-        let calls = Vec::from_iter(writes.iter().map(|write| (write.key, call(write))));
+        let calls = Vec::from_iter(writes.iter().map(|write| (write.key, self.arguments(write, "check"))));
         SCRIPT.ask(&mut self.target, &calls)
+    }
+
+    /// What follows `write.lua` in EVAL. `guard` is its rule for `IfExists::ReplaceIfStill`.
+    fn arguments(&self, write: &Write<'_>, guard: &str) -> Words {
+        let rule = match write.if_exists {
+            IfExists::Keep => ("keep", String::new()),
+            IfExists::Replace => ("replace", String::new()),
+            IfExists::ReplaceIfStill(print) => (guard, print.condition(self.target_time())),
+        };
+        let keys = (1 + usize::from(write.scratch.is_some()), write.key, write.scratch);
+        let mut arguments = words((keys, self.target.deployment.has_field_expiry, rule));
+        for command in &write.commands {
+            arguments.push(command.len().to_string().into());
+            arguments.extend_from_slice(command);
+        }
+        arguments
     }
 }

@@ -1,78 +1,104 @@
--- Gives a function that answers for a key: a digest of its value, when it expires, when its first field does, a digest
--- of the fields that never do, its type, and whether it is so big that the digest covers only its length. DUMP would
--- not do, since it lists the elements of a hash or a set in an order that reads and failovers change.
-local LENGTH = { string = 'STRLEN', hash = 'HLEN', list = 'LLEN', set = 'SCARD', zset = 'ZCARD' }
-local MAX_ELEMENTS, MAX_BYTES = 100000, 2 ^ 25
+-- Gives a function that digests a key, and the arithmetic that goes with it. The digest is a sum over parts of the
+-- value, so a big one can be read in several calls. DUMP would not do, since it also lists the elements of a hash or a
+-- set in an order that reads and failovers change.
+local PAGE_ELEMENTS, PAGE_BYTES, MAX_PENDING = 250, 2 ^ 20, 100000
+-- One call holds up the server for about as long as it takes to digest this many bytes, with a charge for each element.
+local BUDGET, ELEMENT_COST = 2 ^ 22, 200
+local STREAM_FACTS = { length = true, ['last-generated-id'] = true, ['idmp-duration'] = true, ['idmp-maxsize'] = true }
+
+local function add(a, b) return (a + b) % 2 ^ 52 end
+
+local function digest_of(...)
+  local text = cmsgpack.pack(...)
+  return tonumber('0x' .. redis.sha1hex(text):sub(1, 13)), #text
+end
 
 local function time_after(millis)
   local now = redis.call('TIME')
   return math.min(now[1] * 1000 + math.floor(now[2] / 1000) + millis, 2 ^ 53)
 end
 
-local function sum_of(items, step)
-  local sum = 0
-  for at = 1, #items, step do
-    local element = step == 1 and items[at] or cmsgpack.pack(items[at], items[at + 1])
-    sum = (sum + tonumber(redis.sha1hex(element):sub(1, 8), 16)) % 2 ^ 52
+local function stream_digest(key)
+  local state, info = {}, redis.call('XINFO', 'STREAM', key)
+  for at = 1, #info, 2 do
+    if STREAM_FACTS[info[at]] then state[#state + 1] = info[at + 1] end
   end
-  return sum
+  for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do
+    state[#state + 1] = { { unpack(group, 1, 8) }, redis.call('XPENDING', key, group[2]) }
+    for _, entry in ipairs(redis.call('XPENDING', key, group[2], '-', '+', MAX_PENDING)) do
+      state[#state + 1] = { entry[1], entry[2], entry[4] }
+    end
+  end
+  return (digest_of(state))
 end
 
--- When the first of a hash's fields expires, and a digest of those that never do.
-local function field_expiry(key, items)
-  local least, lasting = nil, {}
+-- The elements at `cursor`, and the next cursor unless they are the last.
+local function read_page(key, kind, cursor)
+  if kind == 'hash' or kind == 'set' then
+    local reply = redis.call(kind == 'hash' and 'HSCAN' or 'SSCAN', key, cursor, 'COUNT', PAGE_ELEMENTS)
+    return reply[2], reply[1] ~= '0' and reply[1]
+  elseif kind == 'list' or kind == 'zset' then
+    local last = cursor + PAGE_ELEMENTS - 1
+    local items = kind == 'list' and redis.call('LRANGE', key, cursor, last)
+      or redis.call('ZRANGE', key, cursor, last, 'WITHSCORES')
+    return items, #items >= PAGE_ELEMENTS and tostring(last + 1)
+  elseif kind == 'stream' then
+    local entries = redis.call('XRANGE', key, cursor, '+', 'COUNT', PAGE_ELEMENTS)
+    return entries, #entries == PAGE_ELEMENTS and entries[#entries][1]
+  elseif kind == 'string' then
+    local text = redis.call('GETRANGE', key, cursor, cursor + PAGE_BYTES - 1)
+    -- PFCOUNT keeps its last result in the header of a HyperLogLog.
+    local is_counter = cursor == '0' and text:sub(1, 4) == 'HYLL'
+    return { is_counter and text:sub(1, 8) .. text:sub(17) or text }, #text == PAGE_BYTES and tostring(cursor + #text)
+  end
+  return { redis.call(kind == 'ReJSON-RL' and 'JSON.GET' or 'DUMP', key) }, false
+end
+
+-- For each of the fields in `items`, when it expires, or -1.
+local function field_times(key, items)
+  local times = {}
   for first = 1, #items, 2000 do
     local names = {}
     for at = first, math.min(first + 1999, #items), 2 do names[#names + 1] = items[at] end
-    for index, left in ipairs(redis.call('HPTTL', key, 'FIELDS', #names, unpack(names))) do
-      if left == -1 then
-        lasting[#lasting + 1] = names[index]
-        lasting[#lasting + 1] = items[first + 2 * index - 1]
-      else
-        least = math.min(least or math.huge, math.max(left, 0))
+    for _, time in ipairs(redis.call('HPEXPIRETIME', key, 'FIELDS', #names, unpack(names))) do
+      times[#times + 1] = time
+    end
+  end
+  return times
+end
+
+-- `extent` is 'none', 'some' or 'all' of the elements. If the type is still `earlier_kind`, it reads only those from
+-- `cursor` on. Answers with the fields of `Print`, the type, and the cursor of what is left.
+local function print_of(key, has_field_expiry, extent, earlier_kind, cursor)
+  local kind, left = redis.call('TYPE', key).ok, redis.call('PTTL', key)
+  local expires_at = left < 0 and 0 or time_after(left)
+  local stream = kind == 'stream' and kind ~= earlier_kind and stream_digest(key) or 0
+  local soon = kind == 'hash' and has_field_expiry and time_after(60000)
+  local sum, fading, spent = 0, {}, 0
+  cursor = kind ~= 'none' and (kind == earlier_kind and cursor or '0')
+  while cursor and (extent == 'all' or (extent == 'some' and spent < BUDGET)) do
+    local items, following = read_page(key, kind, cursor)
+    if kind == 'hash' or kind == 'set' then
+      local times, width = soon and field_times(key, items) or {}, kind == 'hash' and 2 or 1
+      for index = 1, #items / width do
+        local time = times[index] or -1
+        local digest, bytes = digest_of(kind, time, unpack(items, (index - 1) * width + 1, index * width))
+        spent = spent + bytes
+        if time == -1 then
+          sum = add(sum, digest)
+        elseif time >= 0 then
+          fading[#fading + 1] = { time, digest }
+          -- WATCH takes a field's expiry for a write, so it cannot vouch for this hash between two calls.
+          if time < soon then extent = 'all' end
+        end
       end
+    else
+      local digest, bytes = digest_of(kind, cursor, items)
+      sum, spent = add(sum, digest), spent + bytes
     end
+    cursor, spent = following, spent + #items * ELEMENT_COST
   end
-  return least and time_after(least) or 0, sum_of(lasting, 2)
+  return { sum, expires_at, stream, fading, kind, cursor }
 end
 
--- Entries never change, so the length and the last one stand for them all.
-local function stream_state(key)
-  local state = { redis.call('XLEN', key), redis.call('XREVRANGE', key, '+', '-', 'COUNT', 1) }
-  for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do
-    local pending = redis.call('XPENDING', key, group[2])
-    state[#state + 1] = { { unpack(group, 1, 8) }, pending }
-    for _, entry in ipairs(redis.call('XPENDING', key, group[2], '-', '+', MAX_ELEMENTS)) do
-      state[#state + 1] = entry[4]
-    end
-  end
-  return state
-end
-
-local function contents(key, kind)
-  if kind == 'string' then
-    -- PFCOUNT keeps its last result in the header of a HyperLogLog.
-    local text = redis.call('GET', key)
-    return text:sub(1, 4) == 'HYLL' and text:sub(17) or text
-  elseif kind == 'set' then return sum_of(redis.call('SMEMBERS', key), 1)
-  elseif kind == 'list' then return redis.call('LRANGE', key, 0, -1)
-  elseif kind == 'zset' then return redis.call('ZRANGE', key, 0, -1, 'WITHSCORES')
-  elseif kind == 'stream' then return stream_state(key)
-  elseif kind == 'ReJSON-RL' then return redis.call('JSON.GET', key)
-  end
-  return redis.call('DUMP', key)
-end
-
-return function(key, has_field_expiry)
-  local kind = redis.call('TYPE', key).ok
-  local length = LENGTH[kind] and redis.call(LENGTH[kind], key) or 0
-  local is_shallow = length > (kind == 'string' and MAX_BYTES or MAX_ELEMENTS)
-  -- TYPE and HLEN still count fields that have expired.
-  local items = kind == 'hash' and not is_shallow and redis.call('HGETALL', key)
-  if kind == 'none' or (items and #items == 0) then return { '0', 0, 0, 0, 'none', 0 } end
-  local value = is_shallow and length or items and sum_of(items, 2) or contents(key, kind)
-  local digest, left = redis.sha1hex(cmsgpack.pack(kind, value)), redis.call('PTTL', key)
-  local fades, lasting = 0, 0
-  if items and has_field_expiry then fades, lasting = field_expiry(key, items) end
-  return { '1' .. digest:sub(1, 15), left < 0 and 0 or time_after(left), fades, lasting, kind, is_shallow and 1 or 0 }
-end
+return print_of, add

@@ -1,55 +1,150 @@
-//! What a target key held at one moment, in a few bytes.
+//! What a target key held at one moment, in a few bytes, and how to read that.
 
+use anyhow::Result;
+use keyschema_server::{Client, Key, Script};
 use redis::{FromRedisValue, ParsingError, Value};
+
+use crate::watch::Watch;
+
+/// A script that can call what `print.lua` gives.
+macro_rules! with_print_of {
+    ($body:expr) => {
+        concat!("local print_of, add = (function()\n", include_str!("print.lua"), "end)()\n", $body)
+    };
+}
+pub(super) use with_print_of;
+
+const CODE: &str = with_print_of!("return print_of(KEYS[1], ARGV[1] == '1', unpack(ARGV, 2))");
+static SCRIPT: Script = Script::new(CODE);
 
 /// Times are read through PTTL and TIME, which do not tick together.
 const TOLERANCE_MILLIS: i64 = 900;
+/// Lua's numbers are exact up to here. Times are cut off at it, and digests wrap at half of it.
+const LUA_LIMIT: i64 = 1 << 53;
 
-/// The reply of `print.lua`. The default is that of a key that does not exist.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The default is that of a key that does not exist. Times are by the target's clock.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Print {
+    /// It covers all but the `fading` fields.
     pub digest: u64,
-    /// When the key expires by the target's clock, or 0.
+    /// When the key expires, or 0.
     pub expires_at: i64,
-    /// When its first field expires, or 0.
-    pub fades_at: i64,
-    /// A digest of the fields that never expire, where fields can.
-    pub lasting: u64,
-    pub is_stream: bool,
-    /// The key is so big that the digest covers only its type and length.
-    pub is_shallow: bool,
+    /// A digest of a stream's length, last id and groups. It is 0 for other types.
+    pub stream: u64,
+    /// When each field with a TTL expires, and its digest, sorted.
+    pub fading: Vec<(i64, u64)>,
+}
+
+fn add(a: u64, b: u64) -> u64 {
+    (a + b) % (LUA_LIMIT / 2).cast_unsigned()
 }
 
 impl Print {
-    /// No key has this print.
-    pub const NO_MATCH: Self =
-        Self { digest: 1, expires_at: 0, fades_at: 0, lasting: 0, is_stream: false, is_shallow: false };
-
-    pub fn exists(self) -> bool {
-        self.digest != 0
+    pub fn exists(&self) -> bool {
+        self.digest != 0 || !self.fading.is_empty()
     }
 
-    pub fn matches(self, other: Self) -> bool {
-        self.digest == other.digest && (self.expires_at - other.expires_at).abs() <= TOLERANCE_MILLIS
+    pub fn expiring_at(self, time: Option<i64>) -> Self {
+        Self { expires_at: time.unwrap_or(0).min(LUA_LIMIT), ..self }
     }
 
-    pub fn is_expiring(self, now: i64) -> bool {
+    /// The fields that may have expired by `now`, and the others.
+    fn split_fading(&self, now: i64) -> (&[(i64, u64)], &[(i64, u64)]) {
+        self.fading.split_at(self.fading.partition_point(|&(time, _)| time <= now + TOLERANCE_MILLIS))
+    }
+
+    /// Whether the key is gone by `now`, or about to be.
+    fn is_expiring(&self, now: i64) -> bool {
         (1..=now + TOLERANCE_MILLIS).contains(&self.expires_at)
+            || (self.digest == 0 && self.split_fading(now).1.is_empty())
     }
 
     /// Whether the key can have become `later` without a write.
-    pub fn explains(self, later: Self, now: i64) -> bool {
-        self.matches(later)
-            || (!later.exists() && self.is_expiring(now))
-            || ((1..=now + TOLERANCE_MILLIS).contains(&self.fades_at) && self.lasting == later.lasting)
+    pub fn explains(&self, later: &Self, now: i64) -> bool {
+        if !later.exists() {
+            return self.is_expiring(now);
+        }
+        let [(imminent, lasting), (left, kept)] = [self, later].map(|print| print.split_fading(now));
+        (self.digest, self.stream, lasting) == (later.digest, later.stream, kept)
+            && (self.expires_at - later.expires_at).abs() <= TOLERANCE_MILLIS
+            && left.iter().all(|field| imminent.binary_search(field).is_ok())
+    }
+
+    /// What `write.lua` needs to tell the same as [`Self::explains`].
+    pub(super) fn condition(&self, now: i64) -> String {
+        let (imminent, lasting) = self.split_fading(now);
+        let sum = lasting.iter().fold(self.digest, |sum, &(_, digest)| add(sum, digest));
+        let start = format!("{} {} {} {sum}", self.expires_at, self.stream, now + TOLERANCE_MILLIS);
+        imminent.iter().fold(start, |text, (_, digest)| text + " " + &digest.to_string())
+    }
+
+    /// The prints of `keys`.
+    pub fn read(client: &mut Client, keys: &[Key]) -> Result<Vec<Self>> {
+        let exists: Vec<bool> = client.query(keys.iter().map(|key| (key, ("EXISTS", key))))?;
+        let stored = Vec::from_iter((0..keys.len()).filter(|&index| exists[index]));
+        let parts = Part::read(client, stored.iter().map(|&index| &keys[index]), "some")?;
+        let mut prints = vec![Self::default(); keys.len()];
+        for (index, part) in stored.into_iter().zip(parts) {
+            prints[index] = match part.cursor {
+                Some(_) => Self::read_in_parts(client, &keys[index])?.0,
+                None => part.print,
+            };
+        }
+        Ok(prints)
+    }
+
+    pub fn read_one(client: &mut Client, key: &[u8]) -> Result<Self> {
+        Ok(Self::read(client, &[key.to_vec()])?.remove(0))
+    }
+
+    /// Only [`Self::stream`] for each of `keys`, which reads no entries.
+    pub fn read_streams(client: &mut Client, keys: &[Key]) -> Result<Vec<u64>> {
+        Ok(Part::read(client, keys.iter(), "none")?.iter().map(|part| part.print.stream).collect())
+    }
+
+    /// Reads a key of any size without holding up the server. The watch knows whether it has changed since the start.
+    pub(super) fn read_in_parts(client: &mut Client, key: &[u8]) -> Result<(Self, Watch)> {
+        let (watch, has_field_expiry) = (Watch::start(client, key)?, client.deployment.has_field_expiry);
+        let mut whole = Part { cursor: Some("0".to_owned()), ..Part::default() };
+        while let Some(cursor) = &whole.cursor {
+            // Only the node that has given a cursor understands it.
+            let call = ("EVAL", CODE, 1, key, has_field_expiry, "some", &whole.kind, cursor);
+            let part: Part = watch.query(client, call)?;
+            if part.kind == whole.kind {
+                whole.print.digest = add(whole.print.digest, part.print.digest);
+                whole.print.fading.extend(part.print.fading);
+                whole.cursor = part.cursor;
+            } else {
+                whole = part;
+            }
+        }
+        whole.print.fading.sort_unstable();
+        Ok((whole.print, watch))
     }
 }
 
-impl FromRedisValue for Print {
+/// A reply of `print_of`.
+#[derive(Default)]
+pub(super) struct Part {
+    pub print: Print,
+    kind: String,
+    /// Where the elements start that `print` does not cover.
+    cursor: Option<String>,
+}
+
+impl Part {
+    fn read<'k>(client: &mut Client, keys: impl Iterator<Item = &'k Key>, extent: &str) -> Result<Vec<Self>> {
+        let calls =
+            Vec::from_iter(keys.map(|key| (key, (1, key, client.deployment.has_field_expiry, extent))));
+        SCRIPT.ask(client, &calls)?.into_iter().map(|reply| client.decode(reply)).collect()
+    }
+}
+
+impl FromRedisValue for Part {
     fn from_redis_value(value: Value) -> Result<Self, ParsingError> {
-        let (digest, expires_at, fades_at, lasting, kind, is_shallow): (String, _, _, _, String, _) =
+        let (digest, expires_at, stream, mut fading, kind, cursor): (_, _, _, Vec<_>, _, _) =
             FromRedisValue::from_redis_value(value)?;
-        let digest = u64::from_str_radix(&digest, 16).map_err(|_| "not a digest")?;
-        Ok(Self { digest, expires_at, fades_at, lasting, is_stream: kind == "stream", is_shallow })
+        fading.sort_unstable();
+        Ok(Self { print: Print { digest, expires_at, stream, fading }, kind, cursor })
     }
 }

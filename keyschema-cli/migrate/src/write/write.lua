@@ -1,13 +1,26 @@
 -- Builds KEYS[1] whole or not at all. From ARGV[4] on come the commands, each after its length; none is a deletion.
--- If ARGV[1] is 'keep' or 'replace', it answers as the last command does, or nil if it has kept the key.
--- Otherwise the key must have the digest ARGV[1] and expire at about ARGV[2]. It answers whether that is so, and with
--- the key's print afterwards. ARGV[3] is 1 if fields can expire.
--- luacheck: read globals print_of
-local key, rule = KEYS[1], ARGV[1]
-local is_guarded = rule ~= 'keep' and rule ~= 'replace'
+-- It answers nil if it has left the key as it is. ARGV[1] is 1 if fields can expire, and ARGV[2] is the rule:
+-- - 'keep' or 'replace': it answers as the last command does.
+-- - 'check': the key must meet `Print::condition` in ARGV[3]. It answers with the key's print afterwards, or with 'big'
+--   if it would take too long to tell.
+-- - 'watched': the same, but the caller has read the elements, and WATCH vouches for them.
+-- luacheck: read globals print_of add
+local key, has_field_expiry, rule = KEYS[1], ARGV[1] == '1', ARGV[2]
+local is_guarded = rule == 'check' or rule == 'watched'
 if is_guarded then
-  local found = print_of(key, ARGV[3] == '1')
-  if found[1] ~= rule or math.abs(found[2] - ARGV[2]) > 900 then return { 0, found } end
+  local found = print_of(key, has_field_expiry, rule == 'check' and 'some' or 'none')
+  local digest, expires_at, stream, fading, _, rest = unpack(found)
+  local words, imminent = ARGV[3]:gmatch('%d+'), {}
+  if math.abs(expires_at - words()) > 900 or stream ~= tonumber(words()) then return false end
+  if rule == 'check' then
+    if rest then return redis.status_reply('big') end
+    local horizon, expected = tonumber(words()), tonumber(words())
+    for word in words do imminent[tonumber(word)] = true end
+    for _, field in ipairs(fading) do
+      if field[1] > horizon then digest = add(digest, field[2]) elseif not imminent[field[2]] then return false end
+    end
+    if digest ~= expected then return false end
+  end
 elseif rule == 'keep' and redis.call('EXISTS', key) == 1 then
   return false
 end
@@ -24,4 +37,5 @@ while at <= #ARGV do
   end
   at = last + 1
 end
-return is_guarded and { 1, print_of(key, ARGV[3] == '1') } or reply or 0
+-- The caller has read what it has built under another name. Anything else is no bigger than this call.
+return is_guarded and print_of(key, has_field_expiry, KEYS[2] and 'none' or 'all') or reply or 0

@@ -199,31 +199,6 @@ fn others_keys_also_stay_where_tracking_has_missed_them() {
 
 #[test]
 #[ignore = "needs a Redis server: run scripts/test"]
-fn a_very_big_key_must_be_equal_after_tracking_has_failed() {
-    let (source, change) = (Server::standalone(&[]), Change::of_things());
-    data::eval(&source, "for i = 1, 100001 do redis.call('RPUSH', 'thing:long', 1) end");
-    for is_written in [false, true] {
-        let target = Server::standalone(&[]);
-        let running = following(&change, &source, &target);
-        running.signal("STOP");
-        target.run::<()>("CLIENT KILL TYPE pubsub").unwrap();
-        if is_written {
-            target.run::<()>("LSET thing:{long}:data 5 theirs").unwrap();
-        }
-        running.signal("CONT");
-        let run = running.finish();
-        let element: String = target.run("LINDEX thing:{long}:data 5").unwrap();
-        if is_written {
-            assert_eq!(element, "theirs");
-            assert_stopped(run, "`thing:{long}:data` differs from the source");
-        } else {
-            run.exits(0);
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs a Redis server: run scripts/test"]
 fn between_two_databases_it_does_not_follow_its_own_writes() {
     let server = Server::standalone(&[]);
     server.run::<()>("SET undeclared 1").unwrap();

@@ -8,6 +8,7 @@ mod follow;
 mod guide;
 mod in_place;
 mod locks;
+mod overwrites;
 mod plans;
 mod renames;
 mod surprises;

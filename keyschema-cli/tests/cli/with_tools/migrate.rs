@@ -8,7 +8,7 @@ use std::{
 use test_servers::{Product, Server, wait_until};
 
 use crate::migrate::{
-    Change,
+    Change, assert_stopped,
     data::{self, assert_same, renamed, snapshot},
     ends, problems,
 };
@@ -194,5 +194,50 @@ fn a_field_that_expires_is_no_foreign_write_and_hides_none() {
         }
         data::eval(&source, "for i = 1, 300 do redis.call('HSET', 'thing:' .. i, 'b', 3) end");
         assert_eq!(problems(&running.finish().exits(status)), ["taken thing:{2}:data"][..status as usize]);
+    }
+}
+
+#[test]
+#[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
+fn fields_that_expire_hide_no_other_write() {
+    for (product, theirs) in [
+        (Product::Redis8, "HPEXPIREAT @ 9100000000000 FIELDS 1 late"),
+        (Product::Redis8, "HSETEX @ PXAT 9000000000000 FIELDS 1 late theirs"),
+        (Product::Valkey, "HSETEX @ PXAT 9000000000000 FIELDS 1 new theirs"),
+    ] {
+        let (source, target, key) = (Server::of(product), Server::of(product), "thing:{hash}:data");
+        let lines = "HSET @ soon 1 late 1 never 1; HPEXPIREAT @ 9000000000000 FIELDS 1 late; HEXPIRE @ 2 FIELDS 1 soon";
+        data::run(&mut source.connect(), b"thing:hash", lines);
+        let running = Change::of_things().follow(&ends(&source, &target));
+        running.signal("STOP");
+        wait_until("a field has expired", || target.run(&format!("HEXISTS {key} soon")) == Ok(false));
+        data::run(&mut target.connect(), key.as_bytes(), theirs);
+        let fields = || {
+            [format!("HMGET {key} late new never"), format!("HPEXPIRETIME {key} FIELDS 1 late")]
+                .map(|command| target.run::<redis::Value>(&command))
+        };
+        let before = fields();
+        source.run::<()>("HSET thing:hash never 2").unwrap();
+        running.signal("CONT");
+        let run = running.finish();
+        assert_eq!(fields(), before, "{theirs}");
+        assert_stopped(run, "another client has written");
+    }
+}
+
+#[test]
+#[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
+fn a_hash_is_followed_whose_fields_expire_all_the_time() {
+    for (product, fields) in [(Product::Redis8, 5000), (Product::Redis8, 110_000), (Product::Valkey, 30_000)]
+    {
+        let (source, target) = (Server::of(product), Server::of(product));
+        let fill = "redis.call('HSETEX', 'thing:sessions', 'PX', i * 20, 'FIELDS', 1, i, i)";
+        data::eval(&source, &format!("for i = 1, {fields} do {fill} end"));
+        let running = Change::of_things().follow(&ends(&source, &target));
+        for turn in 0..2 {
+            source.run::<()>(&format!("HSET thing:sessions turn {turn}")).unwrap();
+            wait_until("the change is carried", || target.run("HGET thing:{sessions}:data turn") == Ok(turn));
+        }
+        running.finish().exits(0);
     }
 }
