@@ -7,14 +7,14 @@ use std::{
 
 use tempfile::SpooledTempFile;
 
-use crate::write::Print;
+use crate::write::{Print, StreamState};
 
 const FIRST_CAPACITY: u64 = 64;
 const MAX_BYTES_IN_MEMORY: usize = 4 << 20;
 
-/// Two hashes of a key and a number, of which the first is never 0, and then four words, all 0 if it is empty. A key's
+/// Two hashes of a key and a number, of which the first is never 0, and then five words, all 0 if it is empty. A key's
 /// entry 0 has its print and the count of its fields with TTLs, and each further one has two of those fields.
-type Entry = [u64; 6];
+type Entry = [u64; 7];
 const ENTRY_BYTES: u64 = size_of::<Entry>() as u64;
 
 pub struct Ledger {
@@ -25,7 +25,7 @@ pub struct Ledger {
 }
 
 fn read_entry(file: &mut impl Read) -> io::Result<Entry> {
-    let mut words = [[0; 8]; 6];
+    let mut words = [[0; 8]; 7];
     file.read_exact(words.as_flattened_mut())?;
     Ok(words.map(u64::from_le_bytes))
 }
@@ -47,23 +47,32 @@ impl Ledger {
 
     /// The print of a key that does not exist, unless another was set.
     pub fn get(&mut self, key: &[u8]) -> io::Result<Print> {
-        let [.., digest, expires_at, stream, fields] = self.find(self.id(key, 0))?.1;
+        let [.., digest, expires_at, stream, delivered_at, fields] = self.find(self.id(key, 0))?.1;
         let mut fading = Vec::new();
         for number in 1..=fields.div_ceil(2) {
-            let [.., a, b, c, d] = self.find(self.id(key, number))?.1;
+            let [.., a, b, c, d, _] = self.find(self.id(key, number))?.1;
             fading.extend([(a.cast_signed(), b), (c.cast_signed(), d)]);
         }
         fading.truncate(fields as usize);
+        let stream = StreamState { digest: stream, delivered_at: delivered_at.cast_signed() };
         Ok(Print { digest, expires_at: expires_at.cast_signed(), stream, fading })
     }
 
     pub fn set(&mut self, key: &[u8], print: &Print) -> io::Result<()> {
-        let head = [print.digest, print.expires_at.cast_unsigned(), print.stream, print.fading.len() as u64];
+        let (fields, stream) = (print.fading.len() as u64, print.stream);
+        let head = [
+            print.digest,
+            print.expires_at.cast_unsigned(),
+            stream.digest,
+            stream.delivered_at.cast_unsigned(),
+            fields,
+        ];
         let [.., earlier_fields] = self.store(self.id(key, 0), head)?;
         // This also empties the entries that are no longer needed.
         let mut words = print.fading.iter().flat_map(|&(time, digest)| [time.cast_unsigned(), digest]);
-        for number in 1..=earlier_fields.max(head[3]).div_ceil(2) {
-            self.store(self.id(key, number), [(); 4].map(|()| words.next().unwrap_or(0)))?;
+        for number in 1..=earlier_fields.max(fields).div_ceil(2) {
+            let [a, b, c, d] = [(); 4].map(|()| words.next().unwrap_or(0));
+            self.store(self.id(key, number), [a, b, c, d, 0])?;
         }
         Ok(())
     }
@@ -73,11 +82,11 @@ impl Ledger {
     }
 
     /// Returns what was there.
-    fn store(&mut self, [first, second]: [u64; 2], [a, b, c, d]: [u64; 4]) -> io::Result<Entry> {
+    fn store(&mut self, [first, second]: [u64; 2], [a, b, c, d, e]: [u64; 5]) -> io::Result<Entry> {
         if self.used * 2 >= self.capacity {
             self.rebuild()?;
         }
-        self.put([first, second, a, b, c, d])
+        self.put([first, second, a, b, c, d, e])
     }
 
     /// The place of the entry for `id`, or else the free place where it belongs, and what is there.
@@ -109,7 +118,7 @@ impl Ledger {
             old.rewind()?;
             (0..places).try_for_each(|_| {
                 read_entry(&mut old)
-                    .and_then(|entry| if entry[2..] == [0; 4] { Ok(()) } else { visit(entry) })
+                    .and_then(|entry| if entry[2..] == [0; 5] { Ok(()) } else { visit(entry) })
             })
         };
         let mut keys = 0;
@@ -139,7 +148,7 @@ mod tests {
             let stored = Print {
                 digest: rng.u64(..2),
                 expires_at: rng.i64(..),
-                stream: rng.u64(..),
+                stream: StreamState { digest: rng.u64(..), delivered_at: rng.i64(..) },
                 fading: (0..rng.u8(..8).saturating_sub(3)).map(|_| (rng.i64(1..), rng.u64(..))).collect(),
             };
             let print = if rng.u8(..5) == 0 { Print::default() } else { stored };

@@ -17,7 +17,7 @@ use crate::{
     problems::{Problem, Problems},
     surprise::Surprise,
     value::{Comparison, Depth},
-    write::Print,
+    write::{Print, StreamState},
 };
 
 /// Keys per pipeline, and so per retry.
@@ -27,8 +27,7 @@ const LEDGER_FAULT: &str = "cannot use a temporary file";
 /// The source and the target, by the target's names of keys.
 pub trait Ends {
     fn prints(&mut self, keys: &[Key]) -> Result<Vec<Print>>;
-    /// [`Print::stream`] of each key.
-    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>>;
+    fn stream_states(&mut self, keys: &[Key]) -> Result<Vec<StreamState>>;
     fn compare(&mut self, keys: &[Key], depth: Depth) -> Result<Vec<Comparison>>;
     /// Copies or deletes each key, if it still has its print.
     fn carry(&mut self, keys: &[(Key, Print)], may_delete: bool) -> Result<Vec<Carried>>;
@@ -172,12 +171,12 @@ impl Mirror {
         if depth == Depth::Whole {
             return ends.prints(keys);
         }
-        let digests = keys.iter().zip(ends.stream_digests(keys)?);
-        let print = |(key, digest): (&Key, u64)| match self.known(key)? {
-            known if digest != 0 && known.stream == digest => Ok(known),
+        let states = keys.iter().zip(ends.stream_states(keys)?);
+        let print = |(key, state): (&Key, StreamState)| match self.known(key)? {
+            known if state.exists() && known.stream.explains(state) => Ok(known),
             _ => Ok(ends.prints(std::slice::from_ref(key))?.remove(0)),
         };
-        digests.map(print).collect()
+        states.map(print).collect()
     }
 
     /// Compares `keys`, and does what that calls for.
@@ -261,10 +260,10 @@ impl Mirror {
     }
 
     fn record(&mut self, key: &Key, print: &Print) -> Result<()> {
-        if print.stream == 0 {
-            self.streams.remove(key);
-        } else {
+        if print.stream.exists() {
             self.streams.insert(key.clone());
+        } else {
+            self.streams.remove(key);
         }
         self.ledger.set(key, print).context(LEDGER_FAULT)
     }

@@ -15,7 +15,7 @@ use crate::{
     problems::{Problem, Problems},
     surprise::Surprise,
     value::{self, Comparison, Depth, source_keys_at},
-    write::{IfExists, Print, Write},
+    write::{IfExists, Print, StreamState, Write},
 };
 
 pub struct Servers<'j> {
@@ -117,7 +117,7 @@ impl Ends for Servers<'_> {
         self.copier.job.route.target.with_retries(|| Print::read(&mut self.copier.target, keys))
     }
 
-    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>> {
+    fn stream_states(&mut self, keys: &[Key]) -> Result<Vec<StreamState>> {
         self.copier.job.route.target.with_retries(|| Print::read_streams(&mut self.copier.target, keys))
     }
 

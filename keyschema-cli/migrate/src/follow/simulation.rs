@@ -12,7 +12,7 @@ use super::mirror::{Carried, Ends, Mirror, Occasion};
 use crate::{
     admission::{Locked, Policy, Start, start},
     value::{Comparison, Depth},
-    write::Print,
+    write::{Print, StreamState},
 };
 
 const KEYS: u8 = 5;
@@ -183,8 +183,8 @@ impl Ends for World {
         keys.iter().map(|key| self.step().map(|()| print(self.target.get(key)))).collect()
     }
 
-    fn stream_digests(&mut self, keys: &[Key]) -> Result<Vec<u64>> {
-        Ok(vec![0; keys.len()])
+    fn stream_states(&mut self, keys: &[Key]) -> Result<Vec<StreamState>> {
+        Ok(vec![StreamState::default(); keys.len()])
     }
 
     fn compare(&mut self, keys: &[Key], _: Depth) -> Result<Vec<Comparison>> {

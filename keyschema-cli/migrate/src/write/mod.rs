@@ -6,8 +6,8 @@ use anyhow::Result;
 use keyschema_server::{Script, Words, words};
 use redis::Value;
 
-pub use self::print::Print;
 use self::print::{Part, with_print_of};
+pub use self::print::{Print, StreamState};
 use crate::{copier::Copier, naming::scratch_for};
 
 const CODE: &str = with_print_of!(include_str!("write.lua"));

@@ -18,18 +18,21 @@ local function time_after(millis)
   return math.min(now[1] * 1000 + math.floor(now[2] / 1000) + millis, 2 ^ 53)
 end
 
-local function stream_digest(key)
-  local state, info = {}, redis.call('XINFO', 'STREAM', key)
+-- The fields of `StreamState`.
+local function stream_state(key)
+  local state, delivered_at, info = {}, 0, redis.call('XINFO', 'STREAM', key)
   for at = 1, #info, 2 do
     if STREAM_FACTS[info[at]] then state[#state + 1] = info[at + 1] end
   end
   for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do
     state[#state + 1] = { { unpack(group, 1, 8) }, redis.call('XPENDING', key, group[2]) }
+    local now = time_after(0)
     for _, entry in ipairs(redis.call('XPENDING', key, group[2], '-', '+', MAX_PENDING)) do
       state[#state + 1] = { entry[1], entry[2], entry[4] }
+      delivered_at = math.max(delivered_at, entry[3] > 0 and now - entry[3] or math.huge)
     end
   end
-  return (digest_of(state))
+  return { (digest_of(state)), delivered_at < math.huge and delivered_at or 0 }
 end
 
 -- The elements at `cursor`, and the next cursor unless they are the last.
@@ -72,7 +75,7 @@ end
 local function print_of(key, has_field_expiry, extent, earlier_kind, cursor)
   local kind, left = redis.call('TYPE', key).ok, redis.call('PTTL', key)
   local expires_at = left < 0 and 0 or time_after(left)
-  local stream = kind == 'stream' and kind ~= earlier_kind and stream_digest(key) or 0
+  local stream = kind == 'stream' and kind ~= earlier_kind and stream_state(key) or { 0, 0 }
   local soon = kind == 'hash' and has_field_expiry and time_after(60000)
   local sum, fading, spent = 0, {}, 0
   cursor = kind ~= 'none' and (kind == earlier_kind and cursor or '0')

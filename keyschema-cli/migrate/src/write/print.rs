@@ -17,7 +17,7 @@ pub(super) use with_print_of;
 const CODE: &str = with_print_of!("return print_of(KEYS[1], ARGV[1] == '1', unpack(ARGV, 2))");
 static SCRIPT: Script = Script::new(CODE);
 
-/// Times are read through PTTL and TIME, which do not tick together.
+/// Times are read through TIME and a span such as PTTL, which do not tick together.
 const TOLERANCE_MILLIS: i64 = 900;
 /// Lua's numbers are exact up to here. Times are cut off at it, and digests wrap at half of it.
 const LUA_LIMIT: i64 = 1 << 53;
@@ -29,10 +29,34 @@ pub struct Print {
     pub digest: u64,
     /// When the key expires, or 0.
     pub expires_at: i64,
-    /// A digest of a stream's length, last id and groups. It is 0 for other types.
-    pub stream: u64,
+    pub stream: StreamState,
     /// When each field with a TTL expires, and its digest, sorted.
     pub fading: Vec<(i64, u64)>,
+}
+
+/// What a stream has beside its entries. Other types have the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StreamState {
+    /// Of its length, last id and groups.
+    pub digest: u64,
+    /// When a pending entry was last delivered or claimed. It is 0 if one has no idle time, since its time may then be in
+    /// the future: RESTORE keeps it by the source's clock.
+    pub delivered_at: i64,
+}
+
+impl StreamState {
+    pub fn exists(self) -> bool {
+        self.digest != 0
+    }
+
+    pub fn explains(self, later: Self) -> bool {
+        self.digest == later.digest
+            && (self.delivered_at == 0 || are_near(self.delivered_at, later.delivered_at))
+    }
+}
+
+fn are_near(a: i64, b: i64) -> bool {
+    (a - b).abs() <= TOLERANCE_MILLIS
 }
 
 fn add(a: u64, b: u64) -> u64 {
@@ -65,8 +89,9 @@ impl Print {
             return self.is_expiring(now);
         }
         let [(imminent, lasting), (left, kept)] = [self, later].map(|print| print.split_fading(now));
-        (self.digest, self.stream, lasting) == (later.digest, later.stream, kept)
-            && (self.expires_at - later.expires_at).abs() <= TOLERANCE_MILLIS
+        (self.digest, lasting) == (later.digest, kept)
+            && self.stream.explains(later.stream)
+            && are_near(self.expires_at, later.expires_at)
             && left.iter().all(|field| imminent.binary_search(field).is_ok())
     }
 
@@ -74,7 +99,8 @@ impl Print {
     pub(super) fn condition(&self, now: i64) -> String {
         let (imminent, lasting) = self.split_fading(now);
         let sum = lasting.iter().fold(self.digest, |sum, &(_, digest)| add(sum, digest));
-        let start = format!("{} {} {} {sum}", self.expires_at, self.stream, now + TOLERANCE_MILLIS);
+        let (StreamState { digest, delivered_at }, horizon) = (self.stream, now + TOLERANCE_MILLIS);
+        let start = format!("{} {digest} {delivered_at} {horizon} {sum}", self.expires_at);
         imminent.iter().fold(start, |text, (_, digest)| text + " " + &digest.to_string())
     }
 
@@ -98,7 +124,7 @@ impl Print {
     }
 
     /// Only [`Self::stream`] for each of `keys`, which reads no entries.
-    pub fn read_streams(client: &mut Client, keys: &[Key]) -> Result<Vec<u64>> {
+    pub fn read_streams(client: &mut Client, keys: &[Key]) -> Result<Vec<StreamState>> {
         Ok(Part::read(client, keys.iter(), "none")?.iter().map(|part| part.print.stream).collect())
     }
 
@@ -144,6 +170,8 @@ impl FromRedisValue for Part {
     fn from_redis_value(value: Value) -> Result<Self, ParsingError> {
         let (digest, expires_at, stream, mut fading, kind, cursor): (_, _, _, Vec<_>, _, _) =
             FromRedisValue::from_redis_value(value)?;
+        let (stream_digest, delivered_at) = stream;
+        let stream = StreamState { digest: stream_digest, delivered_at };
         fading.sort_unstable();
         Ok(Self { print: Print { digest, expires_at, stream, fading }, kind, cursor })
     }

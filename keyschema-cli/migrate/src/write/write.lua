@@ -11,7 +11,9 @@ if is_guarded then
   local found = print_of(key, has_field_expiry, rule == 'check' and 'some' or 'none')
   local digest, expires_at, stream, fading, _, rest = unpack(found)
   local words, imminent = ARGV[3]:gmatch('%d+'), {}
-  if math.abs(expires_at - words()) > 900 or stream ~= tonumber(words()) then return false end
+  if math.abs(expires_at - words()) > 900 or stream[1] ~= tonumber(words()) then return false end
+  local delivered_at = tonumber(words())
+  if delivered_at > 0 and math.abs(stream[2] - delivered_at) > 900 then return false end
   if rule == 'check' then
     if rest then return redis.status_reply('big') end
     local horizon, expected = tonumber(words()), tonumber(words())

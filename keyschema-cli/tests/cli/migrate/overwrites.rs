@@ -37,41 +37,47 @@ fn halt_when(running: &Running, mut condition: impl FnMut() -> bool) {
 #[ignore = "needs a Redis server: run scripts/test"]
 fn a_write_that_keeps_the_length_is_found_without_tracking() {
     let (source, change) = (Server::standalone(&[]), Change::of_things());
-    let writes = [
-        ("hash", "'HSET', key, i, i", "HSET @ 77 theirs", "HSET @ new 1"),
-        ("list", "'RPUSH', key, i", "LSET @ 99990 99992; LSET @ 99991 99991", "RPUSH @ new"),
-        ("set", "'SADD', key, i", "SREM @ 77; SADD @ theirs", "SADD @ new"),
-        ("string", "'APPEND', key, ('x'):rep(340)", "SETRANGE @ 33000000 theirs", "APPEND @ new"),
-        ("zset", "'ZADD', key, i, i", "ZINCRBY @ 0.5 77", "ZADD @ 0 new"),
-    ];
-    for (name, command, ..) in writes {
+    for (name, command) in [
+        ("hash", "'HSET', key, i, i"),
+        ("list", "'RPUSH', key, i"),
+        ("set", "'SADD', key, i"),
+        ("string", "'APPEND', key, ('x'):rep(340)"),
+        ("zset", "'ZADD', key, i, i"),
+    ] {
         fill(&source, &format!("thing:{name}"), 100_001, command);
     }
-    let streams = [
-        ("other-entry", "DEL @; XADD @ 1-1 a theirs; XADD @ 2-1 a 2"),
-        ("other-id", "XADD @ 3-1 a theirs; XDEL @ 3-1"),
+    let stream = "XADD @ 1-1 a 1; XADD @ 2-1 a 2";
+    let claim =
+        "XGROUP CREATE @ g 0; XREADGROUP GROUP g ann STREAMS @ >; XCLAIM @ g ann 0 1-1 2-1 IDLE 600000";
+    for (name, lines) in [("entry", stream), ("id", stream), ("claim", stream), ("claim", claim)] {
+        data::run(&mut source.connect(), format!("thing:{name}").as_bytes(), lines);
+    }
+    // A key, the write at the target, a later one at the source, and a read that would show the latter.
+    let writes = [
+        ("hash", "HSET @ 77 theirs", "HSET @ 77 ours", "HGET @ 77"),
+        ("list", "LSET @ 99990 99992; LSET @ 99991 99991", "RPUSH @ ours", "LRANGE @ 99990 -1"),
+        ("set", "SREM @ 77; SADD @ theirs", "SADD @ ours", "SMISMEMBER @ theirs ours"),
+        ("string", "SETRANGE @ 34000000 theirs", "APPEND @ ours", "GETRANGE @ 34000000 -1"),
+        ("zset", "ZINCRBY @ 0.5 77", "ZADD @ 0 77", "ZSCORE @ 77"),
+        ("entry", "DEL @; XADD @ 1-1 a theirs; XADD @ 2-1 a 2", "XADD @ 9-1 a 9", "XRANGE @ - +"),
+        ("id", "XADD @ 3-1 a theirs; XDEL @ 3-1", "XADD @ 9-1 a 9", "XRANGE @ - +"),
+        ("claim", "XCLAIM @ g ann 0 1-1 JUSTID", "XADD @ 9-1 a 9", "XRANGE @ - +"),
     ];
-    for (name, _) in streams {
-        data::run(
-            &mut source.connect(),
-            format!("thing:{name}").as_bytes(),
-            "XADD @ 1-1 a 1; XADD @ 2-1 a 2",
-        );
-    }
-    let writes = writes.map(|(name, _, theirs, ours)| (name, theirs, ours));
-    let writes = [&writes[..], &streams.map(|(name, theirs)| (name, theirs, "XADD @ 9-1 a 9"))].concat();
 
-    let target = Server::standalone(&[]);
+    let (target, copy_of) = (Server::standalone(&[]), |name| format!("thing:{{{name}}}:data"));
+    let values = || {
+        writes.map(|(name, .., read)| target.run::<redis::Value>(&read.replace('@', &copy_of(name))).unwrap())
+    };
     let running = change.follow(&format!("{} --merge", ends(&source, &target)));
-    for (name, theirs, _) in &writes {
-        data::run(&mut target.connect(), format!("thing:{{{name}}}:data").as_bytes(), theirs);
+    for (name, theirs, ..) in writes {
+        data::run(&mut target.connect(), copy_of(name).as_bytes(), theirs);
     }
-    let before = snapshot([&target]);
-    for (name, _, ours) in &writes {
+    let before = values();
+    for (name, _, ours, _) in writes {
         data::run(&mut source.connect(), format!("thing:{name}").as_bytes(), ours);
     }
     let run = running.finish();
-    assert_same(&snapshot([&target]), &before);
+    assert_eq!(values(), before);
     assert_eq!(problems(&run.exits(1)).iter().filter(|line| line.starts_with("taken")).count(), writes.len());
 }
 

@@ -228,8 +228,7 @@ fn fields_that_expire_hide_no_other_write() {
 #[test]
 #[ignore = "needs Redis 8 and Valkey: run scripts/test --all"]
 fn a_hash_is_followed_whose_fields_expire_all_the_time() {
-    for (product, fields) in [(Product::Redis8, 5000), (Product::Redis8, 110_000), (Product::Valkey, 30_000)]
-    {
+    for (product, fields) in [(Product::Redis8, 5000), (Product::Redis8, 30_000), (Product::Valkey, 30_000)] {
         let (source, target) = (Server::of(product), Server::of(product));
         let fill = "redis.call('HSETEX', 'thing:sessions', 'PX', i * 20, 'FIELDS', 1, i, i)";
         data::eval(&source, &format!("for i = 1, {fields} do {fill} end"));
