@@ -91,6 +91,8 @@ pub struct Copier<'j> {
     pub target: Client,
     /// The keys written with `IfExists::ReplaceIfStill`, and their prints afterwards.
     pub receipts: Vec<(Key, Print)>,
+    /// The target serves nobody else, so a long script does no harm.
+    pub may_stall_target: bool,
 }
 
 /// A value as DUMP gave it.
@@ -103,7 +105,7 @@ pub struct Dumped {
 impl<'j> Copier<'j> {
     pub fn new(job: &'j Job<'j>) -> Self {
         let [source, target] = [&job.route.source, &job.route.target].map(Client::new);
-        Self { job, source, target, receipts: Vec::new() }
+        Self { job, source, target, receipts: Vec::new(), may_stall_target: false }
     }
 
     /// Now, by the target's clock.

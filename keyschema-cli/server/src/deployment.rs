@@ -53,6 +53,9 @@ pub struct Deployment {
     pub lacks_modules_and_field_expiry: bool,
     /// Its version and modules. Two servers that agree in these read each other's DUMPs.
     pub build: Option<Vec<String>>,
+    /// The command for a script that reads a watched key. Kvrocks takes any EVAL for a write, and elsewhere EVAL_RO
+    /// would need another right.
+    pub eval_under_watch: &'static str,
     topology: Mutex<Option<Arc<Topology>>>,
     /// How often a client has closed its connections after a fault.
     pub(super) lost_connections: AtomicU64,
@@ -92,7 +95,9 @@ impl Deployment {
         let clock_offset = clock_offset(connection);
         let modules = connection.query::<String>(redis::cmd("INFO").arg("modules")).ok();
         let lacks_modules = modules.as_ref().is_some_and(|section| section.trim() == "# Modules");
-        let build = connection.query::<Info>(redis::cmd("INFO").arg("server")).ok().zip(modules);
+        let server = connection.query::<Info>(redis::cmd("INFO").arg("server")).ok();
+        let is_kvrocks = server.as_ref().is_some_and(|server| server.get("kvrocks_version").is_some());
+        let build = server.zip(modules);
         let build =
             build.filter(|(server, _)| server.get("redis_version").is_some()).map(|(server, modules)| {
                 let versions =
@@ -127,6 +132,7 @@ impl Deployment {
             has_json,
             has_functions: has_command("FCALL")?,
             build,
+            eval_under_watch: if is_kvrocks { "EVAL_RO" } else { "EVAL" },
             lacks_modules_and_field_expiry: lacks_modules && !has_field_expiry && !has_json,
             has_xcfgset_or_xnack: has_command("XCFGSET")? || has_command("XNACK")?,
             topology,

@@ -30,7 +30,8 @@ use crate::{
 /// Nodes and streams cost round trips, so only one round in this time looks at them.
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 const STREAMS_PER_CHORE: usize = 20;
-/// A round sweeps only this long, so that new changes do not wait for the whole sweep.
+/// A round sweeps only this long, so that new changes do not wait for the whole sweep; or as long as its changes have
+/// taken, so that a big busy key does not starve the sweep.
 const SWEEP_TIME_PER_ROUND: Duration = Duration::from_millis(100);
 
 /// These change a stream's groups or settings, which tracking does not always report.
@@ -82,7 +83,8 @@ pub struct Follower<'j> {
 
 impl<'j> Follower<'j> {
     pub fn start(job: &'j Job<'j>, start: Start, policy: Policy) -> Result<Self> {
-        let mut copier = Copier::new(job);
+        let may_stall_target = !policy.is_merge && job.guard().target.other_databases().is_empty();
+        let mut copier = Copier { may_stall_target, ..Copier::new(job) };
         let source_tracker = Tracker::start(&mut copier.source)?;
         let target_tracker = if policy.is_merge { None } else { Tracker::if_allowed(&mut copier.target)? };
         job.refuse_late_keys(start, policy)?;
@@ -175,8 +177,8 @@ impl<'j> Follower<'j> {
             self.advance_lap()?;
             self.chores_done_at = Instant::now();
         }
-        let start = Instant::now();
-        while start.elapsed() < SWEEP_TIME_PER_ROUND && self.advance_sweep()? {}
+        let deadline = Instant::now() + SWEEP_TIME_PER_ROUND.max(moment.elapsed());
+        while Instant::now() < deadline && self.advance_sweep()? {}
         Ok(())
     }
 

@@ -139,12 +139,16 @@ impl Mirror {
         self.examine(ends, &keys, Occasion::Source, Depth::Whole)
     }
 
-    /// Carries keys that have changed at the source, without comparing them first.
+    /// Carries keys that have changed at the source, without comparing them first, unless a field's expiry may be all.
     pub fn carry(&mut self, ends: &mut impl Ends, keys: &[Key]) -> Result<()> {
         for keys in keys.chunks(BATCH_SIZE) {
-            let known = keys.iter().map(|key| Ok((key.clone(), self.known(key)?))).collect::<Result<_>>()?;
-            let refused = self.carry_if_still(ends, known)?;
-            self.examine(ends, &refused, Occasion::Source, Depth::Whole)?;
+            let known =
+                keys.iter().map(|key| Ok((key.clone(), self.known(key)?))).collect::<Result<Vec<_>>>()?;
+            let (faded, changed): (Vec<_>, _) =
+                known.into_iter().partition(|(_, print)| print.has_faded(ends.now()));
+            let mut doubtful = self.carry_if_still(ends, changed)?;
+            doubtful.extend(faded.into_iter().map(|(key, _)| key));
+            self.examine(ends, &doubtful, Occasion::Source, Depth::Whole)?;
         }
         Ok(())
     }

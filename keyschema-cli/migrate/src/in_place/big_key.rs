@@ -16,8 +16,8 @@ pub struct BigKey<'k> {
 
 impl<'k> BigKey<'k> {
     pub fn watch(client: &mut Client, key: &'k [u8]) -> Result<Self> {
-        let watch = Watch::start(client, key)?;
-        Ok(Self { key, watch, groups_digest: client.query_one(key, ("EVAL", SCRIPT, 1, key))? })
+        let (watch, eval) = (Watch::start(client, key)?, client.deployment.eval_under_watch);
+        Ok(Self { key, watch, groups_digest: client.query_one(key, (eval, SCRIPT, 1, key))? })
     }
 
     /// Deletes the key if it is unchanged, and returns whether it did.

@@ -2,16 +2,20 @@
 
 mod print;
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use keyschema_server::{Script, Words, words};
 use redis::Value;
 
-use self::print::{Part, with_print_of};
+use self::print::{Extent, Part, with_print_of};
 pub use self::print::{Print, StreamState};
 use crate::{copier::Copier, naming::scratch_for};
 
 const CODE: &str = with_print_of!(include_str!("write.lua"));
 static SCRIPT: Script = Script::new(CODE);
+/// How long one script may hold up a target that serves others.
+const MAX_STALL: Duration = Duration::from_secs(1);
 
 /// What to do about the key that is at the target.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +74,7 @@ impl Copier<'_> {
             attempts += 1;
             let replies = self.run_script(writes)?.into_iter().zip(writes);
             let finish = |(reply, write): (_, &Write<'_>)| match (reply, write.if_exists) {
-                (Value::SimpleString(_), IfExists::ReplaceIfStill(print)) => self.replace_big(write, print),
+                (Value::Int(0), IfExists::ReplaceIfStill(print)) => self.replace_big(write, print),
                 (reply, _) => Ok(reply),
             };
             replies.map(finish).collect::<Result<Vec<_>>>()
@@ -80,8 +84,10 @@ impl Copier<'_> {
                 // An attempt whose reply was lost may have written, and then the next one finds that value in its way.
                 Value::Nil if attempts > 1 => self.earlier_result(write)?,
                 Value::Nil | Value::ServerError(_) => None,
-                _ if write.result.is_some() => write.result.clone(),
-                _ => Some(self.target.decode::<Part>(std::mem::take(reply))?.print),
+                _ => {
+                    let Part { print, .. } = self.target.decode(std::mem::take(reply))?;
+                    write.result.clone().or(Some(print))
+                }
             };
             if let Some(print) = receipt {
                 self.receipts.push((write.key.to_vec(), print));
@@ -93,13 +99,21 @@ impl Copier<'_> {
 
     /// Makes a write whose key is too big for the script to check in one call.
     fn replace_big(&mut self, write: &Write<'_>, expected: &Print) -> Result<Value> {
+        let start = Instant::now();
         let (found, watch) = Print::read_in_parts(&mut self.target, write.key)?;
+        let may_read_at_once = self.may_stall_target || start.elapsed() < MAX_STALL;
         if !expected.explains(&found, self.target_time()) {
             return Ok(Value::Nil);
         }
         self.job.allow_write()?;
-        let call = ("EVAL", CODE, self.arguments(write, "watched"));
-        watch.ask_if_unchanged(&mut self.target, call)
+        let call = ("EVAL", CODE, self.arguments(write, Extent::None));
+        let reply = watch.ask_if_unchanged(&mut self.target, call)?;
+        // WATCH takes a field's expiry for a write, and in some hashes one expires during every reading.
+        if reply == Value::Nil && may_read_at_once && expected.has_faded(self.target_time()) {
+            let call = self.arguments(write, Extent::All);
+            return Ok(SCRIPT.ask(&mut self.target, &[(write.key, call)])?.remove(0));
+        }
+        Ok(reply)
     }
 
     /// The key's print, if that is the one that `write` leaves. A trial on a scratch key tells which that is.
@@ -125,16 +139,17 @@ impl Copier<'_> {
     }
 
     fn run_script(&mut self, writes: &[Write<'_>]) -> Result<Vec<Value>> {
-        let calls = Vec::from_iter(writes.iter().map(|write| (write.key, self.arguments(write, "check"))));
+        let calls =
+            Vec::from_iter(writes.iter().map(|write| (write.key, self.arguments(write, Extent::Some))));
         SCRIPT.ask(&mut self.target, &calls)
     }
 
-    /// What follows `write.lua` in EVAL. `guard` is its rule for `IfExists::ReplaceIfStill`.
-    fn arguments(&self, write: &Write<'_>, guard: &str) -> Words {
+    /// What follows `write.lua` in EVAL. `extent` is what it reads for `IfExists::ReplaceIfStill`.
+    fn arguments(&self, write: &Write<'_>, extent: Extent) -> Words {
         let rule = match write.if_exists {
             IfExists::Keep => ("keep", String::new()),
             IfExists::Replace => ("replace", String::new()),
-            IfExists::ReplaceIfStill(print) => (guard, print.condition(self.target_time())),
+            IfExists::ReplaceIfStill(print) => (extent.word(), print.condition(self.target_time())),
         };
         let keys = (1 + usize::from(write.scratch.is_some()), write.key, write.scratch);
         let mut arguments = words((keys, self.target.deployment.has_field_expiry, rule));

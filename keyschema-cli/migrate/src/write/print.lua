@@ -4,7 +4,12 @@
 local PAGE_ELEMENTS, PAGE_BYTES, MAX_PENDING = 250, 2 ^ 20, 100000
 -- One call holds up the server for about as long as it takes to digest this many bytes, with a charge for each element.
 local BUDGET, ELEMENT_COST = 2 ^ 22, 200
-local STREAM_FACTS = { length = true, ['last-generated-id'] = true, ['idmp-duration'] = true, ['idmp-maxsize'] = true }
+-- What XINFO says of a stream, a group or a consumer that changes only by a write.
+local FACTS = {
+  length = true, ['last-generated-id'] = true, ['entries-added'] = true, ['max-deleted-entry-id'] = true,
+  ['idmp-duration'] = true, ['idmp-maxsize'] = true,
+  name = true, pending = true, ['last-delivered-id'] = true, ['entries-read'] = true,
+}
 
 local function add(a, b) return (a + b) % 2 ^ 52 end
 
@@ -20,12 +25,16 @@ end
 
 -- The fields of `StreamState`.
 local function stream_state(key)
-  local state, delivered_at, info = {}, 0, redis.call('XINFO', 'STREAM', key)
-  for at = 1, #info, 2 do
-    if STREAM_FACTS[info[at]] then state[#state + 1] = info[at + 1] end
+  local state, delivered_at = {}, 0
+  local function note(info)
+    for at = 1, #info, 2 do
+      if FACTS[info[at]] then state[#state + 1] = info[at + 1] end
+    end
   end
+  note(redis.call('XINFO', 'STREAM', key))
   for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do
-    state[#state + 1] = { { unpack(group, 1, 8) }, redis.call('XPENDING', key, group[2]) }
+    note(group)
+    for _, consumer in ipairs(redis.call('XINFO', 'CONSUMERS', key, group[2])) do note(consumer) end
     local now = time_after(0)
     for _, entry in ipairs(redis.call('XPENDING', key, group[2], '-', '+', MAX_PENDING)) do
       state[#state + 1] = { entry[1], entry[2], entry[4] }
@@ -76,13 +85,13 @@ local function print_of(key, has_field_expiry, extent, earlier_kind, cursor)
   local kind, left = redis.call('TYPE', key).ok, redis.call('PTTL', key)
   local expires_at = left < 0 and 0 or time_after(left)
   local stream = kind == 'stream' and kind ~= earlier_kind and stream_state(key) or { 0, 0 }
-  local soon = kind == 'hash' and has_field_expiry and time_after(60000)
   local sum, fading, spent = 0, {}, 0
   cursor = kind ~= 'none' and (kind == earlier_kind and cursor or '0')
   while cursor and (extent == 'all' or (extent == 'some' and spent < BUDGET)) do
     local items, following = read_page(key, kind, cursor)
     if kind == 'hash' or kind == 'set' then
-      local times, width = soon and field_times(key, items) or {}, kind == 'hash' and 2 or 1
+      local width = kind == 'hash' and 2 or 1
+      local times = kind == 'hash' and has_field_expiry and field_times(key, items) or {}
       for index = 1, #items / width do
         local time = times[index] or -1
         local digest, bytes = digest_of(kind, time, unpack(items, (index - 1) * width + 1, index * width))
@@ -91,8 +100,6 @@ local function print_of(key, has_field_expiry, extent, earlier_kind, cursor)
           sum = add(sum, digest)
         elseif time >= 0 then
           fading[#fading + 1] = { time, digest }
-          -- WATCH takes a field's expiry for a write, so it cannot vouch for this hash between two calls.
-          if time < soon then extent = 'all' end
         end
       end
     else

@@ -1,7 +1,7 @@
 //! What a target key held at one moment, in a few bytes, and how to read that.
 
 use anyhow::Result;
-use keyschema_server::{Client, Key, Script};
+use keyschema_server::{Client, Deployment, Key, Script};
 use redis::{FromRedisValue, ParsingError, Value};
 
 use crate::watch::Watch;
@@ -22,6 +22,25 @@ const TOLERANCE_MILLIS: i64 = 900;
 /// Lua's numbers are exact up to here. Times are cut off at it, and digests wrap at half of it.
 const LUA_LIMIT: i64 = 1 << 53;
 
+/// How many of a key's elements one call of a script reads.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    None,
+    /// As many as do not hold up the server.
+    Some,
+    All,
+}
+
+impl Extent {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Some => "some",
+            Self::All => "all",
+        }
+    }
+}
+
 /// The default is that of a key that does not exist. Times are by the target's clock.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Print {
@@ -37,7 +56,7 @@ pub struct Print {
 /// What a stream has beside its entries. Other types have the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StreamState {
-    /// Of its length, last id and groups.
+    /// Of its length, ids and groups.
     pub digest: u64,
     /// When a pending entry was last delivered or claimed. It is 0 if one has no idle time, since its time may then be in
     /// the future: RESTORE keeps it by the source's clock.
@@ -77,6 +96,11 @@ impl Print {
         self.fading.split_at(self.fading.partition_point(|&(time, _)| time <= now + TOLERANCE_MILLIS))
     }
 
+    /// Whether a field may have expired by `now`.
+    pub fn has_faded(&self, now: i64) -> bool {
+        !self.split_fading(now).0.is_empty()
+    }
+
     /// Whether the key is gone by `now`, or about to be.
     fn is_expiring(&self, now: i64) -> bool {
         (1..=now + TOLERANCE_MILLIS).contains(&self.expires_at)
@@ -108,7 +132,7 @@ impl Print {
     pub fn read(client: &mut Client, keys: &[Key]) -> Result<Vec<Self>> {
         let exists: Vec<bool> = client.query(keys.iter().map(|key| (key, ("EXISTS", key))))?;
         let stored = Vec::from_iter((0..keys.len()).filter(|&index| exists[index]));
-        let parts = Part::read(client, stored.iter().map(|&index| &keys[index]), "some")?;
+        let parts = Part::read(client, stored.iter().map(|&index| &keys[index]), Extent::Some)?;
         let mut prints = vec![Self::default(); keys.len()];
         for (index, part) in stored.into_iter().zip(parts) {
             prints[index] = match part.cursor {
@@ -125,16 +149,18 @@ impl Print {
 
     /// Only [`Self::stream`] for each of `keys`, which reads no entries.
     pub fn read_streams(client: &mut Client, keys: &[Key]) -> Result<Vec<StreamState>> {
-        Ok(Part::read(client, keys.iter(), "none")?.iter().map(|part| part.print.stream).collect())
+        Ok(Part::read(client, keys.iter(), Extent::None)?.iter().map(|part| part.print.stream).collect())
     }
 
     /// Reads a key of any size without holding up the server. The watch knows whether it has changed since the start.
     pub(super) fn read_in_parts(client: &mut Client, key: &[u8]) -> Result<(Self, Watch)> {
-        let (watch, has_field_expiry) = (Watch::start(client, key)?, client.deployment.has_field_expiry);
+        let watch = Watch::start(client, key)?;
+        let Deployment { has_field_expiry, eval_under_watch, .. } = *client.deployment;
         let mut whole = Part { cursor: Some("0".to_owned()), ..Part::default() };
         while let Some(cursor) = &whole.cursor {
             // Only the node that has given a cursor understands it.
-            let call = ("EVAL", CODE, 1, key, has_field_expiry, "some", &whole.kind, cursor);
+            let call =
+                (eval_under_watch, CODE, 1, key, has_field_expiry, Extent::Some.word(), &whole.kind, cursor);
             let part: Part = watch.query(client, call)?;
             if part.kind == whole.kind {
                 whole.print.digest = add(whole.print.digest, part.print.digest);
@@ -144,7 +170,9 @@ impl Print {
                 whole = part;
             }
         }
+        // HSCAN can repeat a field of a hash that shrinks.
         whole.print.fading.sort_unstable();
+        whole.print.fading.dedup();
         Ok((whole.print, watch))
     }
 }
@@ -159,9 +187,14 @@ pub(super) struct Part {
 }
 
 impl Part {
-    fn read<'k>(client: &mut Client, keys: impl Iterator<Item = &'k Key>, extent: &str) -> Result<Vec<Self>> {
-        let calls =
-            Vec::from_iter(keys.map(|key| (key, (1, key, client.deployment.has_field_expiry, extent))));
+    fn read<'k>(
+        client: &mut Client,
+        keys: impl Iterator<Item = &'k Key>,
+        extent: Extent,
+    ) -> Result<Vec<Self>> {
+        let calls = Vec::from_iter(
+            keys.map(|key| (key, (1, key, client.deployment.has_field_expiry, extent.word()))),
+        );
         SCRIPT.ask(client, &calls)?.into_iter().map(|reply| client.decode(reply)).collect()
     }
 }

@@ -1,21 +1,19 @@
 -- Builds KEYS[1] whole or not at all. From ARGV[4] on come the commands, each after its length; none is a deletion.
 -- It answers nil if it has left the key as it is. ARGV[1] is 1 if fields can expire, and ARGV[2] is the rule:
 -- - 'keep' or 'replace': it answers as the last command does.
--- - 'check': the key must meet `Print::condition` in ARGV[3]. It answers with the key's print afterwards, or with 'big'
---   if it would take too long to tell.
--- - 'watched': the same, but the caller has read the elements, and WATCH vouches for them.
+-- - An extent of `print_of`: the key must meet `Print::condition` in ARGV[3]. It answers with the key's print
+--   afterwards, or with 0 if 'some' of the elements are not all. With 'none', WATCH must vouch for them.
 -- luacheck: read globals print_of add
 local key, has_field_expiry, rule = KEYS[1], ARGV[1] == '1', ARGV[2]
-local is_guarded = rule == 'check' or rule == 'watched'
+local is_guarded = rule ~= 'keep' and rule ~= 'replace'
 if is_guarded then
-  local found = print_of(key, has_field_expiry, rule == 'check' and 'some' or 'none')
-  local digest, expires_at, stream, fading, _, rest = unpack(found)
+  local digest, expires_at, stream, fading, _, rest = unpack(print_of(key, has_field_expiry, rule))
   local words, imminent = ARGV[3]:gmatch('%d+'), {}
   if math.abs(expires_at - words()) > 900 or stream[1] ~= tonumber(words()) then return false end
   local delivered_at = tonumber(words())
   if delivered_at > 0 and math.abs(stream[2] - delivered_at) > 900 then return false end
-  if rule == 'check' then
-    if rest then return redis.status_reply('big') end
+  if rule ~= 'none' then
+    if rest then return 0 end
     local horizon, expected = tonumber(words()), tonumber(words())
     for word in words do imminent[tonumber(word)] = true end
     for _, field in ipairs(fading) do
@@ -35,7 +33,8 @@ while at <= #ARGV do
   reply = redis.pcall(unpack(ARGV, at + 1, last))
   if type(reply) == 'table' and reply.err then
     if at > 4 or not replaces then redis.call('UNLINK', key) end
-    return reply
+    -- Kvrocks drops the code ERR within a script.
+    return reply.err:find('^%u+ ') and reply or { err = 'ERR ' .. reply.err }
   end
   at = last + 1
 end

@@ -49,7 +49,9 @@ fn a_write_that_keeps_the_length_is_found_without_tracking() {
     let stream = "XADD @ 1-1 a 1; XADD @ 2-1 a 2";
     let claim =
         "XGROUP CREATE @ g 0; XREADGROUP GROUP g ann STREAMS @ >; XCLAIM @ g ann 0 1-1 2-1 IDLE 600000";
-    for (name, lines) in [("entry", stream), ("id", stream), ("claim", stream), ("claim", claim)] {
+    for name in ["entry", "id", "added", "claim", "consumer", "read"] {
+        let lines = format!("{stream}; {claim}; XGROUP CREATECONSUMER @ g bob");
+        let lines = if name == "entry" { stream } else { &lines };
         data::run(&mut source.connect(), format!("thing:{name}").as_bytes(), lines);
     }
     // A key, the write at the target, a later one at the source, and a read that would show the latter.
@@ -61,6 +63,14 @@ fn a_write_that_keeps_the_length_is_found_without_tracking() {
         ("zset", "ZINCRBY @ 0.5 77", "ZADD @ 0 77", "ZSCORE @ 77"),
         ("entry", "DEL @; XADD @ 1-1 a theirs; XADD @ 2-1 a 2", "XADD @ 9-1 a 9", "XRANGE @ - +"),
         ("id", "XADD @ 3-1 a theirs; XDEL @ 3-1", "XADD @ 9-1 a 9", "XRANGE @ - +"),
+        ("added", "XSETID @ 2-1 ENTRIESADDED 9", "XADD @ 9-1 a 9", "XRANGE @ - +"),
+        (
+            "consumer",
+            "XGROUP DELCONSUMER @ g bob; XGROUP CREATECONSUMER @ g cy",
+            "XADD @ 9-1 a 9",
+            "XRANGE @ - +",
+        ),
+        ("read", "XGROUP SETID @ g 2-1 ENTRIESREAD 1", "XADD @ 9-1 a 9", "XRANGE @ - +"),
         ("claim", "XCLAIM @ g ann 0 1-1 JUSTID", "XADD @ 9-1 a 9", "XRANGE @ - +"),
     ];
 

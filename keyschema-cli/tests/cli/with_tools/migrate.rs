@@ -240,3 +240,31 @@ fn a_hash_is_followed_whose_fields_expire_all_the_time() {
         running.finish().exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs Redis 8 and Kvrocks: run scripts/test --all"]
+fn small_and_big_keys_are_followed_onto_kvrocks() {
+    let [source, target] = [Product::Redis8, Product::Kvrocks].map(Server::of);
+    data::run(&mut source.connect(), b"thing:log", "XADD @ 1-1 a 1; XGROUP CREATE @ g 0; SET thing:text 1");
+    let fill = "for i = 1, 30000 do redis.call('HSET', 'thing:a', i, i) redis.call('SADD', 'thing:b', i) end";
+    data::eval(&source, fill);
+    let running = Change::of_things().follow(&ends(&source, &target));
+    let lines = "HSET thing:a 77 new; DEL thing:b; SET thing:text new; XREADGROUP GROUP g ann STREAMS @ >";
+    data::run(&mut source.connect(), b"thing:log", lines);
+    running.finish().exits(0);
+    for read in ["HGET thing:{a}:data 77", "GET thing:{text}:data"] {
+        assert_eq!(target.run(read), Ok("new".to_owned()));
+    }
+    assert_eq!(target.run::<Vec<String>>("KEYS *").unwrap().len(), 3);
+    assert_eq!(target.run("XACK thing:{log}:data g 1-1"), Ok(1));
+}
+
+#[test]
+#[ignore = "needs Redis 8: run scripts/test --all"]
+fn a_hash_is_not_copied_again_for_an_expiry() {
+    let [source, target] = [Product::Redis8; 2].map(Server::of);
+    data::run(&mut source.connect(), b"thing:hash", "HSET @ a 1 b 2; HEXPIRE @ 2 FIELDS 1 a");
+    let running = Change::of_things().follow(&ends(&source, &target));
+    wait_until("the field is gone", || source.run("HLEN thing:hash") == Ok(1));
+    assert_eq!(running.finish().exits(0).json()["written"], 1);
+}
