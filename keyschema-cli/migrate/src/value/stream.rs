@@ -220,12 +220,12 @@ impl Builder {
             });
             words(("XSETID", key, self.state.last_id.to_string(), history))
         };
-        // MKSTREAM with a temporary group creates the stream if it has no entries.
-        commands.extend([
-            words(("XGROUP", "CREATE", key, "-", 0, "MKSTREAM")),
-            words(("XGROUP", "DESTROY", key, "-")),
-            set_id(self.length + self.placeholders),
-        ]);
+        // MKSTREAM with a temporary group creates a stream without entries. In Kvrocks, its removal can take entries along.
+        if self.length + self.placeholders == 0 {
+            commands.push(words(("XGROUP", "CREATE", key, "-", 0, "MKSTREAM")));
+            commands.push(words(("XGROUP", "DESTROY", key, "-")));
+        }
+        commands.push(set_id(self.length + self.placeholders));
         for (group_name, group) in &self.state.groups {
             let read = group.entries_read.map(|read| ("ENTRIESREAD", read));
             commands.push(words((

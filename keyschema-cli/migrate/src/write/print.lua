@@ -25,7 +25,7 @@ end
 
 -- The fields of `StreamState`.
 local function stream_state(key)
-  local state, delivered_at = {}, 0
+  local state, claimed = {}, 0
   local function note(info)
     for at = 1, #info, 2 do
       if FACTS[info[at]] then state[#state + 1] = info[at + 1] end
@@ -35,13 +35,15 @@ local function stream_state(key)
   for _, group in ipairs(redis.call('XINFO', 'GROUPS', key)) do
     note(group)
     for _, consumer in ipairs(redis.call('XINFO', 'CONSUMERS', key, group[2])) do note(consumer) end
-    local now = time_after(0)
-    for _, entry in ipairs(redis.call('XPENDING', key, group[2], '-', '+', MAX_PENDING)) do
+    local now, pending = time_after(0), redis.call('XPENDING', key, group[2], '-', '+', MAX_PENDING)
+    for index, entry in ipairs(pending) do
       state[#state + 1] = { entry[1], entry[2], entry[4] }
-      delivered_at = math.max(delivered_at, entry[3] > 0 and now - entry[3] or math.huge)
+      -- The idle times in one reply differ exactly, so only the first needs the clock.
+      local time = index == 1 and now - entry[3] or math.abs(entry[3] - pending[1][3])
+      claimed = claimed + (entry[3] > 0 and time or math.huge)
     end
   end
-  return { (digest_of(state)), delivered_at < math.huge and delivered_at or 0 }
+  return { (digest_of(state)), claimed < 2 ^ 53 and claimed or 0 }
 end
 
 -- The elements at `cursor`, and the next cursor unless they are the last.

@@ -58,9 +58,9 @@ pub struct Print {
 pub struct StreamState {
     /// Of its length, ids and groups.
     pub digest: u64,
-    /// When a pending entry was last delivered or claimed. It is 0 if one has no idle time, since its time may then be in
-    /// the future: RESTORE keeps it by the source's clock.
-    pub delivered_at: i64,
+    /// Milliseconds that change when the time of a pending entry does. It is 0 if one has no idle time, since its time may
+    /// then be in the future: RESTORE keeps it by the source's clock.
+    pub claimed: i64,
 }
 
 impl StreamState {
@@ -69,8 +69,7 @@ impl StreamState {
     }
 
     pub fn explains(self, later: Self) -> bool {
-        self.digest == later.digest
-            && (self.delivered_at == 0 || are_near(self.delivered_at, later.delivered_at))
+        self.digest == later.digest && (self.claimed == 0 || are_near(self.claimed, later.claimed))
     }
 }
 
@@ -123,8 +122,8 @@ impl Print {
     pub(super) fn condition(&self, now: i64) -> String {
         let (imminent, lasting) = self.split_fading(now);
         let sum = lasting.iter().fold(self.digest, |sum, &(_, digest)| add(sum, digest));
-        let (StreamState { digest, delivered_at }, horizon) = (self.stream, now + TOLERANCE_MILLIS);
-        let start = format!("{} {digest} {delivered_at} {horizon} {sum}", self.expires_at);
+        let (StreamState { digest, claimed }, horizon) = (self.stream, now + TOLERANCE_MILLIS);
+        let start = format!("{} {digest} {claimed} {horizon} {sum}", self.expires_at);
         imminent.iter().fold(start, |text, (_, digest)| text + " " + &digest.to_string())
     }
 
@@ -203,8 +202,8 @@ impl FromRedisValue for Part {
     fn from_redis_value(value: Value) -> Result<Self, ParsingError> {
         let (digest, expires_at, stream, mut fading, kind, cursor): (_, _, _, Vec<_>, _, _) =
             FromRedisValue::from_redis_value(value)?;
-        let (stream_digest, delivered_at) = stream;
-        let stream = StreamState { digest: stream_digest, delivered_at };
+        let (stream_digest, claimed) = stream;
+        let stream = StreamState { digest: stream_digest, claimed };
         fading.sort_unstable();
         Ok(Self { print: Print { digest, expires_at, stream, fading }, kind, cursor })
     }

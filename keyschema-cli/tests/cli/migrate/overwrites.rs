@@ -49,7 +49,7 @@ fn a_write_that_keeps_the_length_is_found_without_tracking() {
     let stream = "XADD @ 1-1 a 1; XADD @ 2-1 a 2";
     let claim =
         "XGROUP CREATE @ g 0; XREADGROUP GROUP g ann STREAMS @ >; XCLAIM @ g ann 0 1-1 2-1 IDLE 600000";
-    for name in ["entry", "id", "added", "claim", "consumer", "read"] {
+    for name in ["entry", "id", "added", "claim", "idle", "consumer", "read"] {
         let lines = format!("{stream}; {claim}; XGROUP CREATECONSUMER @ g bob");
         let lines = if name == "entry" { stream } else { &lines };
         data::run(&mut source.connect(), format!("thing:{name}").as_bytes(), lines);
@@ -71,6 +71,7 @@ fn a_write_that_keeps_the_length_is_found_without_tracking() {
             "XRANGE @ - +",
         ),
         ("read", "XGROUP SETID @ g 2-1 ENTRIESREAD 1", "XADD @ 9-1 a 9", "XRANGE @ - +"),
+        ("idle", "XCLAIM @ g ann 0 2-1 IDLE 900000 JUSTID", "XADD @ 9-1 a 9", "XRANGE @ - +"),
         ("claim", "XCLAIM @ g ann 0 1-1 JUSTID", "XADD @ 9-1 a 9", "XRANGE @ - +"),
     ];
 

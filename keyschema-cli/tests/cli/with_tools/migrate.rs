@@ -245,7 +245,8 @@ fn a_hash_is_followed_whose_fields_expire_all_the_time() {
 #[ignore = "needs Redis 8 and Kvrocks: run scripts/test --all"]
 fn small_and_big_keys_are_followed_onto_kvrocks() {
     let [source, target] = [Product::Redis8, Product::Kvrocks].map(Server::of);
-    data::run(&mut source.connect(), b"thing:log", "XADD @ 1-1 a 1; XGROUP CREATE @ g 0; SET thing:text 1");
+    let lines = "XADD @ 1-1 a 1; XADD @ 2-1 a 2; XGROUP CREATE @ g 0; XGROUP CREATE thing:none g 0 MKSTREAM; SET thing:text 1";
+    data::run(&mut source.connect(), b"thing:log", lines);
     let fill = "for i = 1, 30000 do redis.call('HSET', 'thing:a', i, i) redis.call('SADD', 'thing:b', i) end";
     data::eval(&source, fill);
     let running = Change::of_things().follow(&ends(&source, &target));
@@ -255,7 +256,8 @@ fn small_and_big_keys_are_followed_onto_kvrocks() {
     for read in ["HGET thing:{a}:data 77", "GET thing:{text}:data"] {
         assert_eq!(target.run(read), Ok("new".to_owned()));
     }
-    assert_eq!(target.run::<Vec<String>>("KEYS *").unwrap().len(), 3);
+    assert_eq!(target.run::<Vec<String>>("KEYS *").unwrap().len(), 4);
+    assert_eq!(target.run::<Vec<redis::Value>>("XRANGE thing:{log}:data - +").unwrap().len(), 2);
     assert_eq!(target.run("XACK thing:{log}:data g 1-1"), Ok(1));
 }
 
