@@ -47,14 +47,14 @@ impl Ledger {
 
     /// The print of a key that does not exist, unless another was set.
     pub fn get(&mut self, key: &[u8]) -> io::Result<Print> {
-        let [.., digest, expires_at, stream, claimed, fields] = self.find(self.id(key, 0))?.1;
+        let [.., digest, expires_at, stream, claim_times, fields] = self.find(self.id(key, 0))?.1;
         let mut fading = Vec::new();
         for number in 1..=fields.div_ceil(2) {
             let [.., a, b, c, d, _] = self.find(self.id(key, number))?.1;
             fading.extend([(a.cast_signed(), b), (c.cast_signed(), d)]);
         }
         fading.truncate(fields as usize);
-        let stream = StreamState { digest: stream, claimed: claimed.cast_signed() };
+        let stream = StreamState { digest: stream, claim_times: claim_times.cast_signed() };
         Ok(Print { digest, expires_at: expires_at.cast_signed(), stream, fading })
     }
 
@@ -64,7 +64,7 @@ impl Ledger {
             print.digest,
             print.expires_at.cast_unsigned(),
             stream.digest,
-            stream.claimed.cast_unsigned(),
+            stream.claim_times.cast_unsigned(),
             fields,
         ];
         let [.., earlier_fields] = self.store(self.id(key, 0), head)?;
@@ -148,7 +148,7 @@ mod tests {
             let stored = Print {
                 digest: rng.u64(..2),
                 expires_at: rng.i64(..),
-                stream: StreamState { digest: rng.u64(..), claimed: rng.i64(..) },
+                stream: StreamState { digest: rng.u64(..), claim_times: rng.i64(..) },
                 fading: (0..rng.u8(..8).saturating_sub(3)).map(|_| (rng.i64(1..), rng.u64(..))).collect(),
             };
             let print = if rng.u8(..5) == 0 { Print::default() } else { stored };

@@ -25,7 +25,7 @@ end
 
 -- The fields of `StreamState`.
 local function stream_state(key)
-  local state, claimed = {}, 0
+  local state, claim_times = {}, 0
   local function note(info)
     for at = 1, #info, 2 do
       if FACTS[info[at]] then state[#state + 1] = info[at + 1] end
@@ -40,10 +40,10 @@ local function stream_state(key)
       state[#state + 1] = { entry[1], entry[2], entry[4] }
       -- The idle times in one reply differ exactly, so only the first needs the clock.
       local time = index == 1 and now - entry[3] or math.abs(entry[3] - pending[1][3])
-      claimed = claimed + (entry[3] > 0 and time or math.huge)
+      claim_times = claim_times + (entry[3] > 0 and time or math.huge)
     end
   end
-  return { (digest_of(state)), claimed < 2 ^ 53 and claimed or 0 }
+  return { (digest_of(state)), claim_times < 2 ^ 53 and claim_times or 0 }
 end
 
 -- The elements at `cursor`, and the next cursor unless they are the last.

@@ -49,9 +49,12 @@ pub struct Print {
     /// When the key expires, or 0.
     pub expires_at: i64,
     pub stream: StreamState,
-    /// When each field with a TTL expires, and its digest, sorted.
-    pub fading: Vec<(i64, u64)>,
+    /// The hash's fields with a TTL, sorted.
+    pub fading: Vec<Fading>,
 }
+
+/// When a field expires, and its digest.
+type Fading = (i64, u64);
 
 /// What a stream has beside its entries. Other types have the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +63,7 @@ pub struct StreamState {
     pub digest: u64,
     /// Milliseconds that change when the time of a pending entry does. It is 0 if one has no idle time, since its time may
     /// then be in the future: RESTORE keeps it by the source's clock.
-    pub claimed: i64,
+    pub claim_times: i64,
 }
 
 impl StreamState {
@@ -69,7 +72,8 @@ impl StreamState {
     }
 
     pub fn explains(self, later: Self) -> bool {
-        self.digest == later.digest && (self.claimed == 0 || are_near(self.claimed, later.claimed))
+        self.digest == later.digest
+            && (self.claim_times == 0 || are_near(self.claim_times, later.claim_times))
     }
 }
 
@@ -91,7 +95,7 @@ impl Print {
     }
 
     /// The fields that may have expired by `now`, and the others.
-    fn split_fading(&self, now: i64) -> (&[(i64, u64)], &[(i64, u64)]) {
+    fn split_fading(&self, now: i64) -> (&[Fading], &[Fading]) {
         self.fading.split_at(self.fading.partition_point(|&(time, _)| time <= now + TOLERANCE_MILLIS))
     }
 
@@ -122,8 +126,8 @@ impl Print {
     pub(super) fn condition(&self, now: i64) -> String {
         let (imminent, lasting) = self.split_fading(now);
         let sum = lasting.iter().fold(self.digest, |sum, &(_, digest)| add(sum, digest));
-        let (StreamState { digest, claimed }, horizon) = (self.stream, now + TOLERANCE_MILLIS);
-        let start = format!("{} {digest} {claimed} {horizon} {sum}", self.expires_at);
+        let (StreamState { digest, claim_times }, horizon) = (self.stream, now + TOLERANCE_MILLIS);
+        let start = format!("{} {digest} {claim_times} {horizon} {sum}", self.expires_at);
         imminent.iter().fold(start, |text, (_, digest)| text + " " + &digest.to_string())
     }
 
@@ -202,8 +206,8 @@ impl FromRedisValue for Part {
     fn from_redis_value(value: Value) -> Result<Self, ParsingError> {
         let (digest, expires_at, stream, mut fading, kind, cursor): (_, _, _, Vec<_>, _, _) =
             FromRedisValue::from_redis_value(value)?;
-        let (stream_digest, claimed) = stream;
-        let stream = StreamState { digest: stream_digest, claimed };
+        let (stream_digest, claim_times) = stream;
+        let stream = StreamState { digest: stream_digest, claim_times };
         fading.sort_unstable();
         Ok(Self { print: Print { digest, expires_at, stream, fading }, kind, cursor })
     }

@@ -10,8 +10,8 @@ if is_guarded then
   local digest, expires_at, stream, fading, _, rest = unpack(print_of(key, has_field_expiry, rule))
   local words, imminent = ARGV[3]:gmatch('%d+'), {}
   if math.abs(expires_at - words()) > 900 or stream[1] ~= tonumber(words()) then return false end
-  local claimed = tonumber(words())
-  if claimed > 0 and math.abs(stream[2] - claimed) > 900 then return false end
+  local claim_times = tonumber(words())
+  if claim_times > 0 and math.abs(stream[2] - claim_times) > 900 then return false end
   if rule ~= 'none' then
     if rest then return 0 end
     local horizon, expected = tonumber(words()), tonumber(words())
