@@ -30,9 +30,10 @@ use crate::{
 /// Nodes and streams cost round trips, so only one round in this time looks at them.
 const CHORE_INTERVAL: Duration = Duration::from_secs(1);
 const STREAMS_PER_CHORE: usize = 20;
-/// A round sweeps only this long, so that new changes do not wait for the whole sweep; or as long as its changes have
-/// taken, so that a big busy key does not starve the sweep.
-const SWEEP_TIME_PER_ROUND: Duration = Duration::from_millis(100);
+/// A round sweeps for a tenth of the time that its changes have taken, so that a big busy key does not starve the sweep.
+/// The upper bound keeps the rounds from growing: a longer sweep leaves more changes for the next one.
+const MIN_SWEEP_TIME: Duration = Duration::from_millis(100);
+const MAX_SWEEP_TIME: Duration = Duration::from_secs(1);
 
 /// These change a stream's groups or settings, which tracking does not always report.
 const GROUP_COMMANDS: &[&str] = &[
@@ -177,7 +178,7 @@ impl<'j> Follower<'j> {
             self.advance_lap()?;
             self.chores_done_at = Instant::now();
         }
-        let deadline = Instant::now() + SWEEP_TIME_PER_ROUND.max(moment.elapsed());
+        let deadline = Instant::now() + (moment.elapsed() / 10).clamp(MIN_SWEEP_TIME, MAX_SWEEP_TIME);
         while Instant::now() < deadline && self.advance_sweep()? {}
         Ok(())
     }
