@@ -16,7 +16,7 @@ use crate::{
     value::{self, Comparison, Depth, Dump, Expiry, Move, Rebuild, SizeBatches, is_declined, source_keys_at},
     write::{IfExists, Print, Write},
 };
-use keyschema_server::{Client, Deployment, Key, Snapshot, Words, lock, now, words};
+use keyschema_server::{Client, Deployment, Key, Snapshot, Words, lock, words};
 
 /// The TTL of a half-built value, so that a killed run does not leave it behind for good.
 const SCRATCH_SECONDS: u32 = 3600;
@@ -106,11 +106,6 @@ impl<'j> Copier<'j> {
     pub fn new(job: &'j Job<'j>) -> Self {
         let [source, target] = [&job.route.source, &job.route.target].map(Client::new);
         Self { job, source, target, receipts: Vec::new(), may_stall_target: false }
-    }
-
-    /// Now, by the target's clock.
-    pub fn target_time(&self) -> i64 {
-        now() + self.target.deployment.clock_offset
     }
 
     pub fn compare(&mut self, moves: &[Move]) -> Result<Vec<Comparison>> {

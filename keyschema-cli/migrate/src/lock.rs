@@ -125,7 +125,7 @@ impl Lock {
         let (client, renewed_at) = &mut *lock(&self.state);
         let (deployment, identity) = (&self.target, serde_json::to_string(identity)?);
         deployment.with_retries(|| {
-            let fields = ("run", &self.run, "move", &identity, "beat", now() + deployment.clock_offset);
+            let fields = ("run", &self.run, "move", &identity, "beat", deployment.now());
             *renewed_at = Some(Instant::now());
             // The second is for an attempt whose reply was lost.
             let is_ours = swap(client, earlier.map_or("", |holder| &holder.run), fields)?
@@ -153,7 +153,7 @@ impl Lock {
     /// Renews the lock, and sets these further fields in it.
     pub fn renew(&self, fields: impl ToRedisArgs) -> Result<()> {
         let (client, renewed_at) = &mut *lock(&self.state);
-        let (start, beat) = (Instant::now(), now() + client.deployment.clock_offset);
+        let (start, beat) = (Instant::now(), client.deployment.now());
         let is_ours = swap(client, &self.run, ("beat", beat, fields))?;
         *renewed_at = is_ours.then_some(start);
         ensure!(is_ours, Surprise::LockLost);

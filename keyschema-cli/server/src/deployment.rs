@@ -141,6 +141,11 @@ impl Deployment {
         }))
     }
 
+    /// Milliseconds since 1970, by its clock.
+    pub fn now(&self) -> i64 {
+        now() + self.clock_offset
+    }
+
     /// The topology as last read. `None` for a standalone server.
     pub fn topology(&self) -> Option<Arc<Topology>> {
         lock(&self.topology).clone()

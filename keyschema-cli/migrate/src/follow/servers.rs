@@ -141,6 +141,6 @@ impl Ends for Servers<'_> {
     }
 
     fn now(&self) -> i64 {
-        self.copier.target_time()
+        self.copier.target.deployment.now()
     }
 }

@@ -102,14 +102,14 @@ impl Copier<'_> {
         let start = Instant::now();
         let (found, watch) = Print::read_in_parts(&mut self.target, write.key)?;
         let may_read_at_once = self.may_stall_target || start.elapsed() < MAX_STALL;
-        if !expected.explains(&found, self.target_time()) {
+        if !expected.explains(&found, self.target.deployment.now()) {
             return Ok(Value::Nil);
         }
         self.job.allow_write()?;
         let call = ("EVAL", CODE, self.arguments(write, Extent::None));
         let reply = watch.ask_if_unchanged(&mut self.target, call)?;
         // WATCH takes a field's expiry for a write, and in some hashes one expires during every reading.
-        if reply == Value::Nil && may_read_at_once && expected.has_faded(self.target_time()) {
+        if reply == Value::Nil && may_read_at_once && expected.has_faded(self.target.deployment.now()) {
             let call = self.arguments(write, Extent::All);
             return Ok(SCRIPT.ask(&mut self.target, &[(write.key, call)])?.remove(0));
         }
@@ -134,7 +134,7 @@ impl Copier<'_> {
                 self.target.query_one(&scratch, ("UNLINK", &scratch)).map(|()| result)?
             };
             let found = Print::read_one(&mut self.target, write.key)?;
-            Ok(expected.explains(&found, self.target_time()).then_some(found))
+            Ok(expected.explains(&found, self.target.deployment.now()).then_some(found))
         })
     }
 
@@ -149,7 +149,7 @@ impl Copier<'_> {
         let rule = match write.if_exists {
             IfExists::Keep => ("keep", String::new()),
             IfExists::Replace => ("replace", String::new()),
-            IfExists::ReplaceIfStill(print) => (extent.word(), print.condition(self.target_time())),
+            IfExists::ReplaceIfStill(print) => (extent.word(), print.condition(self.target.deployment.now())),
         };
         let keys = (1 + usize::from(write.scratch.is_some()), write.key, write.scratch);
         let mut arguments = words((keys, self.target.deployment.has_field_expiry, rule));
